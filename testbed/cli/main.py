@@ -1,0 +1,90 @@
+"""The `testbed` program: gather the commands, and turn errors into one message."""
+
+from __future__ import annotations
+
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+import typer
+
+from testbed.errors import Error
+from testbed.registry import Registry
+
+# Each of these modules has COMMANDS, in the form that the hook testbed_commands returns.
+_MODULES = ("demo", "experiments", "retrieval", "versions", "reports", "plugins")
+log = logging.getLogger("testbed")
+
+
+class _Printable(logging.Formatter):
+    """Messages quote users' files, so their control characters are shown, not obeyed."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        label = "note" if record.levelno < logging.WARNING else record.levelname.lower()
+        text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in record.getMessage())
+        return f"{label}: {text}"
+
+
+def build_app(registry: Registry) -> typer.Typer:
+    """Return the program with the commands of the core and of every plugin."""
+    commands: dict[str, Callable[..., None]] = {}
+    for module in _MODULES:
+        commands |= importlib.import_module(f"testbed.cli.{module}").COMMANDS
+    for name, offers in registry.offers("command").items():
+        if name in commands or len(offers) > 1:
+            log.warning("the command %r of %s is taken", name, " and ".join(offer.plugin for offer in offers))
+        else:
+            commands[name] = offers[0].target
+    app = _group("Compare retrieval and social-media methods, and keep the results true over time.")
+    groups = {"": app}
+    for name, function in commands.items():
+        group, _, last = name.rpartition(" ")
+        if group not in groups:
+            members = [other.rpartition(" ")[2] for other in commands if other.startswith(f"{group} ")]
+            groups[group] = _group(f"Commands: {', '.join(members)}.")
+            app.add_typer(groups[group], name=group)
+        groups[group].command(last)(function)
+    return app
+
+
+def _group(help: str) -> typer.Typer:
+    return typer.Typer(
+        help=help, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    )
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command with a registry of its own, and return the exit status."""
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Printable())
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        with Registry().active() as registry:
+            typer.main.get_command(build_app(registry)).main(list(arguments), "testbed")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except Error as error:
+        log.error("%s", error)
+    except OSError as error:
+        log.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
+    finally:
+        log.removeHandler(handler)
+    return 2
+
+
+def main() -> None:
+    """The entry point. Output is UTF-8 in every locale, and a closed pipe is no error to report."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 1
+    sys.exit(status)

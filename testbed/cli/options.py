@@ -1,0 +1,35 @@
+"""Options that several commands share, a plugin's commands too."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from testbed import registry
+from testbed.errors import Error
+
+
+def _load_plugins(files: list[Path] | None) -> list[Path] | None:
+    registry.current().add_files(files or [])
+    return files
+
+
+Runs = Annotated[Path, typer.Option("--runs", metavar="DIR", help="The folder of stored runs.")]
+Plugins = Annotated[
+    list[Path] | None,
+    typer.Option("--plugin", metavar="FILE", help="Load a local plugin file. Repeatable.", callback=_load_plugins),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Encoding = Annotated[str, typer.Option("--encoding", metavar="NAME", help="The encoding of the input files.")]
+
+
+def method(text: str) -> Any:
+    """Read a method as the command line gives it: a name, or an inline TOML table or list."""
+    if not text.lstrip().startswith(("{", "[")):
+        return text
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        example = '{name="bm25", k1=0.9}'
+        raise Error(f"{text:.200} is not an inline TOML table such as {example}: {error}") from None

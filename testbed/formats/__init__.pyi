@@ -1,0 +1,9 @@
+from .arrays import from_bytes as from_bytes
+from .arrays import offsets_of as offsets_of
+from .arrays import ranges as ranges
+from .arrays import strings as strings
+from .arrays import to_arrow as to_arrow
+from .arrays import to_bytes as to_bytes
+from .arrays import to_numpy as to_numpy
+from .ranking import Run as Run
+from .ranking import align as align

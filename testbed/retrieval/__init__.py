@@ -1,0 +1,1 @@
+"""Retrieval: the scoring engine, search, evaluation and the task."""
