@@ -1,0 +1,61 @@
+"""The folds of an experiment, and the choice of a sweep's cell."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from testbed.errors import Error
+from testbed.methods import Measure, Rows, Units
+
+TRAINING = -1
+"""The fold of a unit that only trains. A train and test split is `TRAINING` and 0; fold k trains on `folds != k`."""
+
+
+def scrambled_codes(labels: Sequence[str], seed: int) -> np.ndarray:
+    """Number the distinct labels from 0, in an order that depends on the seed and on the labels alone."""
+    order = sorted(set(labels), key=lambda label: hashlib.sha256(f"{seed} {label}".encode(errors="replace")).digest())
+    code = {label: number for number, label in enumerate(order)}
+    return np.fromiter(map(code.__getitem__, labels), np.intp, len(labels))
+
+
+def assign_folds(units: Units, folds: int = 5, seed: int = 0) -> np.ndarray:
+    """Return each unit's fold, from 0. A group stays whole, and the order of the units makes no difference.
+
+    The folds are about equal in units. With fewer groups than `folds`, each group is a fold.
+    """
+    codes = scrambled_codes(units.ids if units.groups is None else units.groups, seed)
+    sizes = np.bincount(codes)
+    if folds < 2:
+        raise Error(f"cross-validation needs at least 2 folds, not {folds}")
+    if len(sizes) < 2:
+        what = "units" if units.groups is None else "groups of units"
+        raise Error(f"a sweep or a learned method needs at least 2 {what} to cross-validate, and there is {len(sizes)}")
+    loads = [0] * min(folds, len(sizes))
+    fold_of = np.empty(len(sizes), np.intp)
+    for group in np.argsort(-sizes, kind="stable").tolist():
+        fold_of[group] = emptiest = loads.index(min(loads))
+        loads[emptiest] += int(sizes[group])
+    return fold_of[codes]
+
+
+def take(rows: Rows, which: np.ndarray) -> Rows:
+    """Return some of the rows, by mask or by position."""
+    return {name: np.asarray(column)[which] for name, column in rows.items()}
+
+
+def best(scores: np.ndarray, measure: Measure) -> np.ndarray:
+    """Return the position of the best score along the last axis. The first wins a tie, and NaN never wins."""
+    merit = scores if measure.higher_is_better else -scores
+    return np.argmax(np.where(np.isnan(merit), -np.inf, merit), axis=-1)
+
+
+def choose_cell(cells: Sequence[Rows], measure: Measure, training: np.ndarray | None = None) -> int:
+    """Return the position of the cell that scores best on the training units: a mask, positions, or None for all.
+
+    Scores are compared to 12 digits, so that the order in which units are added up cannot break a tie.
+    """
+    scores = [measure(rows if training is None else take(rows, training)) for rows in cells]
+    return int(best(np.array([float(f"{score:.12g}") for score in scores]), measure))

@@ -1,0 +1,194 @@
+"""The result of a comparison: plain data that a version stores whole, so that showing it needs no plugin or data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from testbed.analysis import table
+from testbed.errors import Error
+from testbed.methods.exhibits import Exhibit
+
+Interval = tuple[float, float]
+Test = Literal["t", "permutation"]
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Contrast(_Model):
+    """One system against another on one measure. What cannot be computed is None."""
+
+    system: str
+    baseline: str
+    measure: str
+    difference: float | None
+    """The system's score less the baseline's."""
+    interval: Interval | None = None
+    effect_size: float | None = None
+    """The difference over its standard deviation among units (Cohen's d for pairs)."""
+    wins: int | None = None
+    ties: int | None = None
+    losses: int | None = None
+    p_raw: float | None = None
+    p: float | None = None
+    """After Holm's correction over all contrasts on this measure."""
+
+    @property
+    def significant(self) -> bool:
+        """Whether the corrected p-value is under 0.05."""
+        return self.p is not None and self.p < 0.05
+
+
+class CellResult(_Model):
+    """One cell of a sweep, with its scores on the reported units."""
+
+    run: str | None = None
+    params: dict[str, Any]
+    scores: dict[str, float | None]
+
+
+class Effect(_Model):
+    """The share of the variation among a grid's cells that comes from one choice, or from an interaction of several."""
+
+    choices: list[str]
+    """Empty for all the higher interactions together."""
+    share: float
+
+
+class SystemResult(_Model):
+    """One system's scores and 95% intervals, by measure."""
+
+    run: str | None = None
+    cached: bool = False
+    params: dict[str, Any] = {}
+    scores: dict[str, float | None]
+    interval: dict[str, Interval | None] = {}
+    compare: bool = True
+    learned: bool = False
+    cells: list[CellResult] = []
+    chosen: list[dict[str, Any]] = []
+    """A sweep's parameters in each fold."""
+    effects: list[Effect] = []
+
+
+class Past(_Model):
+    """A version of the experiment in its history: scores by system and measure, and what changed."""
+
+    version: str
+    created: str = ""
+    scores: dict[str, dict[str, float | None]] = {}
+    change: str = ""
+
+
+class Result(_Model):
+    """A comparison. `compare` fills in the statistics; the caller assigns the fields from `experiment` on."""
+
+    units: int
+    """How many units are reported."""
+    groups: int | None = None
+    folds: int = 0
+    """0 if nothing was tuned, and 1 for a train and test split."""
+    measures: list[str]
+    lower_is_better: list[str] = []
+    baselines: list[str] = []
+    test: Test = "t"
+    systems: dict[str, SystemResult]
+    contrasts: list[Contrast] = []
+
+    experiment: str = ""
+    task: str = ""
+    unit: str = "unit"
+    """What a unit is called."""
+    version: str | None = None
+    created: str = ""
+    notes: list[str] = []
+    exhibits: list[Exhibit] = []
+    provenance: dict[str, dict[str, str]] = {}
+    """Sections of labels and values, such as `{"Data": {"qrels": "qrels.txt, sha256 3f9c"}, "Libraries": {...}}`."""
+    history: list[Past] = []
+    """The versions of this experiment, oldest first."""
+
+    per_unit: dict[str, dict[str, dict[str, float]]] = Field(default={}, exclude=True, repr=False)
+    """Scores by system, measure and unit, for measures that are means. They are not stored: see `attach`."""
+
+    def attach(self, system: str, ids: Sequence[str], rows: Mapping[str, Any]) -> None:
+        """Give a system's rows for the reported units to a stored result, so that a report can plot them."""
+        self.per_unit[system] = {
+            name: dict(zip(ids, map(float, rows[name]), strict=True)) for name in self.measures if name in rows
+        }
+
+    def contrast(self, system: str, measure: str | None = None, baseline: str | None = None) -> Contrast | None:
+        """Return the test of a system, by default on the first measure against the first baseline."""
+        wanted = (system, baseline or next(iter(self.baselines), None), measure or self.measures[0])
+        return next((c for c in self.contrasts if (c.system, c.baseline, c.measure) == wanted), None)
+
+    def improves(self, contrast: Contrast) -> bool:
+        """Return whether a difference is in the good direction of its measure."""
+        return (contrast.difference or 0) * (-1 if contrast.measure in self.lower_is_better else 1) > 0
+
+    def summary(self) -> dict[str, Any]:
+        """Return what `run --json` and `eval --json` print. Ids that the result lacks are left out."""
+        names = {"experiment": self.experiment, "task": self.task, "version": self.version}
+        return {
+            **{key: value for key, value in names.items() if value},
+            "units": self.units,
+            "measures": self.measures,
+            "baselines": self.baselines,
+            "test": self.test,
+            "systems": {name: self._summary_of(name) for name in self.systems},
+            "contrasts": [contrast.model_dump(mode="json") for contrast in self.contrasts],
+            "notes": self.notes,
+        }
+
+    def _summary_of(self, name: str) -> dict[str, Any]:
+        system = self.systems[name]
+        keys = {"scores", "interval"}
+        keys |= {"run", "cached"} if system.run else set()
+        keys |= {"cells", "chosen", "effects"} if system.cells else set()
+        summary = system.model_dump(mode="json", include=keys)
+        summary["p"] = {measure: c.p for measure in self.measures if (c := self.contrast(name, measure))}
+        for key in ("interval", "p"):
+            if all(value is None for value in summary[key].values()):
+                summary[key] = None
+        return summary
+
+    def records(self) -> list[dict[str, Any]]:
+        """Return a flat row for each system, measure and baseline. A system that was not tested has one as well."""
+        tested: dict[tuple[str, str], list[Contrast | None]] = {}
+        for contrast in self.contrasts:
+            tested.setdefault((contrast.system, contrast.measure), []).append(contrast)
+        rows = []
+        for name, system in self.systems.items():
+            for measure in self.measures:
+                row = {"system": name, "measure": measure, "score": system.scores[measure]}
+                span = dict(zip(("low", "high"), system.interval.get(measure) or (None, None), strict=True))
+                rows += [row | span | _flat(c) | {"run": system.run} for c in tested.get((name, measure), [None])]
+        return rows
+
+    def to_frame(self) -> Any:
+        """Return `records` as a pandas frame."""
+        try:
+            import pandas as pd
+        except ImportError:
+            raise Error("to_frame needs pandas: install it, or use records()") from None
+        return pd.DataFrame(self.records())
+
+    def __str__(self) -> str:
+        return table.result_text(self)
+
+    def __repr__(self) -> str:
+        return table.result_text(self)
+
+    def _repr_html_(self) -> str:
+        return table.result_html(self)
+
+
+def _flat(contrast: Contrast | None) -> dict[str, Any]:
+    values = contrast.model_dump() if contrast else {}
+    values["difference_low"], values["difference_high"] = values.get("interval") or (None, None)
+    keys = "baseline difference difference_low difference_high effect_size wins ties losses p_raw p"
+    return {key: values.get(key) for key in keys.split()}

@@ -1,0 +1,254 @@
+"""A result as tables of text. The terminal, notebooks and every kind of report share these words and numbers."""
+
+from __future__ import annotations
+
+import html
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from testbed.methods.exhibits import Cell, Listing
+
+if TYPE_CHECKING:
+    from testbed.analysis.result import Contrast, Interval, Result
+
+BETTER, WORSE = "▲", "▼"
+
+
+def printable(text: str) -> str:
+    """Return text whose control characters are shown, not obeyed."""
+    return text if text.isprintable() else "".join(c if c.isprintable() or c == "\xa0" else repr(c)[1:-1] for c in text)
+
+
+def decimals(values: Iterable[float | None]) -> int:
+    """Return how many decimals suit a column: four for scores up to 10, fewer for large and more for small ones."""
+    largest = max((abs(value) for value in values if value and math.isfinite(value)), default=1.0)
+    magnitude = math.floor(math.log10(largest))
+    return max(0, 4 - magnitude) if magnitude > 0 else min(12, max(4, 2 - magnitude))
+
+
+def number(value: float | None, places: int = 4, sign: str = "") -> str:
+    """Return a number, or a dash for one that is missing."""
+    return "–" if value is None or math.isnan(value) else f"{value:{sign}z.{places}f}"
+
+
+def span(interval: Interval | None, places: int, sign: str = "") -> str:
+    """Return an interval in brackets."""
+    return "–" if interval is None else f"[{number(interval[0], places, sign)}, {number(interval[1], places, sign)}]"
+
+
+def p_value(p: float | None) -> str:
+    """Return a p-value to three decimals."""
+    return "<0.001" if p is not None and p < 0.001 else number(p, 3)
+
+
+def setting(value: Any) -> str:
+    """Return a parameter's value as a reader would write it."""
+    if isinstance(value, Mapping):
+        inner = ", ".join(f"{key}={setting(item)}" for key, item in value.items() if key != "name")
+        name = value.get("name")
+        return inner if name is None else f"{name}({inner})" if inner else str(name)
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(setting, value))}]"
+    return value if isinstance(value, str) else json.dumps(value, default=str).removesuffix(".0")
+
+
+def count(how_many: int, noun: str) -> str:
+    """Return `1 topic` or `1,000 topics`."""
+    plural = noun[:-1] + "ies" if noun.endswith("y") and noun[-2:-1] not in "aeiou" else noun + "s"
+    return f"{how_many:,} {noun if how_many == 1 else plural}"
+
+
+def places_of(result: Result, measure: str) -> int:
+    """Return the decimals with which a measure is shown."""
+    return decimals(system.scores[measure] for system in result.systems.values())
+
+
+def mark(result: Result, contrast: Contrast | None) -> str:
+    """Return the sign of a significant difference, or nothing."""
+    if contrast is None or not contrast.significant:
+        return ""
+    return BETTER if result.improves(contrast) else WORSE
+
+
+def heading(result: Result) -> str:
+    """Return one line that says what was compared."""
+    size = count(result.units, result.unit) + (f" in {count(result.groups, 'group')}" if result.groups else "")
+    version = f", version {result.version}" if result.version else ""
+    return f"{result.experiment}: {size}{version}" if result.experiment else size
+
+
+def measure_title(result: Result, measure: str) -> str:
+    """Return a measure's name, with its direction where that is unusual."""
+    return f"{measure} (lower is better)" if measure in result.lower_is_better else measure
+
+
+def test_name(result: Result) -> str:
+    """Return the test in words."""
+    name = "paired t-test" if result.test == "t" else "paired permutation test"
+    return f"{name}{' by group' if result.groups else ''}, Holm's correction"
+
+
+def legend(result: Result) -> list[str]:
+    """Return the sentences that a reader needs to read the tables rightly."""
+    lines = []
+    if any(contrast.p is not None for contrast in result.contrasts):
+        lines.append(f"{BETTER} better, {WORSE} worse at p < 0.05 ({test_name(result)}). W/T/L: wins, ties, losses.")
+    elif (result.groups or result.units) == 1:
+        lines.append(f"One {'group' if result.groups else result.unit} gives no interval and no test.")
+    tuned = [name for name, system in result.systems.items() if system.cells or system.learned]
+    if tuned and result.folds > 1:
+        lines.append(
+            f"Cross-validated in {result.folds} folds, which intervals and tests allow for: {', '.join(tuned)}."
+        )
+    elif tuned and result.folds:
+        lines.append(f"Tuned on the training split, which is not reported: {', '.join(tuned)}.")
+    if untested := [name for name, system in result.systems.items() if not system.compare]:
+        lines.append(f"Shown but not tested: {', '.join(untested)}.")
+    if any(same(contrast) for contrast in result.contrasts):
+        lines.append(f'"same": the two systems do not differ on any {result.unit}.')
+    return lines
+
+
+def same(contrast: Contrast) -> bool:
+    """Return whether two systems have the same score on every unit."""
+    return contrast.wins == contrast.losses == 0
+
+
+CONTRAST_COLUMNS = ["Δ", "95% CI of Δ", "d", "W/T/L", "p"]
+
+
+def contrast_cells(result: Result, contrast: Contrast) -> list[Cell]:
+    """Return a contrast under `CONTRAST_COLUMNS`."""
+    places = places_of(result, contrast.measure)
+    return [
+        "same" if same(contrast) else number(contrast.difference, places, "+"),
+        "" if same(contrast) else span(contrast.interval, places, "+"),
+        "" if same(contrast) else number(contrast.effect_size, 2, "+"),
+        "–" if contrast.wins is None else f"{contrast.wins}/{contrast.ties}/{contrast.losses}",
+        f"{mark(result, contrast)} {p_value(contrast.p)}".strip(),
+    ]
+
+
+def measure_listing(result: Result, measure: str) -> Listing:
+    """Return every system's score on one measure, and its test against the first baseline."""
+    places, rows = places_of(result, measure), list[list[Cell]]()
+    tests = {name: result.contrast(name, measure) for name in result.systems}
+    extra = CONTRAST_COLUMNS if any(tests.values()) else []
+    for name, system in result.systems.items():
+        row: list[Cell] = [name, number(system.scores[measure], places), span(system.interval.get(measure), places)]
+        if contrast := tests[name]:
+            row += contrast_cells(result, contrast)
+        elif extra:
+            row += ["baseline" if name == result.baselines[0] else "", *[""] * (len(extra) - 1)]
+        rows.append(row)
+    return Listing(title=measure_title(result, measure), columns=["system", measure, "95% CI", *extra], rows=rows)
+
+
+def pairs_listing(result: Result, measure: str) -> Listing:
+    """Return the tests on one measure that are not against the first baseline."""
+    others = [c for c in result.contrasts if c.measure == measure and c.baseline not in result.baselines[:1]]
+    return Listing(
+        title=f"{measure}: {'other ' if result.baselines else ''}pairs",
+        columns=["system", "against", *CONTRAST_COLUMNS],
+        rows=[[c.system, c.baseline, *contrast_cells(result, c)] for c in others],
+    )
+
+
+def chosen_listing(result: Result) -> Listing:
+    """Return what each sweep chose, and in how many folds."""
+    rows: list[list[Cell]] = []
+    for name, system in result.systems.items():
+        choices = [", ".join(f"{key}={setting(value)}" for key, value in params.items()) for params in system.chosen]
+        for choice in sorted(dict.fromkeys(choices), key=choices.count, reverse=True):
+            rows.append([name, len(system.cells), f"{choices.count(choice)}/{len(choices)}", choice])
+    return Listing(title=f"Chosen by {result.measures[0]}", columns=["sweep", "cells", "folds", "choice"], rows=rows)
+
+
+def effects_listing(result: Result) -> Listing:
+    """Return the component effects of every grid."""
+    rows: list[list[Cell]] = [
+        [name, f"{effect.share:.1%}", " × ".join(effect.choices) or "higher interactions"]
+        for name, system in result.systems.items()
+        for effect in system.effects
+    ]
+    title = f"Share of the variation in {result.measures[0]} among cells"
+    return Listing(title=title, columns=["sweep", "share", "source"], rows=rows)
+
+
+def listings(result: Result) -> list[Listing]:
+    """Return all the tables of a result."""
+    found = [make(result, measure) for measure in result.measures for make in (measure_listing, pairs_listing)]
+    return [listing for listing in (*found, chosen_listing(result), effects_listing(result)) if listing.rows]
+
+
+def cell_texts(listing: Listing) -> tuple[list[list[str]], list[bool]]:
+    """Return a table's cells as printable text, and whether each column is of numbers, to be set flush right."""
+    width = max([len(listing.columns), *map(len, listing.rows)])
+    columns = [[row[at] if at < len(row) else None for row in listing.rows] for at in range(width)]
+    texts = [_column_texts(column) for column in columns]
+    right = [_numeric(column, first=at == 0) for at, column in enumerate(columns)]
+    return [list(row) for row in zip(*texts, strict=True)], right
+
+
+def _column_texts(column: Sequence[Cell]) -> list[str]:
+    floats = [cell for cell in column if isinstance(cell, float)]
+    places = 0 if all(cell.is_integer() and abs(cell) > 1 for cell in floats) else decimals(floats)
+    return [
+        number(cell, places) if isinstance(cell, float) else "" if cell is None else printable(str(cell))
+        for cell in column
+    ]
+
+
+def _numeric(column: Sequence[Cell], first: bool) -> bool:
+    texts = [cell for cell in column if isinstance(cell, str) and cell]
+    figures = set(f"0123456789.,+-–%/[]< {BETTER}{WORSE}")
+    return not texts or (not first and all(text in ("baseline", "same") or figures.issuperset(text) for text in texts))
+
+
+def listing_text(listing: Listing) -> str:
+    """Return a table in aligned columns. Nothing is cut or wrapped, so a pipe gets every value whole."""
+    from rich.cells import cell_len
+
+    rows, right = cell_texts(listing)
+    header = [printable(name) for name in listing.columns] + [""] * (len(right) - len(listing.columns))
+    widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
+
+    def line(cells: Sequence[str]) -> str:
+        pads = [" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)]
+        return "  ".join(p + c if r else c + p for c, p, r in zip(cells, pads, right, strict=True)).rstrip()
+
+    title = [] if listing.title in listing.columns else [printable(listing.title)]
+    lines = [*title, line(header), line(["─" * width for width in widths]), *map(line, rows), printable(listing.note)]
+    return "\n".join(lines).strip("\n")
+
+
+def result_text(result: Result) -> str:
+    """Return a result as plain text."""
+    remarks = "\n".join(map(printable, [*legend(result), *result.notes]))
+    return "\n\n".join([printable(heading(result)), *map(listing_text, listings(result)), remarks]).rstrip()
+
+
+def listing_html(listing: Listing) -> str:
+    """Return a table as an HTML element."""
+    rows, right = cell_texts(listing)
+
+    def line(tag: str, cells: Sequence[str]) -> str:
+        sides = ("right" if flush else "left" for flush in right)
+        parts = (
+            f'<{tag} class="{side}" style="text-align:{side}">{html.escape(printable(cell))}</{tag}>'
+            for cell, side in zip(cells, sides, strict=False)
+        )
+        return f"<tr>{''.join(parts)}</tr>"
+
+    body = "\n".join(line("td", row) for row in rows)
+    return f"<table><thead>{line('th', listing.columns)}</thead><tbody>{body}</tbody></table>"
+
+
+def result_html(result: Result) -> str:
+    """Return a result as HTML for a notebook, where MathJax is told to leave users' text alone."""
+    parts = [f"<p><b>{html.escape(heading(result))}</b></p>"]
+    parts += [f"<p>{html.escape(listing.title)}</p>{listing_html(listing)}" for listing in listings(result)]
+    parts += [f"<p><small>{html.escape(line)}</small></p>" for line in [*legend(result), *result.notes]]
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
