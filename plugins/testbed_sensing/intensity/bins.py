@@ -1,0 +1,134 @@
+"""Posts counted into detector bins: what a sensor is given, and what it gives back."""
+
+from __future__ import annotations
+
+import functools
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+import testbed
+from testbed_sensing.intensity.clocks import HOURS, Clocks
+from testbed_sensing.intensity.regions import NOWHERE, OUTSIDE, Regions
+from testbed_sensing.intensity.transition import Mixture, ProfileErrors, Transition, kinds
+
+PARTS = 10
+Per = Literal["post", "sample", "people", "none"]
+MEANINGS: dict[Per, str] = {
+    "post": "share of posts that are hits",
+    "sample": "hits per post of the population sample",
+    "people": "hits per million residents",
+    "none": "hits, not corrected for population",
+}
+
+
+@dataclass(frozen=True)
+class Placed:
+    """Posts with their time, their region by coordinates and by profile, and a part below `PARTS` for each author."""
+
+    times: np.ndarray
+    by_coordinates: np.ndarray
+    by_profile: np.ndarray
+    parts: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, rows: np.ndarray) -> Placed:
+        return Placed(**{name: column[rows] for name, column in vars(self).items()})
+
+    def __add__(self, other: Placed) -> Placed:
+        return Placed(**{name: np.concatenate([column, getattr(other, name)]) for name, column in vars(self).items()})
+
+    @property
+    def regions(self) -> np.ndarray:
+        """Each post's region: coordinates overrule the profile."""
+        return np.where(self.by_coordinates == NOWHERE, self.by_profile, self.by_coordinates)
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """Hits, and the other posts that measure activity, as arrays of parts by detector rows by hours.
+
+    Where activity is known (`per` is "people" or "none"), `others` are its expected counts, made so large that they
+    have no noise, and `scale` turns hits per other post back into the map's unit.
+    """
+
+    regions: Regions
+    transition: Transition
+    activity: np.ndarray
+    hits: np.ndarray
+    others: np.ndarray
+    per: Per = "post"
+    scale: float = 1.0
+
+    @functools.cached_property
+    def mixture(self) -> Mixture:
+        return self.transition.mixture(self.activity)
+
+    def take(self, parts: Iterable[int]) -> Bins:
+        """Return the counts thinned to some of the parts."""
+        kept = list(parts)
+        return replace(self, hits=self.hits[kept], others=self.others[kept])
+
+    def located(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the hits and the other posts that have a place, by region and local hour."""
+        hits, others = kinds(self.hits.sum(axis=0)), kinds(self.others.sum(axis=0))
+        return hits[0] + hits[1], others[0] + others[1]
+
+    def intensity(self, hits: np.ndarray | float, others: np.ndarray | float = 1.0) -> np.ndarray:
+        """Return the intensity at which these hits come with these other posts, or NaN where nothing says."""
+        posts = np.add(hits, others) if self.per == "post" else np.asarray(others)
+        return self.scale * hits / np.where(posts > 0, posts, np.nan)
+
+    def overall(self) -> float:
+        """Return the intensity of all posts together."""
+        return float(np.nan_to_num(self.intensity(self.hits.sum(), self.others.sum())))
+
+    def expected(self, intensity: np.ndarray) -> np.ndarray:
+        """Return the hits that a map predicts in each detector bin, given all that was counted there."""
+        mixed = self.mixture(intensity / self.scale)
+        return (self.hits + self.others).sum(axis=0) * (mixed if self.per == "post" else mixed / (1 + mixed))
+
+
+def count(regions: Regions, hits: Placed, others: Placed | None, per: Per) -> Bins:
+    """Count posts into bins, and learn P and the activity. `others` is None where `per` says what the activity is."""
+    posts = hits if others is None else hits + others
+    assert not np.any(posts.regions == OUTSIDE)
+    clocks, size = Clocks(regions.zones, posts.times), len(regions)
+    row = np.select([posts.by_coordinates >= 0, posts.by_profile >= 0], [posts.regions, size + posts.regions], 2 * size)
+    shape = (PARTS, 2 * size + 1, HOURS)
+    cell = np.ravel_multi_index((posts.parts, row, clocks.local_hours(posts.regions)), shape)
+    found, rest = (np.bincount(cells, minlength=np.prod(shape)).reshape(shape) for cells in np.split(cell, [len(hits)]))
+
+    by_kind = kinds((found + rest).sum(axis=0))
+    both = (posts.by_coordinates >= 0) & (posts.by_profile >= 0)
+    errors = ProfileErrors.learn(posts.by_coordinates[both], posts.by_profile[both], by_kind[1].sum(axis=1))
+    transition = Transition(np.array([part.sum() for part in by_kind]) / len(posts), errors, clocks.to_utc())
+    if others is not None:
+        return Bins(regions, transition, transition.activity(rest.sum(axis=0)), found, rest, per)
+
+    sizes = np.maximum(regions.people, 1) / 1e6 if per == "people" and regions.people is not None else np.ones(size)
+    scale = 1e6 * len(hits) / sizes.sum()
+    activity = np.outer(scale * sizes, np.ones(HOURS))
+    return Bins(regions, transition, activity, found, np.broadcast_to(transition(activity) / PARTS, shape), per, scale)
+
+
+@dataclass(frozen=True)
+class Map:
+    """The intensity by region and local hour, and the ends of its band if the sensor gives one."""
+
+    intensity: np.ndarray
+    low: np.ndarray | None = None
+    high: np.ndarray | None = None
+
+
+class IntensitySensor(testbed.Sensor):
+    """An estimator of the intensity of events in each region and local hour."""
+
+    @abstractmethod
+    def estimate(self, bins: Bins) -> Map:
+        """Return the map, with arrays of regions by 24 hours."""

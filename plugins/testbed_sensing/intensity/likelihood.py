@@ -1,0 +1,90 @@
+"""The likelihood of θ, the log of hits per other post in each source bin.
+
+Hits and other posts are Poisson counts with means P(f·g) and P(g). Given their sum in a detector bin, the hits are
+binomial with odds P(f·g) / P(g). That leaves g only the job of weighing the sources of a bin, and carries the noise of
+a small population sample into the fit. With many other posts it is the Poisson likelihood of the hits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from testbed_sensing.intensity.bins import Bins
+from testbed_sensing.intensity.transition import Mixture, kinds
+
+_BEND = 4.0
+
+
+@dataclass(frozen=True)
+class Information:
+    """Fisher information over the flattened source bins: diag(`own`) + `left`·`right`ᵀ + its transpose."""
+
+    own: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """Rates are relative to `level`, the overall odds. `odds` are those of each row's kind of post.
+
+    Effects multiply, as θ is the log of the rate. If `additive`, θ is the rate less 1, but for a bend that keeps it positive.
+    """
+
+    mixture: Mixture
+    hits: np.ndarray
+    posts: np.ndarray
+    level: float
+    odds: np.ndarray
+    additive: bool = False
+
+    @classmethod
+    def of(cls, bins: Bins) -> Likelihood:
+        """Hits may have a place more or less often than other posts do, so each kind of post has odds of its own."""
+        hits, others = bins.hits.sum(axis=0), bins.others.sum(axis=0)
+        level = (hits.sum() + 0.5) / (others.sum() + 0.5)
+        odds = [
+            np.full((len(found), 1), (found.sum() + 1) / (rest.sum() + 1 / level))
+            for found, rest in zip(kinds(hits), kinds(others), strict=True)
+        ]
+        return cls(bins.mixture, hits, hits + others, level, np.vstack(odds))
+
+    def on(self, bins: Bins, parts: Sequence[int]) -> Likelihood:
+        """Return the likelihood of some parts of the counts."""
+        hits = bins.hits[list(parts)].sum(axis=0)
+        return replace(self, hits=hits, posts=hits + bins.others[list(parts)].sum(axis=0))
+
+    def rates(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rates, and their derivatives in θ."""
+        if not self.additive:
+            rates = np.exp(theta)
+            return rates, rates
+        sharpened = np.maximum(_BEND * (1 + theta), -100)
+        rates = np.logaddexp(0, sharpened)
+        return rates / _BEND, np.exp(sharpened - rates)
+
+    def theta(self, rates: np.ndarray) -> np.ndarray:
+        """Return the θ that gives these rates."""
+        return rates + np.log(-np.expm1(-_BEND * rates)) / _BEND - 1 if self.additive else np.log(rates)
+
+    def loss(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the negative log-likelihood and its gradient."""
+        rates, slopes = self.rates(theta)
+        mixed = self.mixture(rates)
+        odds = self.odds * mixed
+        value = np.sum(self.posts * np.log1p(odds) - self.hits * np.log(odds))
+        return float(value), slopes * self.mixture.transposed((self.posts * odds / (1 + odds) - self.hits) / mixed)
+
+    def information(self, theta: np.ndarray) -> Information:
+        """Return the expected Hessian of the loss."""
+        (rates, slopes), mixture = self.rates(theta.ravel()), self.mixture
+        mixed = mixture(rates)
+        odds = self.odds * mixed
+        coordinates, profiles, placeless = map(np.ravel, kinds(self.posts * odds / ((1 + odds) * mixed) ** 2))
+        among_hours = np.diag(placeless) + mixture.strays.T @ (profiles[:, None] * mixture.strays)
+        right = slopes[:, None] * mixture.by_utc
+        left = (slopes * profiles * mixture.own)[:, None] * mixture.strays + right @ among_hours / 2
+        return Information(slopes**2 * (coordinates + profiles * mixture.own**2), left, right)
