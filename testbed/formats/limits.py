@@ -1,0 +1,17 @@
+"""What the readers refuse. Each limit lies well above real use, and is met before the memory is spent."""
+
+MB = 1 << 20
+
+RECORD = 64 * MB  # a line, a row or a document, after decompression
+WHOLE_FILE = 1024 * MB  # a file that cannot be streamed: one JSON value, a workbook, TREC topics
+TOML_FILE = 1 * MB
+EXPANSION = 400  # of a compressed file, once it has given more than EXPANSION_FREE
+EXPANSION_FREE = 128 * MB
+NESTING = 50  # of JSON and TOML
+COLUMNS = 5_000
+SHEET_CELLS = 50_000_000
+
+
+def in_words(size: int) -> str:
+    """Return a size in bytes as messages give it."""
+    return f"{size // MB:,} MB"
