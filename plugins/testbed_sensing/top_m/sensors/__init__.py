@@ -1,0 +1,1 @@
+"""The top-m sensors, one a file, and what they share."""

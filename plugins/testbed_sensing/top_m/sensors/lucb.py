@@ -1,0 +1,77 @@
+"""LUCB (Kalyanakrishnan, Tewari, Auer and Stone, ICML 2012), and its batch form."""
+
+import math
+
+import numpy as np
+
+from testbed_sensing.top_m.sensors.queue import Queued
+from testbed_sensing.top_m.watcher import Guaranteed, Problem, Sample, largest, ranked
+
+
+class Lucb(Guaranteed[Queued]):
+    """Watch everybody once. Then watch two users a slot: the lowest bound in the top m, and the highest outside it."""
+
+    def width(self, problem: Problem) -> int:
+        """Return how many users are watched in a slot after the first pass."""
+        return min(2, problem.batch)
+
+    def start(self, problem: Problem) -> Queued:
+        return Queued(problem)
+
+    def choose(self, state: Queued) -> np.ndarray:
+        problem, width = state.problem, self.width(state.problem)
+        if unwatched := max(0, problem.users - state.slot * problem.batch):
+            return state.silent(min(unwatched, problem.batch))
+        users = np.concatenate([state.posters, state.silent(width + problem.m)])
+        if len(users) == problem.m:
+            return users[:0]
+        means, radii = state.means(users), self._radii(problem, state.slot, state.pulls[users])
+        top = largest(means, problem.m)
+        lower, upper = means[top] - radii[top], means + radii
+        upper[top] = -np.inf
+        if self.epsilon is not None and upper.max() - lower.min() < self.epsilon:
+            return users[:0]
+        # An odd place goes to the two sides in turn, and what one side cannot fill goes to the other.
+        insiders = min(problem.m, max((width + state.slot % 2) // 2, width - (len(users) - problem.m)))
+        outsiders = min(width - insiders, len(users) - problem.m)
+        chosen = users[np.concatenate([top[largest(-lower, insiders)], largest(upper, outsiders)])]
+        posters = chosen[state.posts[chosen] > 0]  # silent users tie, so the queue says which of them go
+        return np.concatenate([posters, state.silent(len(chosen) - len(posters))])
+
+    def answer(self, state: Queued) -> np.ndarray:
+        users = np.concatenate([state.posters, state.silent(state.problem.m)])
+        return users[ranked(state.means(users), state.problem.m)]
+
+    def certify(self, problem: Problem, sample: Sample) -> np.ndarray:
+        """Stop by LUCB's rule, but draw in stages (*ours*), as pair after pair would take hours to simulate.
+
+        Until the rule holds, one of LUCB's pair has a bound that crosses the border by ε/2. A stage watches all such
+        users, a quarter as often again as the least watched of them.
+        """
+        assert self.epsilon is not None
+        everybody = np.arange(problem.users)
+        pulls, posts = np.ones(problem.users, np.int64), sample(everybody, 1, problem.batch)
+        while problem.m < problem.users:
+            means, radii = posts / pulls, self._radii(problem, int(pulls.max()), pulls)
+            inside = np.zeros(problem.users, bool)
+            inside[largest(means, problem.m)] = True
+            if (means + radii)[~inside].max() - (means - radii)[inside].min() < self.epsilon:
+                break
+            border = (means[inside].min() + means[~inside].max()) / 2
+            needy = np.flatnonzero(radii - np.abs(means - border) >= self.epsilon / 2 - 1e-12)
+            least = int(pulls[needy].min())
+            times = max(32, least // 4)
+            needy = needy[pulls[needy] < least + times]
+            posts[needy] += sample(needy, times, self.width(problem))
+            pulls[needy] += times
+        return ranked(posts / pulls, problem.m)
+
+    def _radii(self, problem: Problem, step: int, pulls: np.ndarray) -> np.ndarray:
+        return np.sqrt(math.log(1.25 * problem.users * step**4 / self.delta) / 2 / pulls)
+
+
+class LucbBatch(Lucb):
+    """LUCB with full slots: up to half for the lowest bounds in the top m, and the rest for the highest outside it."""
+
+    def width(self, problem: Problem) -> int:
+        return problem.width
