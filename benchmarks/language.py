@@ -1,0 +1,142 @@
+"""Time language identification against py3langid, and score each prior on planted posts.
+
+python benchmarks/language.py [--only speed|priors] [--data DIR] [--copies N]
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from testbed.formats import read_posts
+from testbed_language.labeller import Labeller, recommended
+from testbed_language.stream import Stream, read_labelled, read_pages
+
+FIVE = ["de", "en", "es", "fr", "nl"]
+PRIORS = ["author", "link", "mention", "hashtag", "conversation"]
+Record = dict[str, Any]
+
+
+def plant(folder: Path, seed: int, size: int = 3000) -> tuple[Path, Path]:
+    """Write posts of one or two common words, and the pages that they link to. Return the two files.
+
+    A post has each of a link, a mention, a hashtag and a parent with probability 0.4. Each of those, and its author,
+    is of the post's own language with probability 0.9, and else of a random one.
+    """
+    import wordfreq
+
+    rng = random.Random(seed)
+    vocabulary = {language: wordfreq.top_n_list(language, 5000, "small") for language in FIVE}
+
+    def words(language: str, count: int) -> str:
+        ranks = (int(5000 ** rng.random()) - 1 for _ in range(count))  # Zipf's law
+        return " ".join(vocabulary[language][rank] for rank in ranks)
+
+    def near(language: str) -> int:
+        return FIVE.index(language if rng.random() < 0.9 else rng.choice(FIVE))
+
+    def one_of(count: int, language: str) -> int:
+        return near(language) + len(FIVE) * rng.randrange(count // len(FIVE))
+
+    posts: list[Record] = []
+    by_language: list[list[str]] = [[] for _ in FIVE]
+    for number in range(size):
+        language = rng.choice(FIVE)
+        text = words(language, rng.randint(1, 2))
+        for mark, count in (("https://example.org/", 200), ("@user", 100), ("#tag", 50)):
+            if rng.random() < 0.4:
+                text += f" {mark}{one_of(count, language)}"
+        parents = by_language[near(language)]
+        parent = rng.choice(parents) if parents and rng.random() < 0.4 else ""
+        post = {"id": f"p{number}", "time": 1_300_000_000 + 60 * number, "author": f"user{one_of(100, language)}"}
+        posts.append({**post, "text": text, "reply_to": parent, "lang": language})
+        by_language[FIVE.index(language)].append(f"p{number}")
+    pages = [{"url": f"https://example.org/{page}", "text": words(FIVE[page % len(FIVE)], 50)} for page in range(200)]
+    return _write(folder / f"posts-{seed}.jsonl", posts), _write(folder / f"pages-{seed}.jsonl", pages)
+
+
+def prior_accuracies(folder: Path, size: int = 3000) -> dict[str, list[float]]:
+    """Return the accuracy of no prior, each prior and all, with fixed, learned and post-dependent weights."""
+    train, test = (read_labelled(posts, read_pages(pages)) for posts, pages in (plant(folder, s, size) for s in (1, 2)))
+
+    def accuracy(priors: list[str], combination: str) -> float:
+        labels = Labeller.of({"priors": priors, "combination": combination}).label(test.stream, train).labels
+        return float((labels.languages == test.labels).mean())
+
+    systems = {"none": [], **{prior: [prior] for prior in PRIORS}, "all five": PRIORS}
+    return {
+        name: [accuracy(priors, combination) for combination in ("fixed", "learned", "post-dependent")]
+        for name, priors in systems.items()
+    }
+
+
+def print_priors(folder: Path) -> None:
+    print("| Priors, on planted posts | fixed | learned | post-dependent |\n|---|--:|--:|--:|")
+    for name, values in prior_accuracies(folder).items():
+        print(f"| {name} | {' | '.join(f'{value:.3f}' for value in values)} |")
+
+
+def print_speeds(data: Path, folder: Path, copies: int) -> None:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    peer = LanguageIdentifier.from_model_file(MODEL_FILE)
+    print("| Posts | Languages | Ours, five priors (posts/s) | py3langid (posts/s) | Ratio |\n|---|---|--:|--:|--:|")
+    for name in ("languages/test.jsonl", "languages/test-short.jsonl", "crisis/posts.jsonl.gz"):
+        posts = read_posts(data / name)
+        texts = posts.text("text").to_pylist()
+        for languages in (FIVE, []) if name.startswith("languages") else ([],):
+            labeller = recommended(identifier={"name": "wordfreq", "languages": languages})
+            peer.set_languages(languages or None)
+            ours = len(posts) / _seconds(lambda: labeller.label(Stream(posts)), 3)  # noqa: B023
+            theirs = len(texts[::4]) / _seconds(lambda: list(map(peer.classify, texts[::4])), 3)  # noqa: B023
+            print(f"| {name} | {len(languages) or 'all'} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.1f} |")
+
+    crisis = read_posts(data / "crisis/posts.jsonl.gz").text("text").to_pylist()
+    print("\n| Command, start to end | Posts | Seconds |\n|---|--:|--:|")
+    for texts in (crisis[::100], crisis * copies):
+        path = _write(folder / "stream.jsonl", ({"author": f"u{i % 5000}", "text": t} for i, t in enumerate(texts)))
+        for name in ("language", "usage"):
+            command = [sys.executable, "-m", "testbed", name, str(path)]
+            seconds = _seconds(lambda: subprocess.run(command, check=True, capture_output=True), 1)  # noqa: B023
+            print(f"| testbed {name} | {len(texts):,} | {seconds:.2f} |")
+
+
+def _seconds(work: Callable[[], object], tries: int) -> float:
+    """Return the best time. With several tries, that leaves out building and loading the tables, on either side."""
+    times = []
+    for _ in range(tries):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def _write(path: Path, records: Iterable[Record]) -> Path:
+    path.write_text("".join(f"{json.dumps(record)}\n" for record in records), encoding="utf-8")
+    return path
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["speed", "priors"], help="print one part")
+    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
+    parser.add_argument("--copies", type=int, default=10, help="copies of the crisis tweets in the large file")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if arguments.only != "priors":
+            print_speeds(arguments.data, Path(folder), arguments.copies)
+            print()
+        if arguments.only != "speed":
+            print_priors(Path(folder))
+
+
+if __name__ == "__main__":
+    main()

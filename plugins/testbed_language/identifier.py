@@ -1,0 +1,155 @@
+"""The base class of identifiers, which tell a language from text alone."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field, field_validator
+
+import testbed
+from testbed.formats import strings, to_numpy
+from testbed_language.codes import UNDETERMINED, standard
+from testbed_language.prose import prose
+
+Examples = Mapping[str, Sequence[str]]
+"""Training texts, by language."""
+Scorer = Callable[[Sequence[str]], np.ndarray]
+
+MIN_CONFIDENCE = 0.5
+_BATCH_CHARACTERS = 1 << 19
+_DOUBT = 0.1
+"""The probability of `und` from which the fallback is asked."""
+_SHORTEST = 16
+"""The bytes of text that it needs."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the text alone says about some posts."""
+
+    texts: Sequence[str]
+    has_words: np.ndarray
+    probabilities: np.ndarray
+    """Posts by languages. A post with no words has the same for all."""
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The language of each post, and its probability. For `und` that is the probability of the best guess, or 0."""
+
+    languages: np.ndarray
+    confidence: np.ndarray
+
+
+@dataclass(frozen=True)
+class Model:
+    """An identifier that is ready for use."""
+
+    languages: tuple[str, ...]
+    """What it chooses from. `und` among them stands for all other languages."""
+    score: Scorer
+    """Gives texts by languages: log probabilities, apart from a constant for each text."""
+    fallback: Identifier | None = None
+    """Is asked about the texts for which `und` is plausible."""
+
+    def read(self, texts: pa.Array) -> Reading:
+        """Score the texts, without their links, mentions and hashtags."""
+        cleaned = prose(texts)
+        has_words = to_numpy(pc.match_substring_regex(cleaned, r"\pL"))
+        plain = cleaned.to_pylist()
+        probabilities = np.empty((len(plain), len(self.languages)), np.float32)
+
+        def fill(batch: slice) -> None:
+            probabilities[batch] = self._probabilities(plain[batch])
+
+        batches = _batches(to_numpy(pc.binary_length(cleaned)))
+        for _ in testbed.progress(testbed.in_threads(fill, batches), "Identifying languages", len(batches)):
+            pass
+        probabilities[~has_words] = 1 / len(self.languages)
+        return Reading(plain, has_words, probabilities)
+
+    def decide(self, reading: Reading, probabilities: np.ndarray, min_confidence: float) -> Labels:
+        """Return the likeliest languages, or `und` for a post that has no words or too little confidence."""
+        languages = np.array(self.languages, object)[probabilities.argmax(axis=1)]
+        confidence = probabilities.max(axis=1).astype(np.float64)
+        if self.fallback is not None and len(rows := self._doubtful(reading)):
+            second = self.fallback.identify([reading.texts[row] for row in rows])
+            taken = (second.languages != UNDETERMINED) & (
+                ~np.isin(second.languages, self.languages) | (languages[rows] == UNDETERMINED)
+            )
+            languages[rows[taken]], confidence[rows[taken]] = second.languages[taken], second.confidence[taken]
+        confidence[~reading.has_words] = 0
+        languages[~reading.has_words | (confidence < min_confidence)] = UNDETERMINED
+        return Labels(languages, confidence)
+
+    def _doubtful(self, reading: Reading) -> np.ndarray:
+        """Return the posts that may be in another language, and are long enough for the fallback to tell."""
+        other = reading.probabilities[:, self.languages.index(UNDETERMINED)]
+        rows = np.flatnonzero(other > _DOUBT).tolist()
+        return np.array([row for row in rows if len(reading.texts[row].strip().encode()) >= _SHORTEST], np.int64)
+
+    def _probabilities(self, texts: Sequence[str]) -> np.ndarray:
+        scores = np.asarray(self.score(texts))
+        if scores.shape != (len(texts), len(self.languages)) or not np.isfinite(scores).all():
+            raise ValueError("its scores must be finite, with a row for each text and a column for each language")
+        return softmax(scores)
+
+
+class Identifier(testbed.Method):
+    """Tells the language of a text."""
+
+    kind: ClassVar[str] = "identifier"
+
+    languages: tuple[str, ...] = Field(
+        default=(),
+        max_length=1000,
+        description="The languages to choose from. By default those of the training posts or, with none, all it knows.",
+    )
+
+    @field_validator("languages")
+    @classmethod
+    def _standard_codes(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(set(map(standard, given)) - {"", UNDETERMINED}))
+
+    @abstractmethod
+    def prepare(self, examples: Examples) -> Model:
+        """Return the model. `examples` is empty where there are no training posts."""
+
+    def identify(self, texts: Sequence[str], min_confidence: float = MIN_CONFIDENCE) -> Labels:
+        """Return the language of each text and its probability, with no training step."""
+        model = self.prepare({})
+        reading = model.read(strings(texts))
+        return model.decide(reading, reading.probabilities, min_confidence)
+
+    def label(self, texts: Sequence[str]) -> list[str]:
+        """Return the language code of each text, or `und`, with no training step."""
+        return self.identify(texts).languages.tolist()
+
+    def choices(self, examples: Examples) -> tuple[str, ...]:
+        """Return the languages that were asked for, or those of the examples. None means all."""
+        return self.languages or tuple(sorted(examples))
+
+    def training(self, examples: Examples) -> Examples:
+        """Return the examples of each of `choices`, for an identifier that cannot do without."""
+        if not examples:
+            raise testbed.Error(f"the {self} needs labelled posts: give --train, or `train` under [data]")
+        if missing := [language for language in self.languages if language not in examples]:
+            raise testbed.Error(f"the {self} has no training posts in {', '.join(missing)}")
+        return {language: examples[language] for language in self.choices(examples)}
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """Turn each row of log probabilities into probabilities, none so small that float32 arithmetic slows down."""
+    weights = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -50))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _batches(sizes: np.ndarray) -> list[slice]:
+    starts = np.flatnonzero(np.diff(np.cumsum(sizes + 16) // _BATCH_CHARACTERS, prepend=-1)).tolist()
+    return [slice(start, end) for start, end in zip(starts, [*starts[1:], len(sizes)], strict=False)]

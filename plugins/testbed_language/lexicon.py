@@ -1,0 +1,142 @@
+"""Word frequencies and spelling statistics for several languages: from the wordfreq package, or from labelled posts.
+
+wordfreq is by Robyn Speer, and its data is CC BY-SA 4.0. Its lists are read from the installed package.
+"""
+
+from __future__ import annotations
+
+import gzip
+import hashlib
+import importlib.metadata
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_array
+
+import testbed
+from testbed.formats import atomic_write, offsets_of, ranges
+from testbed_language.words import Words, find, occurrences
+
+log = logging.getLogger("testbed")
+
+LISTED = (
+    "ar", "bg", "bn", "ca", "cs", "da", "de", "el", "en", "es", "fa", "fi", "fr", "he", "hi", "hu", "id", "is", "it",
+    "ja", "ko", "lt", "lv", "mk", "ms", "nl", "no", "pl", "pt", "ro", "ru", "sh", "sk", "sl", "sv", "ta", "tl", "tr",
+    "uk", "ur", "vi", "zh",
+)  # fmt: skip
+"""The languages of wordfreq's lists. `sh` is Bosnian, Croatian and Serbian in Latin letters."""
+_LONG_LISTS = {
+    "ar", "bn", "ca", "cs", "de", "en", "es", "fi", "fr", "he", "it", "ja", "mk", "nl", "no", "pl", "pt", "ru", "sv",
+    "uk", "zh",
+}  # fmt: skip
+_LIST_NAMES = {"no": "nb", "tl": "fil"}
+_LONGEST_GRAM = 4
+_BUCKET_BITS = 17
+_SPELLING_SMOOTHING = 0.05
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """Word `keys[i]` has the `frequencies` in the languages `columns`, between `offsets[i]` and `offsets[i + 1]`."""
+
+    keys: np.ndarray
+    offsets: np.ndarray
+    columns: np.ndarray
+    frequencies: np.ndarray
+    grams: np.ndarray
+    """Buckets of hashed n-grams by languages: log probabilities."""
+
+    @classmethod
+    def of(cls, lists: Iterable[tuple[Words, np.ndarray]]) -> Lexicon:
+        """Merge each language's words and their frequencies."""
+        keys, frequencies, grams = zip(
+            *((words.keys, frequency, _gram_model(words)) for words, frequency in lists), strict=True
+        )
+        columns = np.repeat(np.arange(len(keys), dtype=np.int16), [len(part) for part in keys])
+        joined = np.concatenate(keys)
+        order = np.argsort(joined, kind="stable")
+        distinct, sizes = np.unique(joined[order], return_counts=True)
+        offsets = offsets_of(np.append(sizes, 0))  # the last row is that of an unknown word
+        ordered = np.concatenate(frequencies)[order].astype(np.float32)
+        return cls(distinct, offsets, columns[order], ordered, np.stack(grams, axis=1))
+
+    def frequency(self, words: Words) -> np.ndarray:
+        """Return each word's share of each language's running text; 0 where the language lacks it."""
+        rows = find(self.keys, words.keys)
+        starts = self.offsets[rows]
+        sizes = self.offsets[rows + 1] - starts
+        entries = ranges(starts, sizes)
+        parts = self.frequencies[entries], self.columns[entries], offsets_of(sizes)
+        return csr_array(parts, shape=(len(rows), self.grams.shape[1])).toarray()
+
+    def spelling(self, words: Words, chosen: np.ndarray) -> np.ndarray:
+        """Return the log-likelihood of the chosen words' n-grams in each language."""
+        hashes, offsets = words.grams(_LONGEST_GRAM, chosen)
+        return occurrences(_buckets(hashes), offsets, len(self.grams)) @ self.grams
+
+
+def rarest(languages: Sequence[str]) -> float:
+    """Return the frequency at which the lists stop. All stop at the same one, or the longer would win rare words."""
+    return 1e-8 if _LONG_LISTS.issuperset(languages) else 1e-6
+
+
+def counted(texts: Iterable[Sequence[str]]) -> Lexicon:
+    """Return the lexicon of each language's texts."""
+    return Lexicon.of((words, words.counts.sum(axis=0) / words.lengths.sum()) for words in map(Words.of, texts))
+
+
+def published(languages: Sequence[str]) -> Lexicon:
+    """Return the lexicon of some of the `LISTED` languages, which is built once and then mapped from the cache."""
+    folder = testbed.cache_folder() / "languages" / _digest(languages)
+    paths = [folder / f"{field.name}.npy" for field in fields(Lexicon)]
+    if not all(path.exists() for path in paths):
+        log.info("building the word tables of %d languages, which later runs take from the cache", len(languages))
+        size = "large" if _LONG_LISTS.issuperset(languages) else "small"
+        built = Lexicon.of(_word_list(language, size) for language in testbed.progress(languages, "Reading word lists"))
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in paths:
+            with atomic_write(path) as stream:
+                np.save(stream, getattr(built, path.stem))
+    return Lexicon(*(np.asarray(np.load(path, mmap_mode="r")) for path in paths))
+
+
+def _digest(languages: Sequence[str]) -> str:
+    code = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("lexicon.py", "words.py"))
+    return hashlib.sha256(code + repr((importlib.metadata.version("wordfreq"), *languages)).encode()).hexdigest()[:16]
+
+
+def _word_list(language: str, size: str) -> tuple[Words, np.ndarray]:
+    """Split a list's entries as posts are split, so that `don't` adds to `don` and to `t`."""
+    import wordfreq
+
+    bands = wordfreq.read_cBpack(wordfreq.available_languages(size)[_LIST_NAMES.get(language, language)])
+    texts = [" ".join(band) for band in bands]
+    if language == "zh":
+        both_scripts = _with_traditional(wordfreq.DATA_PATH / "_chinese_mapping.msgpack.gz")
+        texts = [text.translate(both_scripts) for text in texts]
+    words = Words.of(texts)
+    return words, 10 ** (-np.arange(len(bands)) / 100) @ words.counts  # band i is at -i centibels
+
+
+def _with_traditional(mapping: Path) -> dict[int, str]:
+    """The Chinese list is in simplified characters. Return a translation that adds the traditional forms of each."""
+    import msgpack
+
+    forms: dict[int, str] = {}
+    for traditional, simple in msgpack.unpackb(gzip.decompress(mapping.read_bytes()), strict_map_key=False).items():
+        forms[ord(simple)] = forms.get(ord(simple), simple) + chr(traditional)
+    return forms
+
+
+def _buckets(hashes: np.ndarray) -> np.ndarray:
+    return (hashes >> np.uint64(64 - _BUCKET_BITS)).view(np.int64)
+
+
+def _gram_model(words: Words) -> np.ndarray:
+    """Count each distinct word once, since unknown words are spelled like rare ones."""
+    counts = np.bincount(_buckets(words.grams(_LONGEST_GRAM)[0]), minlength=1 << _BUCKET_BITS)
+    shares = counts / max(counts.sum(), 1)
+    return np.log((1 - _SPELLING_SMOOTHING) * shares + _SPELLING_SMOOTHING / len(shares)).astype(np.float32)

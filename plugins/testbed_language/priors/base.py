@@ -1,0 +1,86 @@
+"""What a language prior sees and gives (Carter, Tsagkias and Weerkamp, DIR 2011)."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+import testbed
+from testbed_language.identifier import Model
+from testbed_language.keys import Keys
+from testbed_language.stream import Stream
+
+_UNIT = np.float32(1 << 16)
+
+
+@dataclass(frozen=True)
+class Votes:
+    """What each source says about a post. A post may have several sources, such as its hashtags, or none."""
+
+    posts: np.ndarray
+    """The row of the post that each source is about."""
+    counts: np.ndarray
+    """Sources by languages: how many texts were in the language, as a sum of probabilities."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """The posts, without labels, and what their text alone suggests."""
+
+    stream: Stream
+    model: Model
+    predicted: np.ndarray
+    """Posts by languages: probabilities, or zeros for a post with no words."""
+
+    def no_votes(self) -> Votes:
+        """Return the votes of a prior that has nothing to go on."""
+        return Votes(np.zeros(0, np.int64), self.predicted[:0])
+
+    def earlier(self, givers: Keys, takers: Keys) -> Votes:
+        """Give each of the takers the predictions for the givers that have its key and are strictly earlier."""
+        return earlier_sums(self.stream.moments, givers, self.predicted[givers.posts], takers)
+
+
+class LanguagePrior(testbed.Method):
+    """Expects the language of a post from other texts."""
+
+    kind: ClassVar[str] = "language_prior"
+
+    weight: float = Field(
+        default=6.0,
+        ge=0,
+        le=1e6,
+        description="The odds that a post follows the votes, not a random language. Learning starts from this.",
+    )
+    sharpness: float = Field(
+        default=2.0, ge=1, le=10, description="The power to which vote shares are raised, in favour of the leader."
+    )
+
+    @abstractmethod
+    def votes(self, context: Context) -> Votes:
+        """Return the votes about each post. They must not depend on any later post."""
+
+
+def earlier_sums(moments: np.ndarray, givers: Keys, values: np.ndarray, takers: Keys) -> Votes:
+    """Sum `values`, a row for each giver, over each taker's earlier givers of the same key.
+
+    The sums are of whole numbers, so not even a rounding error comes from another key or a later post.
+    """
+    span = len(moments) + 1
+    dated = np.flatnonzero(moments[givers.posts] >= 0)
+    places = givers.codes[dated] * span + moments[givers.posts[dated]]
+    order = np.argsort(places)
+    places = places[order]
+    first = np.searchsorted(places, takers.codes * span)
+    last = np.searchsorted(places, takers.codes * span + moments[takers.posts])
+    some = last > first
+    totals = np.zeros((len(places) + 1, values.shape[1]), np.int64)
+    totals[1:] = values[dated[order]] * _UNIT + np.float32(0.5)
+    np.cumsum(totals, axis=0, out=totals)
+    sums = totals[last[some]]
+    sums -= totals[first[some]]
+    return Votes(takers.posts[some], sums.astype(np.float32) / _UNIT)
