@@ -44,20 +44,17 @@ class Sample:
 
     @cached_property
     def freedom(self) -> float:
-        """Satterthwaite's degrees of freedom, taking a group's units to be alike. Equal groups give their count - 1."""
+        """Bell and McCaffrey's degrees of freedom (2002): one less than the groups, and fewer if they are unequal."""
         if np.ptp(self.sizes) == 0:
             return self.count - 1
         share = self.sizes / self.size
         weight = share**2 / (1 - share)
-        # The variance is a weighted sum of squared residuals, whose covariance is I - share_g - share_h + |share|².
-        offset = (share @ share) / 2 - share
-        diagonal = 1 + 2 * offset
-        squares = 2 * weight.sum() * (weight @ offset**2) + 2 * (weight @ offset) ** 2 + weight**2 @ (1 + 4 * offset)
-        return float(max(1.0, (weight @ diagonal) ** 2 / squares))
+        # The variance is a weighted sum of squared group residuals, whose covariance is diag(1 / share) - 1.
+        return float(max(1.0, 1 / (weight**2 @ ((1 - 2 * share) / share**2) + weight.sum() ** 2)))
 
     def mean_deviations(self, values: np.ndarray) -> np.ndarray:
         """Return a number for each group, whose squares add up to the variance of the values' mean."""
-        return self.sums(values - values.mean()) / np.sqrt(self.size * (self.size - self.sizes))
+        return self.sums(values - values.mean()) / (self.size - self.sizes) * np.sqrt(1 - 1 / self.count)
 
     def mean_variance(self, values: np.ndarray) -> float:
         """Return the variance of the values' mean."""
@@ -71,7 +68,7 @@ class Sample:
         if np.isnan(values).all():
             return values
         if self.count <= FEW_GROUPS:
-            return (evaluate(measure, rows) - values) * np.sqrt(1 - self.sizes / self.size)
+            return (evaluate(measure, rows) - values) * np.sqrt(1 - 1 / self.count)
         kept = self.count // 2
         return (values - np.nanmean(values)) * np.sqrt(kept / (self.count - kept) / (len(values) - 1))
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import html
 import json
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from testbed.methods.exhibits import Cell, Listing
 
 if TYPE_CHECKING:
-    from testbed.analysis.result import Contrast, Interval, Result
+    from testbed.analysis.result import Contrast, Interval, Result, SystemResult
 
 BETTER, WORSE = "▲", "▼"
 
@@ -54,10 +55,35 @@ def setting(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, default=str).removesuffix(".0")
 
 
+def settings(params: Mapping[str, Any]) -> str:
+    """Return parameters as `key=value`, leaving out those that are not set."""
+    return ", ".join(f"{key}={setting(value)}" for key, value in params.items() if value not in (None, [], ()))
+
+
+def plural(noun: str) -> str:
+    """Return `topics` or `queries`."""
+    return noun[:-1] + "ies" if noun.endswith("y") and noun[-2:-1] not in "aeiou" else noun + "s"
+
+
 def count(how_many: int, noun: str) -> str:
     """Return `1 topic` or `1,000 topics`."""
-    plural = noun[:-1] + "ies" if noun.endswith("y") and noun[-2:-1] not in "aeiou" else noun + "s"
-    return f"{how_many:,} {noun if how_many == 1 else plural}"
+    return f"{how_many:,} {noun if how_many == 1 else plural(noun)}"
+
+
+def size(result: Result) -> str:
+    """Return how many units and groups a result has."""
+    return count(result.units, result.unit) + (f" in {count(result.groups, 'group')}" if result.groups else "")
+
+
+def tuned(result: Result) -> list[str]:
+    """Return the systems that were swept or fitted."""
+    return [name for name, system in result.systems.items() if system.cells or system.learned]
+
+
+def choices(system: SystemResult) -> list[tuple[str, int]]:
+    """Return what a sweep chose and in how many folds, the most frequent first."""
+    texts = (", ".join(f"{key}={setting(value)}" for key, value in params.items()) for params in system.chosen)
+    return Counter(texts).most_common()
 
 
 def places_of(result: Result, measure: str) -> int:
@@ -74,9 +100,8 @@ def mark(result: Result, contrast: Contrast | None) -> str:
 
 def heading(result: Result) -> str:
     """Return one line that says what was compared."""
-    size = count(result.units, result.unit) + (f" in {count(result.groups, 'group')}" if result.groups else "")
     version = f", version {result.version}" if result.version else ""
-    return f"{result.experiment}: {size}{version}" if result.experiment else size
+    return f"{result.experiment}: {size(result)}{version}" if result.experiment else size(result)
 
 
 def measure_title(result: Result, measure: str) -> str:
@@ -97,13 +122,11 @@ def legend(result: Result) -> list[str]:
         lines.append(f"{BETTER} better, {WORSE} worse at p < 0.05 ({test_name(result)}). W/T/L: wins, ties, losses.")
     elif (result.groups or result.units) == 1:
         lines.append(f"One {'group' if result.groups else result.unit} gives no interval and no test.")
-    tuned = [name for name, system in result.systems.items() if system.cells or system.learned]
-    if tuned and result.folds > 1:
-        lines.append(
-            f"Cross-validated in {result.folds} folds, which intervals and tests allow for: {', '.join(tuned)}."
-        )
-    elif tuned and result.folds:
-        lines.append(f"Tuned on the training split, which is not reported: {', '.join(tuned)}.")
+    names = ", ".join(tuned(result))
+    if names and result.folds > 1:
+        lines.append(f"Cross-validated in {result.folds} folds, which intervals and tests allow for: {names}.")
+    elif names and result.folds:
+        lines.append(f"Tuned on the training split, which is not reported: {names}.")
     if untested := [name for name, system in result.systems.items() if not system.compare]:
         lines.append(f"Shown but not tested: {', '.join(untested)}.")
     if any(same(contrast) for contrast in result.contrasts):
@@ -158,11 +181,11 @@ def pairs_listing(result: Result, measure: str) -> Listing:
 
 def chosen_listing(result: Result) -> Listing:
     """Return what each sweep chose, and in how many folds."""
-    rows: list[list[Cell]] = []
-    for name, system in result.systems.items():
-        choices = [", ".join(f"{key}={setting(value)}" for key, value in params.items()) for params in system.chosen]
-        for choice in sorted(dict.fromkeys(choices), key=choices.count, reverse=True):
-            rows.append([name, len(system.cells), f"{choices.count(choice)}/{len(choices)}", choice])
+    rows: list[list[Cell]] = [
+        [name, len(system.cells), f"{folds}/{len(system.chosen)}", choice]
+        for name, system in result.systems.items()
+        for choice, folds in choices(system)
+    ]
     return Listing(title=f"Chosen by {result.measures[0]}", columns=["sweep", "cells", "folds", "choice"], rows=rows)
 
 

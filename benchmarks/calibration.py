@@ -1,0 +1,253 @@
+"""Do the tests keep their error rate, and the intervals their coverage? Simulations with a planted truth.
+
+python benchmarks/calibration.py [--trials 2000] [--only WORD]
+"""
+
+from __future__ import annotations
+
+import argparse
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import stdtr
+
+from testbed import Measure, Rows, Units
+from testbed.analysis import TRAINING, Cell, Entry, assign_folds, choose_cell, compare
+
+MEAN = Measure("score")
+RMSE = Measure("RMSE", False, lambda rows: np.sqrt(np.mean(rows["score"] ** 2)))
+MEDIAN = Measure("median", function=lambda rows: np.median(rows["score"]))
+UNEQUAL = (60, 25, 12, 8, 5, 4, 3, 3)
+
+
+@dataclass
+class Trial:
+    """One planted data set. The first system is the baseline; `truth` is the second one's true score."""
+
+    systems: Sequence[Entry]
+    truth: float | None
+    measure: Measure = MEAN
+    sizes: Sequence[int] | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+def units_of(size: int, sizes: Sequence[int] | None = None) -> Units:
+    groups = None if sizes is None else [str(group) for group, many in enumerate(sizes) for _ in range(many)]
+    return Units([str(unit) for unit in range(size)], groups)
+
+
+def noise(random: Generator, count: int, size: int, sizes: Sequence[int] | None = None) -> np.ndarray:
+    """Return `count` rows of unit variance, half of which a group's units share."""
+    own = random.normal(size=(count, size))
+    return own if sizes is None else (own + np.repeat(random.normal(size=(count, len(sizes))), sizes, 1)) / 2**0.5
+
+
+def fixed(scores: np.ndarray) -> Entry:
+    return Entry({"score": scores})
+
+
+def swept(scores: np.ndarray, folds: np.ndarray, measure: Measure = MEAN) -> Entry:
+    """Cross-validate cells that are given as rows of scores."""
+    cells = [Cell({"cell": at}, {"score": row}) for at, row in enumerate(scores)]
+    chosen = [choose_cell([cell.rows for cell in cells], measure, folds != fold) for fold in range(folds.max() + 1)]
+    return Entry({"score": scores[np.array(chosen)[folds], np.arange(len(folds))]}, cells, chosen)
+
+
+def skewed(random: Generator, size: int = 50, systems: int = 2, **options: Any) -> Trial:
+    difficulty = random.beta(0.8, 2.4, size)
+    scores = random.beta(8 * difficulty + 1e-9, 8 * (1 - difficulty), (systems, size))
+    return Trial([fixed(row) for row in scores], 0.25, options=options)
+
+
+def accuracy(random: Generator, size: int = 200, share: float = 0.97) -> Trial:
+    return Trial([fixed(row) for row in (random.random((2, size)) < share) * 1.0], share)
+
+
+def grouped(random: Generator, sizes: Sequence[int], measure: Measure = MEAN, **options: Any) -> Trial:
+    systems = [fixed(row) for row in noise(random, 2, sum(sizes), sizes)]
+    return Trial(systems, 1.0 if measure is RMSE else 0.0, measure, sizes, options)
+
+
+def grouped_accuracy(random: Generator, sizes: Sequence[int]) -> Trial:
+    chances = np.repeat(random.beta(4.5, 0.5, (2, len(sizes))), sizes, 1)
+    return Trial([fixed(row) for row in (random.random(chances.shape) < chances) * 1.0], 0.9, sizes=sizes)
+
+
+def macro_f1(rows: Rows) -> float:
+    truth, guess = rows["truth"], rows["guess"]
+    both = np.bincount(truth, minlength=5) + np.bincount(guess, minlength=5)
+    return float(np.mean(2 * np.bincount(truth[truth == guess], minlength=5)[both > 0] / both[both > 0]))
+
+
+def classes(random: Generator, size: int = 300) -> Trial:
+    shares = np.array([0.5, 0.25, 0.13, 0.08, 0.04])
+    truth = random.choice(5, size, p=shares)
+    guesses = np.where(random.random((2, size)) < 0.75, truth, random.integers(0, 5, (2, size)))
+    true_f1 = np.mean(2 * 0.8 * shares / (1.75 * shares + 0.05))
+    return Trial([Entry({"truth": truth, "guess": guess}) for guess in guesses], true_f1, Measure("F1", True, macro_f1))
+
+
+def spearman(rows: Rows) -> float:
+    ranks = [rows[name].argsort().argsort() for name in ("truth", "guess")]
+    return float(1 - 6 * np.sum((ranks[0] - ranks[1]) ** 2) / (len(ranks[0]) ** 3 - len(ranks[0])))
+
+
+def ratings(random: Generator, size: int = 60) -> Trial:
+    truth = random.normal(size=size)
+    systems = [Entry({"truth": truth, "guess": truth + errors}) for errors in noise(random, 2, size)]
+    return Trial(systems, 6 / np.pi * np.arcsin(0.5**0.5 / 2), Measure("Spearman", function=spearman))
+
+
+def sweep(
+    random: Generator,
+    levels: Sequence[float] = (0,) * 24,
+    size: int = 50,
+    sizes: Sequence[int] | None = None,
+    measure: Measure = MEAN,
+    baseline: str = "fixed",
+    smooth: bool = False,
+    split: bool = False,
+    sweeps: int = 1,
+    **options: Any,
+) -> Trial:
+    """Cells with these true gains over the baseline. In a smooth sweep, neighbouring cells are alike."""
+    size = sum(sizes) if sizes else size
+    folds = np.where(np.arange(size) % 2, 0, TRAINING) if split else assign_folds(units_of(size, sizes))
+
+    def cells() -> np.ndarray:
+        if not smooth:
+            return noise(random, len(levels), size, sizes)
+        angles = np.linspace(0, 2, len(levels))
+        return np.c_[np.cos(angles), np.sin(angles)] @ noise(random, 2, size, sizes)
+
+    grids = [cells() + np.array(levels)[:, None] for _ in range(sweeps)]
+    first = swept(cells(), folds, measure) if baseline == "sweep" else fixed(cells()[0])
+    first = {"cell": fixed(grids[0][0]), "flat": fixed(np.zeros(size))}.get(baseline, first)
+    truth = 1.0 if measure is RMSE else max(levels)
+    systems = [first, *(swept(grid, folds, measure) for grid in grids)]
+    return Trial(systems, truth, measure, sizes, options | {"folds": folds})
+
+
+def learned(random: Generator, size: int = 50, cells: int = 0, features: int = 5, folds: int = 5) -> Trial:
+    """Weights that are fitted to useless features, and to a sweep's choice if it has cells, in each fold."""
+    fold_of = assign_folds(units_of(size), folds)
+    base, grid, useless = random.normal(size=size), noise(random, cells, size), noise(random, features, size)
+    scores = base.copy()
+    for fold in range(folds):
+        training, inputs = fold_of != fold, useless
+        if cells:
+            inputs = np.vstack([useless, grid[choose_cell([{"score": row} for row in grid], MEAN, training)]])
+        weights = inputs[:, training].mean(axis=1)
+        scores[~training] += (weights / np.linalg.norm(weights)) @ inputs[:, ~training]
+    return Trial([fixed(base), Entry({"score": scores}, learned=True)], 0.0, options={"folds": fold_of})
+
+
+Scenario = Callable[[Generator], Trial]
+NO_DIFFERENCE: dict[str, Scenario] = {
+    "Skewed scores, 50 units": skewed,
+    "Skewed scores, permutation test": partial(skewed, size=25, test="permutation"),
+    "Five systems, all pairs": partial(skewed, systems=5, all_pairs=True),
+    "Accuracy of 0.97, 200 units": accuracy,
+    "8 groups of 3 to 60 units": partial(grouped, sizes=UNEQUAL),
+    "8 groups, permutation test": partial(grouped, sizes=UNEQUAL, test="permutation"),
+    "3 groups": partial(grouped, sizes=(30, 10, 5)),
+    "Accuracy, 40 groups of 1 to 40": partial(grouped_accuracy, sizes=range(1, 41)),
+    "RMSE, 8 groups": partial(grouped, sizes=UNEQUAL, measure=RMSE),
+    "Median, 100 units": partial(grouped, sizes=[1] * 100, measure=MEDIAN),
+    "Macro-F1, 300 units": classes,
+    "Spearman, 60 units": ratings,
+    "Sweep of 24 cells": sweep,
+    "Sweep, baseline without noise": partial(sweep, baseline="flat"),
+    "Sweep of 2 cells, baseline without noise": partial(sweep, levels=(0, 0), baseline="flat"),
+    "Smooth sweep that holds the baseline": partial(sweep, baseline="cell", smooth=True),
+    "Sweep, 15 units": partial(sweep, size=15, baseline="flat"),
+    "Sweep, half the cells far worse": partial(sweep, levels=(0, -3) * 12, baseline="flat"),
+    "Sweep against a sweep": partial(sweep, baseline="sweep"),
+    "Sweep, 8 groups": partial(sweep, sizes=UNEQUAL, baseline="flat"),
+    "Sweep by RMSE": partial(sweep, levels=(0,) * 6, measure=RMSE, baseline="cell"),
+    "Sweep, permutation test": partial(sweep, baseline="flat", test="permutation"),
+    "Sweep, train and test split": partial(sweep, baseline="flat", split=True),
+    "Five sweeps": partial(sweep, levels=(0,) * 8, baseline="flat", sweeps=5),
+    "Learned weights": learned,
+    "Learned weights, 2 folds": partial(learned, folds=2),
+    "Sweep that feeds learned weights": partial(learned, cells=24, features=1),
+}
+REAL_GAIN: dict[str, Scenario] = {
+    "One fixed system": partial(sweep, levels=(0.5,), baseline="flat"),
+    "One good cell, 23 far worse": partial(sweep, levels=(0.5, *(-3,) * 23), baseline="flat"),
+    "4 good cells": partial(sweep, levels=(0.5,) * 4, baseline="flat"),
+    "4 good cells, 20 far worse": partial(sweep, levels=(*(0.5,) * 4, *(-3,) * 20), baseline="flat"),
+}
+
+
+@dataclass
+class Rates:
+    """Shares of the trials: with a finding, with one by a plain t-test, and whose intervals held the truth."""
+
+    findings: float
+    plain: float
+    difference_covered: float
+    score_covered: float
+
+
+def simulate(scenario: Scenario, trials: int, seed: int = 0) -> Rates:
+    random = np.random.default_rng(seed)
+    return Rates(*np.mean([_judge(scenario(random), number) for number in range(trials)], axis=0))
+
+
+def _judge(trial: Trial, seed: int) -> list[float]:
+    units = units_of(len(next(iter(trial.systems[0].rows.values()))), trial.sizes)
+    systems = {str(at): entry for at, entry in enumerate(trial.systems)}
+    result = compare(units, [trial.measure], systems, baselines="0", seed=seed, **trial.options)
+    low, high = result.systems["1"].interval[trial.measure.name]
+    gap_low, gap_high = result.contrast("1").interval
+    found = any(contrast.significant for contrast in result.contrasts)
+    return [found, _plain_finding(result), gap_low <= 0 <= gap_high, low <= trial.truth <= high]
+
+
+def _plain_finding(result: Any) -> float:
+    """Return whether a t-test on the units, with no correction of any kind, finds a difference."""
+    if "score" not in result.measures:
+        return np.nan
+    sizes = np.abs([contrast.effect_size or 0 for contrast in result.contrasts])
+    return bool((2 * stdtr(result.units - 1, -sizes * result.units**0.5) < 0.05).any())
+
+
+def timings() -> None:
+    print("\n| Input | Seconds |\n|---|--:|")
+    jobs = {
+        "24 cells, 1,000 units": sweep(np.random.default_rng(0), size=1000),
+        "24 cells, 100,000 units": sweep(np.random.default_rng(0), size=100_000),
+        "Macro-F1, 2 systems, 100,000 units": classes(np.random.default_rng(0), 100_000),
+    }
+    for name, trial in jobs.items():
+        start = time.process_time()
+        _judge(trial, 0)
+        print(f"| {name} | {time.process_time() - start:.3f} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=2000)
+    parser.add_argument("--only", default="", help="run the scenarios whose name holds this")
+    arguments = parser.parse_args()
+
+    def table(scenarios: dict[str, Scenario], columns: list[str]) -> None:
+        print(f"| {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) - 1)}")
+        for name in (name for name in scenarios if arguments.only.lower() in name.lower()):
+            rates = list(vars(simulate(scenarios[name], arguments.trials)).values())[: len(columns) - 1]
+            print(f"| {name} | {' | '.join('–' if np.isnan(r) else f'{r:.1%}' for r in rates)} |", flush=True)
+
+    table(NO_DIFFERENCE, ["No true difference", "False findings", "Plain t-test", "Δ covered", "Score covered"])
+    print()
+    table(REAL_GAIN, ["True gain of 0.5 standard deviations, 50 units", "Found"])
+    timings()
+
+
+if __name__ == "__main__":
+    main()

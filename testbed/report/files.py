@@ -1,0 +1,58 @@
+"""Write a report or a page. The file's suffix chooses the format."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from testbed.analysis.result import Result
+from testbed.errors import Error
+from testbed.formats import atomic_write
+from testbed.methods.exhibits import Exhibit
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_WRITERS = {".html": "web", ".md": "markdown", ".tex": "latex", ".csv": "spreadsheet"}
+
+
+def write_report(results: Result | Sequence[Result], path: str | os.PathLike[str]) -> Path:
+    """Write `.html`, `.md`, `.tex` or `.csv`. Several experiments make one table, with a group of columns each."""
+    results = [results] if isinstance(results, Result) else list(results)
+    if not results:
+        raise Error("a report needs at least one result")
+    return _write(path, _writer(path, list(_WRITERS)).report(results))
+
+
+def write_page(
+    path: str | os.PathLike[str],
+    title: str,
+    exhibits: Sequence[Exhibit] = (),
+    figures: Mapping[str, Figure] | None = None,
+    lead: str = "",
+) -> Path:
+    """Write a self-contained `.html` or `.md` page: the lead, the figures (from `figure()`) by title, the exhibits."""
+    writer, images = _writer(path, [".html", ".md"]), {}
+    if figures:
+        from testbed.report.figures import data_address
+
+        images = {name: data_address(drawn) for name, drawn in figures.items()}
+    return _write(path, writer.page(title, lead, exhibits, images))
+
+
+def _writer(path: str | os.PathLike[str], suffixes: list[str]) -> ModuleType:
+    suffix = Path(path).suffix.lower()
+    if suffix not in suffixes:
+        raise Error(f"{os.fspath(path)}: the name must end in one of {', '.join(suffixes)}, which chooses the format")
+    return importlib.import_module(f"testbed.report.{_WRITERS[suffix]}")
+
+
+def _write(path: str | os.PathLike[str], text: str) -> Path:
+    path = Path(path)
+    with atomic_write(path) as stream:
+        stream.write(text.encode(errors="backslashreplace"))
+    return path

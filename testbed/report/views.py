@@ -1,0 +1,187 @@
+"""What the page shows of a result: its finding, interval plots, per-unit differences, sweep curves and history."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from testbed.analysis import table
+from testbed.analysis.result import Interval, Result
+from testbed.methods.exhibits import Cell, Curves, Listing, Series
+from testbed.report import charts, overview
+
+MOST_BARS = 250
+TONES = {table.BETTER: "better", table.WORSE: "worse"}
+
+
+def finding(result: Result) -> str:
+    """Return a sentence on the best system by the first measure, which claims no more than its test shows."""
+    measure = result.measures[0]
+    leaders, places = overview.leaders(result, measure), table.places_of(result, measure)
+    if not leaders or len(result.systems) < 2:
+        return ""
+    name = next((baseline for baseline in result.baselines[:1] if baseline in leaders), leaders[0])
+    role = ", the baseline," if name in result.baselines[:1] else ""
+    verb = "shares" if len(leaders) > 1 else "has"
+    text = f"{name}{role} {verb} the best {measure}, {table.number(result.systems[name].scores[measure], places)}."
+    contrast = result.contrast(name, measure)
+    if contrast is None or contrast.p is None:
+        return text
+    gap = table.number(contrast.difference, places, "+")
+    verdict = "is significant" if contrast.significant else "could be chance"
+    p = "p < 0.001" if contrast.p < 0.001 else f"p = {table.p_value(contrast.p)}"
+    return f"{text} Its difference from {contrast.baseline}, {gap}, {verdict} ({p})."
+
+
+@dataclass(frozen=True)
+class Whisker:
+    """One row of an interval plot."""
+
+    name: str
+    value: float | None
+    interval: Interval | None
+    tone: str
+
+
+@dataclass(frozen=True)
+class Forest:
+    """An interval plot, with a line at the baseline."""
+
+    title: str
+    rows: list[Whisker]
+    reference: float | None
+
+    @property
+    def axis(self) -> charts.Axis:
+        """The scale that holds all rows."""
+        return charts.axis([self.reference, *(v for row in self.rows for v in (row.value, *(row.interval or ())))])
+
+
+def forests(result: Result, measure: str) -> list[Forest]:
+    """Return the plot of the scores, and that of their differences from the first baseline."""
+    scores, gaps = [], []
+    for name, system in result.systems.items():
+        contrast = result.contrast(name, measure)
+        tone = TONES.get(table.mark(result, contrast), "level")
+        scores.append(Whisker(name, system.scores[measure], system.interval.get(measure), tone))
+        gaps.append(Whisker(name, contrast and contrast.difference, contrast and contrast.interval, tone))
+    baseline = next(iter(result.baselines), "")
+    reference = result.systems[baseline].scores[measure] if baseline else None
+    found = [Forest(f"{measure} and its 95% interval", scores, reference)]
+    if any(gap.value is not None for gap in gaps):
+        found.append(Forest(f"Difference from {baseline} and its 95% interval", gaps, 0.0))
+    return found
+
+
+@dataclass(frozen=True)
+class Differences:
+    """A system's differences from the baseline, from the largest gain to the largest loss."""
+
+    system: str
+    bars: list[tuple[str, float]]
+    gains: list[tuple[str, float]]
+    losses: list[tuple[str, float]]
+
+
+def measure_by_unit(result: Result) -> str:
+    """Return the first measure that each unit has a score on."""
+    attached = {measure for scores in result.per_unit.values() for measure in scores}
+    return next((measure for measure in result.measures if measure in attached), result.measures[0])
+
+
+def differences(result: Result, measure: str) -> tuple[charts.Axis, list[Differences]]:
+    """Return one scale, and the bars of each tested system whose rows are attached. Many units are thinned evenly."""
+    found = []
+    direction = -1 if measure in result.lower_is_better else 1
+    for name, scores in result.per_unit.items():
+        contrast = result.contrast(name, measure)
+        theirs = result.per_unit.get(contrast.baseline, {}).get(measure) if contrast else None
+        if not (contrast and theirs and measure in scores) or table.same(contrast) or result.units < 2:
+            continue
+        gaps = [(unit, score - theirs[unit]) for unit, score in scores[measure].items()]
+        gaps.sort(key=lambda gap: -direction * gap[1])
+        shown = min(len(gaps), MOST_BARS)
+        bars = [gaps[round(at * (len(gaps) - 1) / (shown - 1))] for at in range(shown)]
+        gains = [gap for gap in gaps[:3] if direction * gap[1] > 0]
+        found.append(Differences(name, bars, gains, [gap for gap in gaps[:-4:-1] if direction * gap[1] < 0]))
+    return charts.axis([0.0, *(gap for view in found for _, gap in view.bars)]), found
+
+
+def sweep_plots(result: Result, name: str) -> list[charts.Plot]:
+    """Return the curve of each swept parameter, over the cells that have it, all on one scale."""
+    measure = result.measures[0]
+    cells = [(c.params, score) for c in result.systems[name].cells if (score := c.scores[measure]) is not None]
+    baseline = next((other for other in result.baselines[:1] if other != name), "")
+    reference = result.systems[baseline].scores[measure] if baseline else None
+    layouts = []
+    for key in dict.fromkeys(key for params, _ in cells for key in params):
+        values = {table.setting(params[key]): params[key] for params, _ in cells if key in params}
+        scores: dict[str, list[float]] = {text: [] for text in values}
+        for params, score in cells:
+            if key in params:
+                scores[table.setting(params[key])].append(score)
+        if len(values) > 1:
+            layouts.append(_sweep_curves(result, key, values, scores))
+    heights = [y for curves, _ in layouts for series in curves.series.values() for y in series.y]
+    level = None if reference is None else (baseline, reference)
+    return [charts.plot(curves, labels, level, heights) for curves, labels in layouts]
+
+
+def _sweep_curves(
+    result: Result, key: str, values: dict[str, Any], scores: dict[str, list[float]]
+) -> tuple[Curves, dict[float, str] | None]:
+    measure = result.measures[0]
+    numeric = all(type(value) in (int, float) for value in values.values())
+    places = dict(sorted((float(v if numeric else at), text) for at, (text, v) in enumerate(values.items())))
+    xs, groups = list(places), [scores[text] for text in places.values()]
+    series = {measure: Series(x=xs, y=list(map(fmean, groups)))}
+    if any(len(group) > 1 for group in groups):
+        best = Series(x=xs, y=list(map(min if measure in result.lower_is_better else max, groups)))
+        series = {"mean over the other choices": series[measure], "at their best": best}
+    log = numeric and xs[0] > 0 and xs[-1] >= 15 * xs[0] and not _evenly_spaced(xs)
+    curves = Curves(title=key, x_label=key, y_label=measure, series=series, log_x=log)
+    return curves, None if numeric else places
+
+
+def _evenly_spaced(values: Sequence[float]) -> bool:
+    steps = [later - earlier for earlier, later in itertools.pairwise(values)]
+    return max(steps) <= 3 * min(steps)
+
+
+def cells_listing(result: Result, name: str) -> Listing:
+    """Return every cell of a sweep."""
+    system = result.systems[name]
+    keys = list(dict.fromkeys(key for cell in system.cells for key in cell.params))
+    rows: list[list[Cell]] = [
+        [
+            *(table.setting(cell.params[key]) if key in cell.params else "" for key in keys),
+            *(cell.scores[measure] for measure in result.measures),
+            system.chosen.count(cell.params) or None,
+            cell.run,
+        ]
+        for cell in system.cells
+    ]
+    return Listing(title=name, columns=[*keys, *result.measures, "chosen in folds", "run"], rows=rows)
+
+
+def history_listing(result: Result) -> Listing:
+    """Return the first measure in each version, newest first."""
+    measure, places = result.measures[0], table.places_of(result, result.measures[0])
+    rows: list[list[Cell]] = [
+        [
+            past.version + (" (this)" if past.version == result.version else ""),
+            when(past.created),
+            *(table.number(past.scores.get(name, {}).get(measure), places) for name in result.systems),
+            past.change,
+        ]
+        for past in reversed(result.history)
+    ]
+    return Listing(title=f"History of {measure}", columns=["version", "made", *result.systems, "change"], rows=rows)
+
+
+def when(created: str) -> str:
+    """Return an ISO time to the minute."""
+    return created[:16].replace("T", " ") + (" UTC" if created.endswith(("Z", "+00:00")) else "")

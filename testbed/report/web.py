@@ -1,0 +1,77 @@
+"""Results and exhibits as one HTML page that loads nothing else."""
+
+from __future__ import annotations
+
+import base64
+import functools
+import hashlib
+import math
+from collections.abc import Mapping, Sequence
+from importlib import resources
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+
+from testbed.analysis import table
+from testbed.analysis.result import Result
+from testbed.methods.exhibits import Exhibit, Listing, Matrix
+from testbed.report import charts, overview, views
+
+
+def report(results: Sequence[Result]) -> str:
+    """Return the page of one experiment or several."""
+    labels = overview.labels(results)
+    return _render("report.html", title=", ".join(labels), labels=labels, results=results)
+
+
+def page(title: str, lead: str, exhibits: Sequence[Exhibit], images: Mapping[str, str]) -> str:
+    """Return a page of figures and exhibits."""
+    return _render("page.html", title=title, lead=lead, exhibits=exhibits, images=images)
+
+
+def _render(template: str, **values: Any) -> str:
+    folder = resources.files(__package__) / "templates"
+    style, script = ((folder / name).read_text("utf-8") for name in ("style.css", "browser.js"))
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return _environment().get_template(template).render(values, style=style, script=script, script_digest=digest)
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("testbed.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: table.printable(value) if type(value) is str else value,
+    )
+    environment.globals.update(table=table, charts=charts, overview=overview, views=views, shaded=_shaded)
+    environment.filters.update(listing=_listing, marked=_marked)
+    return environment
+
+
+def _listing(listing: Listing) -> Markup:
+    return _marked(Markup(f'<div class="scroll">{table.listing_html(listing)}</div>'))
+
+
+def _marked(text: str) -> Markup:
+    """Return text with its marks of significance in colour."""
+    marked = escape(text)
+    for mark, tone in views.TONES.items():
+        marked = marked.replace(mark, Markup('<span class="{}">{}</span>').format(tone, mark))
+    return marked
+
+
+def _shaded(matrix: Matrix) -> list[tuple[str, list[tuple[str, float]]]]:
+    """Return each row's name, and its cells' text and shade from -1 to 1. The square root keeps small ones visible."""
+    finite = [value for row in matrix.values for value in row if math.isfinite(value)]
+    largest = max(map(abs, finite), default=0) or 1
+    places = 0 if all(value.is_integer() for value in finite) else max(0, table.decimals(finite) - 2)
+
+    def cell(value: float) -> tuple[str, float]:
+        shade = math.copysign(math.sqrt(abs(value) / largest), value) if math.isfinite(value) else 0
+        return table.number(value, places), shade
+
+    return [(name, list(map(cell, row))) for name, row in zip(matrix.rows, matrix.values, strict=False)]
