@@ -132,3 +132,13 @@ class IntensitySensor(testbed.Sensor):
     @abstractmethod
     def estimate(self, bins: Bins) -> Map:
         """Return the map, with arrays of regions by 24 hours."""
+
+    def apply(self, bins: Bins) -> Map:
+        """Return the estimate, once it is seen to be a map."""
+        found, shape = self.estimate(bins), (len(bins.regions), HOURS)
+        if not isinstance(found, Map) or (found.low is None) != (found.high is None):
+            raise testbed.PluginError(f"the {self} must return a Map, with both ends of a band or neither")
+        ends = [np.asarray(end, float) for end in vars(found).values() if end is not None]
+        if not all(end.shape == shape and np.all(np.isfinite(end) & (end >= 0)) for end in ends):
+            raise testbed.PluginError(f"the {self} must give {shape[0]} × {HOURS} finite numbers from 0 up")
+        return Map(*ends)

@@ -18,6 +18,7 @@ _ALTERNATIVES = re.compile(r"[/|;·•]")
 _CITY = 100_000  # people: a smaller town counts only with its state, or as a whole part of the text
 _AT_HOME = 3  # a town on the map counts this many times its size against its namesakes
 _FILLERS, _WORDLIKE, _VAGUE = (frozenset(NAMES[name]) for name in ("fillers", "wordlike", "vague"))
+_NICKNAMES = frozenset(name for names in NAMES["towns"].values() for name in names)
 
 
 def by_coordinates(regions: Regions, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
@@ -70,14 +71,17 @@ class Geocoder:
         for start in range(len(text) - 1):
             for name, end in _names_from(text, start):
                 for area, last in _names_from(text, end) if name in self.names.towns else ():
-                    if (area in _WORDLIKE and last < len(text) and text[end].islower()) or self._is_us(name, area):
-                        continue
-                    if towns := self._towns_in(name, area):
+                    plain_word = area in _WORDLIKE and last < len(text) and text[end].islower()
+                    if (
+                        not plain_word
+                        and (towns := self._towns_in(name, area))
+                        and not self._is_state(text[:end], area)
+                    ):
                         yield self._of_town[towns[0]]
 
-    def _is_us(self, name: str, area: str) -> bool:
-        """Say whether this is a state and its country: "Wyoming, USA" is not the town in Michigan."""
-        return name in self.names.areas and self.names.areas.get(area) == ["US"]
+    def _is_state(self, before: list[str], area: str) -> bool:
+        """Say whether this is a state and its country: "New York, USA" is not York, nor is Wyoming in Michigan."""
+        return self.names.areas.get(area) == ["US"] and any(key(before[-n:]) in self.names.areas for n in (1, 2))
 
     def _towns_in(self, name: str, area: str) -> list[int]:
         divisions, towns = self.names.divisions, self.names.towns[name]
@@ -102,19 +106,13 @@ class Geocoder:
                     alone = all(word.casefold() in _FILLERS for word in part[:start] + part[end:])
                     if name in _VAGUE:
                         yield NOWHERE
-                    elif len(name) > 2 or self._is_code(part[start], alone):
+                    elif len(name) > 2 or _is_code(part, start, alone):
                         yield from self._named(name, alone)
-
-    @staticmethod
-    def _is_code(word: str, alone: bool) -> bool:
-        if word.casefold() in _WORDLIKE:
-            return alone and word.isupper()
-        return alone or word.isupper()
 
     def _named(self, name: str, alone: bool) -> Iterator[int]:
         towns = self.names.towns.get(name, [])
         size = self.names.people[towns[0]] if towns else 0
-        nickname = any(name in nicknames for nicknames in NAMES["towns"].values()) if size >= _CITY else False
+        nickname = name in _NICKNAMES
         if name in self.names.areas and not nickname:
             if (region := self._area(self.names.areas[name][0])) != NOWHERE:
                 yield region
@@ -123,7 +121,8 @@ class Geocoder:
             for town in towns:
                 votes[self._of_town[town]] += self.names.people[town] * (_AT_HOME if self._of_town[town] >= 0 else 1)
             region, most = votes.most_common(1)[0]
-            yield region if most >= 0.6 * votes.total() else NOWHERE
+            if most >= 0.6 * votes.total():
+                yield region
 
     def _area(self, code: str) -> int:
         """Return the region that holds nine in ten of an area's towns, or `OUTSIDE` if no region holds any."""
@@ -135,6 +134,14 @@ class Geocoder:
             most = int(votes.argmax()) if votes.max() >= 0.9 * len(regions) else NOWHERE
             self._of_area[code] = most if votes.any() else OUTSIDE
         return self._of_area[code]
+
+
+def _is_code(part: list[str], place: int, alone: bool) -> bool:
+    """Say whether a word of two letters stands for a place, as in "Belle MO" but not in "FOLLOW ME"."""
+    word = part[place]
+    if word.casefold() in _WORDLIKE:
+        return word.isupper() and (alone or (place == len(part) - 1 and not part[place - 1].isupper()))
+    return alone or word.isupper()
 
 
 def _names_from(text: list[str], start: int) -> Iterator[tuple[str, int]]:

@@ -16,6 +16,7 @@ from testbed_sensing.intensity.bins import Bins
 from testbed_sensing.intensity.transition import Mixture, kinds
 
 _BEND = 4.0
+_FAR_OUT = 5.0
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Information:
 class Likelihood:
     """Rates are relative to `level`, the overall odds. `odds` are those of each row's kind of post.
 
-    Effects multiply, as θ is the log of the rate. If `additive`, θ is the rate less 1, but for a bend that keeps it positive.
+    Counts are divided by their `dispersion`. Effects multiply, as θ is the log of the rate. If `additive`, θ is the
+    rate less 1, but for a bend that keeps the rate positive.
     """
 
     mixture: Mixture
@@ -39,23 +41,25 @@ class Likelihood:
     posts: np.ndarray
     level: float
     odds: np.ndarray
+    dispersion: np.ndarray
     additive: bool = False
 
     @classmethod
     def of(cls, bins: Bins) -> Likelihood:
         """Hits may have a place more or less often than other posts do, so each kind of post has odds of its own."""
-        hits, others = bins.hits.sum(axis=0), bins.others.sum(axis=0)
+        dispersion = _dispersion(bins)
+        hits, others = bins.hits.sum(axis=0) / dispersion, bins.others.sum(axis=0) / dispersion
         level = (hits.sum() + 0.5) / (others.sum() + 0.5)
         odds = [
             np.full((len(found), 1), (found.sum() + 1) / (rest.sum() + 1 / level))
             for found, rest in zip(kinds(hits), kinds(others), strict=True)
         ]
-        return cls(bins.mixture, hits, hits + others, level, np.vstack(odds))
+        return cls(bins.mixture, hits, hits + others, level, np.vstack(odds), dispersion)
 
     def on(self, bins: Bins, parts: Sequence[int]) -> Likelihood:
         """Return the likelihood of some parts of the counts."""
-        hits = bins.hits[list(parts)].sum(axis=0)
-        return replace(self, hits=hits, posts=hits + bins.others[list(parts)].sum(axis=0))
+        hits, others = (counts[list(parts)].sum(axis=0) / self.dispersion for counts in (bins.hits, bins.others))
+        return replace(self, hits=hits, posts=hits + others)
 
     def rates(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the rates, and their derivatives in θ."""
@@ -88,3 +92,25 @@ class Likelihood:
         right = slopes[:, None] * mixture.by_utc
         left = (slopes * profiles * mixture.own)[:, None] * mixture.strays + right @ among_hours / 2
         return Information(slopes**2 * (coordinates + profiles * mixture.own**2), left, right)
+
+
+def _dispersion(bins: Bins) -> np.ndarray:
+    """Return, for each detector row, how many hits tell as much as one independent hit: more if authors post in bursts.
+
+    The parts hold different authors, so their shares of hits in a row differ by chance alone. The dispersion is the
+    variance between them over the binomial one, pooled over the located rows, or 1 if that is within two standard
+    errors of 1. A row that stands far out, as where a bot posts, keeps its own.
+    """
+    hits = bins.hits.sum(axis=2)
+    posts = hits + bins.others.sum(axis=2)
+    totals = np.maximum(posts.sum(axis=0), 1)
+    share = hits.sum(axis=0) / totals
+    seen, due = np.sum((hits - posts * share) ** 2, axis=0), posts * share * (1 - share) * (1 - posts / totals)
+    ratios = seen / np.maximum(due.sum(axis=0), 1)
+    if not due[:, :-1].any():
+        return np.ones((len(ratios), 1))
+    usual = np.quantile(ratios[:-1], 0.5, weights=np.sqrt(due.sum(axis=0)[:-1]), method="inverted_cdf")
+    stands_out = ratios > _FAR_OUT * max(usual, 1)
+    rows = np.flatnonzero(~stands_out[:-1])
+    pooled, error = np.array([seen[rows].sum(), np.sqrt(2 * np.sum(due[:, rows] ** 2))]) / due[:, rows].sum()
+    return np.where(stands_out, ratios, pooled if pooled > 1 + 2 * error else 1.0)[:, None]

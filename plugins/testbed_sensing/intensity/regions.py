@@ -15,8 +15,8 @@ import numpy as np
 import shapely
 import tzfpy
 
-import testbed
 from testbed import InputError
+from testbed.formats import read_text
 
 NOWHERE, OUTSIDE = -1, -2
 """In place of a region's number: nothing says where a post is from, or it is from somewhere off the map."""
@@ -99,7 +99,7 @@ def read_regions(path: Path | None, key: str | None = None, encoding: str = "utf
     if path is None:
         return states()
     try:
-        content = json.loads(testbed.formats.read_text(path, encoding=encoding))
+        content = json.loads(read_text(path, encoding=encoding))
     except json.JSONDecodeError as error:
         raise InputError(f"this is not GeoJSON: {error.msg}", path, error.lineno) from None
     except RecursionError:

@@ -1,0 +1,270 @@
+"""From a table of raw posts to counts in detector bins."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+import testbed
+from testbed import Error, InputError
+from testbed.formats import Posts, Table, read_posts, to_numpy
+from testbed_sensing.intensity import hits
+from testbed_sensing.intensity.bins import MEANINGS, PARTS, Bins, Per, Placed, count
+from testbed_sensing.intensity.geocoder import Geocoder, by_coordinates
+from testbed_sensing.intensity.regions import NOWHERE, OUTSIDE, Regions, read_regions
+
+log = logging.getLogger("testbed")
+_NEARLY_ALL = 0.8
+_MOSTLY_ELSEWHERE = 0.5
+_LABEL_COLUMNS = ("hit", "label")
+Facts = dict[str, int | float]
+
+
+@dataclass(frozen=True)
+class Seen:
+    """The counts, figures on how they came about, and the same in words."""
+
+    bins: Bins
+    facts: Facts
+    notes: list[str]
+
+
+class Survey(testbed.Parameters):
+    """How to read raw posts."""
+
+    keywords: str | None = Field(
+        default=None, description="Whole words or phrases that mark a hit, between commas. A last * is any ending."
+    )
+    hit: str | None = Field(
+        default=None, description="COLUMN or COLUMN=VALUE: what marks a hit in the labels or, with none, in the posts."
+    )
+    per: Literal["post", "people", "none"] | None = Field(
+        default=None, description="What to divide hits by. By default posts, unless nearly all of them are hits."
+    )
+    timezone: str | None = Field(default=None, description="The zone of times that have no offset.")
+    columns: dict[str, str] = Field(default={}, description="The posts' own names for the standard columns.")
+    region_name: str | None = Field(default=None, description="The GeoJSON property that names a region.")
+
+    def read(
+        self,
+        posts: Any,
+        *,
+        labels: Any = None,
+        population: Any = None,
+        regions: Any = None,
+        encoding: str = "utf-8",
+        seed: int = 0,
+    ) -> Seen:
+        """Find the hits, place every post and count them. Each source is anything that `read_posts` takes."""
+        if population is not None and self.per not in (None, "post"):
+            raise Error(f"a population sample is of no use with per = {self.per}. Leave one of them out.")
+        reader = _Reader(self, read_regions(regions, self.region_name, encoding), encoding, np.random.default_rng(seed))
+        seen = reader.read(posts, labels, population)
+        for note in seen.notes:
+            log.info("%s", note)
+        return seen
+
+
+class _Reader:
+    """One reading, which gathers facts and notes as it goes."""
+
+    def __init__(self, survey: Survey, regions: Regions, encoding: str, random: np.random.Generator) -> None:
+        self.survey, self.regions, self.encoding, self.random = survey, regions, encoding, random
+        self.facts: Facts = {}
+        self.notes: list[str] = []
+
+    def read(self, posts: Any, labels: Any, population: Any) -> Seen:
+        needs_text = self.survey.keywords is not None or labels is not None
+        need = ["time", *["text"] * needs_text, *["hit"] * ("hit" in self.survey.columns and labels is None)]
+        table, placed = self._posts(posts, need)
+        matched, hit = self._find_hits(table, labels)
+        kept = self._keep(placed, "posts")
+        if not np.any(hit & kept):
+            raise Error(f"none of the {kept.sum():,} posts on the map is a hit. Check the keywords or the labels.")
+        self.facts["hits"] = int(np.sum(hit & kept))
+
+        per = "sample" if population is not None else self._per(matched[kept], hit[kept])
+        others = placed[kept & ~hit] if per == "post" else None
+        if per == "sample":
+            _, sample = self._posts(population, ["time"])
+            others = sample[self._keep(sample, "sample posts")]
+        bins = count(self.regions, placed[kept & hit], others, per)
+        self._describe(bins)
+        return Seen(bins, self.facts, self.notes)
+
+    def _posts(self, source: Any, need: list[str]) -> tuple[Posts, Placed]:
+        survey = self.survey
+        rename = {name: own for name, own in survey.columns.items() if name in need or name not in ("text", "hit")}
+        table = read_posts(source, need=need, rename=rename, timezone=survey.timezone, encoding=self.encoding)
+        times = self._times(table)
+        first = self._first_copies(table, times)
+        table = table if first.all() else table.where(first)
+        return table, self._place(table, times[first])
+
+    def _times(self, table: Posts) -> np.ndarray:
+        """Return the times. A guessed zone would shift every curve, so a time with no offset needs `timezone`."""
+        times = table.times()
+        if self.survey.timezone is None:
+            for row in np.flatnonzero(np.abs(times - table.times(timezone="+01:00")) > 0)[:1]:
+                cause = f"the time {table.text('time')[row].as_py()!r:.50} has no offset from UTC"
+                raise table.error(row, f"{cause}. Give its zone, as in --timezone UTC, or the key timezone.")
+        moments = np.unique(times[np.isfinite(times)])
+        if (
+            len(moments) > 1
+            and np.all(np.isin(np.diff(moments) % 86_400, (0, 3600, 82_800)))
+            and np.diff(moments).min() > 3600
+        ):
+            raise InputError("the times are whole days, and a map by hour needs the time of day", table.paths[0])
+        return times
+
+    def _first_copies(self, table: Posts, times: np.ndarray) -> np.ndarray:
+        """Return which rows do not repeat an earlier one's id and time, as the rows of overlapping searches do."""
+        if "id" not in table:
+            return np.ones(len(table), bool)
+        ids, which = _distinct(table, "id")
+        first = which == (ids.index("") if "" in ids else -1)
+        first[np.unique(which + 1j * np.nan_to_num(times), return_index=True)[1]] = True
+        if not first.all():
+            self.notes.append(f"{np.sum(~first):,} rows repeat the id and time of an earlier one, and are left out")
+        return first
+
+    def _place(self, table: Posts, times: np.ndarray) -> Placed:
+        if ("lat" in table) != ("lon" in table) or not ("lat" in table or "profile_location" in table):
+            raise InputError(
+                "posts need the columns lat and lon, or profile_location. Name yours as in --column lat=NAME. "
+                f"The columns are: {', '.join(table.columns):.300}",
+                table.paths[0],
+            )
+        coordinates = profile = np.full(len(table), NOWHERE)
+        if "lat" in table:
+            coordinates = by_coordinates(self.regions, _degrees(table, "lat", 90), _degrees(table, "lon", 180))
+        if "profile_location" in table:
+            texts, which = _distinct(table, "profile_location")
+            profile = Geocoder(self.regions)(texts)[which]
+        parts = self.random.integers(PARTS, size=len(table))
+        if "author" in table:
+            authors, which = _distinct(table, "author")
+            parts = np.where(np.array([bool(author) for author in authors])[which], parts[which], parts)
+        return Placed(times, coordinates, profile, parts)
+
+    def _keep(self, placed: Placed, what: str) -> np.ndarray:
+        """Return which posts go on the map, and say what became of the others."""
+        timed, region = np.isfinite(placed.times), placed.regions
+        outside, placeless, located = (timed & rows for rows in (region == OUTSIDE, region == NOWHERE, region >= 0))
+        if not located.any():
+            raise Error(
+                f"none of the {len(placed):,} {what} has a time and a place on the map; {outside.sum():,} are from "
+                "outside it. Check that lat and lon are not swapped, or give other regions."
+            )
+        exact = located & (placed.by_coordinates >= 0)
+        groups = {
+            "placed by coordinates": exact,
+            "placed by profile": located & ~exact,
+            "with no place": placeless,
+            "outside the regions": outside,
+            "with no time": ~timed,
+        }
+        self.facts |= {what: len(placed)} | {f"{what} {name}": int(rows.sum()) for name, rows in groups.items()}
+        told = [f"{rows.sum():,} {name}" for name, rows in groups.items()]
+        left_out = told[3:] if np.any(~timed) else told[3:4]
+        self.notes.append(f"{len(placed):,} {what}: {', '.join(told[:3])}; left out: {', '.join(left_out)}")
+        if outside.sum() > _MOSTLY_ELSEWHERE * (outside | located).sum():
+            self.notes.append(f"most {what} are from outside the regions, so those with no place are left out too")
+            return located
+        return located | placeless
+
+    def _find_hits(self, table: Posts, labels: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return which posts match the keywords, and which are hits."""
+        keywords = None if self.survey.keywords is None else hits.Keywords(self.survey.keywords)
+        if keywords is None and labels is None:
+            marked = self.survey.hit is not None or "hit" in table
+            if not marked:
+                self.notes.append("with no keywords, labels or hit column, every post counts as a hit")
+            hit = _marks(table, self.survey.hit or "hit") if marked else np.ones(len(table), bool)
+            return hit, hit
+        texts, which = _distinct(table, "text")
+        matched = keywords(texts) if keywords else np.ones(len(texts), bool)
+        hit = matched.copy()
+        if labels is not None:
+            hit[matched] = self._train(labels, keywords)([texts[row] for row in np.flatnonzero(matched)])
+        elif self.survey.hit is not None:
+            return matched[which], matched[which] & _marks(table, self.survey.hit)
+        return (matched if keywords else hit)[which], hit[which]
+
+    def _train(self, source: Any, keywords: hits.Keywords | None) -> hits.Classifier:
+        table = read_posts(source, need=(), encoding=self.encoding)
+        mark = self.survey.hit or next(
+            (name for name in _LABEL_COLUMNS if name in table), self.survey.columns.get("hit", "hit")
+        )
+        distinct, which = _distinct(table, "text" if "text" in table else self.survey.columns.get("text", "text"))
+        hit = _marks(table, mark)
+        labelled = np.ones(len(table), bool) if "=" in mark else ~_equals(table, mark, "")
+        texts, hit = [distinct[row] for row in which[labelled]], hit[labelled]
+        if not hits.enough_labels(texts, hit):
+            raise Error(f"the labels need two different hits and two other posts; {hit.sum()} of {len(hit)} are hits")
+        classifier = hits.Classifier(texts, hit, keywords(texts) if keywords else np.ones(len(texts), bool))
+        self.facts |= {"labelled posts": len(texts), "accuracy": classifier.accuracy, "F1": classifier.f1}
+        self.notes.append(
+            f"{'keywords and ' if keywords else ''}classifier, cross-validated on {len(texts):,} labelled posts: "
+            f"accuracy {classifier.accuracy:.3f}, F1 {classifier.f1:.3f}"
+        )
+        return classifier
+
+    def _per(self, matched: np.ndarray, hit: np.ndarray) -> Per:
+        """Choose what to divide hits by. The share would be flat and wrong for the results of a keyword search."""
+        if self.survey.per == "people" and self.regions.people is None:
+            raise Error("per = people needs a population property in each of the regions")
+        if self.survey.per == "post" and hit.all():
+            raise Error("every post is a hit, so their share says nothing. Give a population sample, or leave out per.")
+        if self.survey.per or matched.mean() < _NEARLY_ALL:
+            return self.survey.per or "post"
+        remedy = "the regions give no population" if self.regions.people is None else "the census population is used"
+        self.notes.append(
+            f"{matched.mean():.0%} of the posts match, as in the results of a search, so their share says nothing; "
+            f"there is no population sample, and {remedy}"
+        )
+        return "none" if self.regions.people is None else "people"
+
+    def _describe(self, bins: Bins) -> None:
+        errors = bins.transition.errors
+        self.facts |= {"profile error rate": errors.rate, "posts with both places": errors.pairs}
+        if bins.transition.rates[1]:
+            source = f"learnt from {errors.pairs:,} posts that have" if errors.pairs else "assumed, as no post has"
+            self.notes.append(
+                f"{errors.rate:.0%} of profiles are unrelated to the post's region ({source} both places)"
+            )
+        self.notes.append(f"{self.facts['hits']:,} hits; the unit of the map: {MEANINGS[bins.per]}")
+
+
+def _distinct(table: Table, column: str) -> tuple[list[str], np.ndarray]:
+    """Return a column's different texts, and the number of each row's."""
+    coded = table.text(column).dictionary_encode()
+    return coded.dictionary.to_pylist(), to_numpy(coded.indices)
+
+
+def _equals(table: Table, column: str, value: str) -> np.ndarray:
+    texts, which = _distinct(table, column)
+    return np.array([text.strip().casefold() == value.strip().casefold() for text in texts], bool)[which]
+
+
+def _marks(table: Table, mark: str) -> np.ndarray:
+    """Return which rows are hits by COLUMN, which holds flags, or by COLUMN=VALUE."""
+    column, equals, value = mark.partition("=")
+    column = column.strip().lower()
+    if not equals:
+        return table.flags(column)
+    if not (marked := _equals(table, column, value)).any():
+        some = ", ".join(repr(text[:40]) for text in _distinct(table, column)[0][:12])
+        raise InputError(f"no row has {value!r} in the column {column!r}. Its values include: {some}", table.paths[0])
+    return marked
+
+
+def _degrees(table: Table, column: str, most: float) -> np.ndarray:
+    values = table.numbers(column)
+    for row in np.flatnonzero(np.abs(values) > most)[:1]:
+        raise table.error(row, f"{column} {values[row]:g} is not between -{most} and {most}. Are lat and lon swapped?")
+    return values
