@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 
-from testbed import registry
+from testbed import local, registry
 from testbed.methods.base import Method, Parameters
 from testbed.methods.content import bytes_digest, file_digest, files_under, source_digest, value_digest
-from testbed.methods.loaded import running_source
+from testbed.methods.loaded import reloads, running_source
 from testbed.methods.scan import imported_names, named_files
 
 __all__ = ["Code", "code_of", "core_code", "core_digest", "method_digest", "source_digest"]
@@ -63,7 +63,7 @@ def core_digest(*subpackages: str) -> str:
 
 def core_code(*parts: str) -> Code:
     """Return the code of subpackages or files of the core."""
-    return functools.reduce(Code.__or__, map(_core_part, parts), Code())
+    return functools.reduce(Code.__or__, (_core_part(part, reloads()) for part in parts), Code())
 
 
 def code_of(holders: Iterable[Parameters], known: dict[type, Code] | None = None) -> Code:
@@ -80,7 +80,7 @@ def code_of(holders: Iterable[Parameters], known: dict[type, Code] | None = None
 
 
 @functools.cache
-def _core_part(part: str) -> Code:
+def _core_part(part: str, _reloads: int) -> Code:
     reader = _Reader(ignored={"pandas"})  # the core only converts frames
     path = _CORE / part
     reader.add_files(f"testbed/{part}", _code_files(path) if path.is_dir() else {part: path})
@@ -121,7 +121,7 @@ class _Reader:
         if module is None or not file or not Path(file).is_file():
             return False
         path, self.modules[file] = Path(file), module
-        while (path.parent / "__init__.py").is_file() and not module.__name__.startswith(registry.LOCAL_PREFIX):
+        while (path.parent / "__init__.py").is_file() and not module.__name__.startswith(local.LOCAL_PREFIX):
             path = path.parent
         self.add_path(path)
         return True

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from types import ModuleType
 
-from testbed.registry import LOCAL_PREFIX
+from testbed.local import LOCAL_PREFIX
 
 
 class _ImportClock:
@@ -20,15 +20,22 @@ class _ImportClock:
 
     def __init__(self) -> None:
         self.start = time.time_ns()
+        self.reloads = 0
         self.times: dict[str, int] = {}
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         self.times[name] = time.time_ns()
+        self.reloads += target is not None
 
 
 _clock = _ImportClock()
 sys.meta_path.insert(0, _clock)
 _known: dict[tuple[str, int], bytes] = {}
+
+
+def reloads() -> int:
+    """Return how often a module has been reloaded."""
+    return _clock.reloads
 
 
 def running_source(path: Path, module: ModuleType | None) -> bytes | None:

@@ -178,9 +178,9 @@ class Task(Method, Generic[D, S]):
     def check(self, system: S, data: D) -> None:
         """Raise `Error` if the system cannot run on this data. This is called before the long work starts."""
 
-    def reads(self, system: S) -> tuple[str, ...]:
-        """Return the `[data]` keys on which the system's output depends, apart from what it learns."""
-        return tuple(key for key in self.data_keys if key not in self.truth_keys)
+    def reads(self, system: S, keys: Sequence[str]) -> tuple[str, ...]:
+        """Return those of the given `[data]` keys on which the system's output depends, apart from what it learns."""
+        return tuple(key for key in keys if key not in self.truth_keys)
 
     def default_measures(self, keys: Sequence[str]) -> list[str]:
         """Return the measures of an experiment that names none and has these `[data]` keys."""

@@ -1,0 +1,1 @@
+from .api import compare as compare

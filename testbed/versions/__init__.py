@@ -1,0 +1,5 @@
+"""Stored results over time: find, show, export, compare, verify and port them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+from .history import load_result as load_result

@@ -1,0 +1,79 @@
+"""Share a difference among several changed parameters, by changing one at a time."""
+
+from __future__ import annotations
+
+import tempfile
+from dataclasses import dataclass, replace
+from typing import Any
+
+from testbed.errors import Error
+from testbed.experiment.spec import Cell, Contender
+from testbed.experiment.version import execute
+from testbed.store import Store
+from testbed.versions.catalogue import Found
+from testbed.versions.changes import ABSENT, differences, parameters
+from testbed.versions.locate import Locator
+from testbed.versions.replay import Replay
+
+INTERACTION, OTHER = "interaction", "data, code and inputs"
+
+
+@dataclass(frozen=True)
+class Share:
+    """What one cause did to a measure, and that as a fraction of the whole difference."""
+
+    cause: str
+    effect: float
+    share: float | None
+
+
+def attribute(old: Found, new: Found, store: Store, locator: Locator) -> dict[str, list[Share]]:
+    """Return the shares for each measure, if several parameters differ. Raise `Error` if they cannot be computed.
+
+    Each variant runs on the new run's data and inputs, with today's code.
+    """
+    before, after = parameters(old, store), parameters(new, store)
+    changed = list(differences(before, after))
+    if len(changed) < 2:
+        return {}
+    if any("cells" in found.record(store) for found in (old, new)):
+        raise Error("a sweep has no single value to change; compare two of its cells")
+    variants = [before, after, *(_with(before, path, value) for path, _, value in changed)]
+    files = old.version["files"] + new.version["files"]
+    base, full, *singles = _scores(variants, replace(new, version={**new.version, "files": files}), store, locator)
+    shares = {}
+    for measure in (name for name in new.scores if old.scores.get(name) is not None and new.scores[name] is not None):
+        total = new.scores[measure] - old.scores[measure]
+        effects = {
+            ".".join(path): one[measure] - base[measure] for (path, _, _), one in zip(changed, singles, strict=True)
+        }
+        effects[INTERACTION] = full[measure] - base[measure] - sum(effects.values())
+        if abs(rest := total - (full[measure] - base[measure])) > 1e-9:
+            effects[OTHER] = rest
+        shares[measure] = [Share(cause, e, e / total if abs(total) > 1e-12 else None) for cause, e in effects.items()]
+    return shares
+
+
+def _scores(variants: list[dict[str, Any]], new: Found, store: Store, locator: Locator) -> list[dict[str, Any]]:
+    replay = Replay(Found(new.version), store, locator, exact=True)
+    if replay.experiment is None:
+        raise Error(next(iter(replay.skipped.values())))
+    experiment, prefix = replay.experiment, f"{new.system} ({new.id}), variant"
+    added = {f"{prefix} {n}": Contender([Cell(replay.system(experiment.task, v))]) for n, v in enumerate(variants)}
+    experiment = replace(experiment, systems={**experiment.systems, **added}, baselines=[], all_pairs=False)
+    try:
+        needed = {name: experiment.systems[name] for name in experiment.with_upstream(list(added))}
+    except KeyError as lacking:
+        raise Error(replay.skipped.get(lacking.args[0], f"the newer version has no system {lacking}")) from None
+    with tempfile.TemporaryDirectory(prefix="testbed-") as folder:
+        _, result = execute(replace(experiment, systems=needed), Store(folder))
+    return [result.systems[name].scores for name in added]
+
+
+def _with(table: Any, path: tuple[str, ...], value: Any) -> Any:
+    if not path:
+        return value
+    if isinstance(table, list):
+        return [_with(item, path[1:], value) if str(at) == path[0] else item for at, item in enumerate(table)]
+    changed = {**table, path[0]: _with(table.get(path[0]), path[1:], value)}
+    return {key: item for key, item in changed.items() if item != ABSENT}

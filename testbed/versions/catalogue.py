@@ -1,0 +1,126 @@
+"""List a store's versions, and find what an ID means. This imports nothing heavy."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from testbed.errors import Error
+from testbed.store.records import Record, Store
+
+
+@dataclass(frozen=True)
+class Found:
+    """A version, or one run in it: a system's own, or a cell of its sweep."""
+
+    version: Record
+    system: str | None = None
+    run: str | None = None
+
+    @property
+    def id(self) -> str:
+        return self.run or str(self.version["id"])
+
+    @property
+    def systems(self) -> Record:
+        """What the version's result says of each system."""
+        return dict(self.version["result"]["systems"])
+
+    @property
+    def cell(self) -> Record | None:
+        """What the result says of the run, if it is a cell."""
+        cells = self.systems[self.system].get("cells", []) if self.system else []
+        return next((cell for cell in cells if cell["run"] == self.run), None)
+
+    @property
+    def scores(self) -> Record:
+        """The run's score on each measure."""
+        return dict((self.cell or self.systems[str(self.system)])["scores"])
+
+    def of(self, system: str) -> Found:
+        """Return one system of the version."""
+        if system not in self.systems:
+            raise Error(
+                f"version {self.version['id']} has no system {system!r}. Choose from: {', '.join(self.systems)}."
+            )
+        return replace(self, system=system, run=self.systems[system]["run"])
+
+    def each_system(self) -> list[Found]:
+        """Return the run itself, or each system of the version."""
+        return [self] if self.run else [self.of(name) for name in self.systems]
+
+    def record(self, store: Store) -> Record:
+        """Return the run's record."""
+        return store.need("runs", str(self.run), output=self.version["runs"][self.run][0])
+
+
+class Catalogue:
+    """The versions of a store."""
+
+    def __init__(self, runs: Path) -> None:
+        self.store = Store(runs)
+
+    @cached_property
+    def versions(self) -> list[Record]:
+        """All whole versions, oldest first."""
+        collecting = gc.isenabled()
+        gc.disable()  # records hold no cycles, and looking for some would take as long as reading them
+        try:
+            whole = [record for id in self.store.ids("versions") if (record := self.store.get("versions", id))]
+        finally:
+            if collecting:
+                gc.enable()
+        return sorted(whole, key=lambda version: (version["created"], version["id"]))
+
+    def history(self, experiment: str) -> list[Record]:
+        """Return an experiment's versions, oldest first."""
+        return [version for version in self.versions if version["experiment"] == experiment]
+
+    def unfinished(self) -> list[str]:
+        """Return the runs that no version has: those of an execution that was stopped."""
+        return sorted(set(self.store.ids("runs")).difference(*(version["runs"] for version in self.versions)))
+
+    def chosen(self, id: str | None) -> list[Found]:
+        """Return what an ID means or, without one, the newest version of each experiment."""
+        if id is not None:
+            return [self.find(id)]
+        if not self.versions:
+            raise Error(f"there is no stored version in {self.store.folder}")
+        return [Found(version) for version in {version["experiment"]: version for version in self.versions}.values()]
+
+    def find(self, id: str) -> Found:
+        """Return what an id, a prefix of one, an experiment's name, or any of those with `:SYSTEM` means."""
+        if found := self._find(id):
+            return found
+        for at in (at for at, character in enumerate(id) if character == ":"):
+            if found := self._find(id[:at]):
+                return found.of(id[at + 1 :])
+        names = ", ".join(sorted({version["experiment"] for version in self.versions})) or "none"
+        raise Error(f"{self.store.folder} has no run, version or experiment {id!r}. Its experiments are: {names}.")
+
+    def _find(self, id: str) -> Found | None:
+        matches = list(self._starting_with(id.lower())) if id else []
+        if not any(match == id for _, match in matches) and (named := self.history(id)):
+            return Found(named[-1])
+        if len(matches) > 1:
+            raise Error(f"{id!r} is the start of several ids: {', '.join(match for _, match in matches[:8])}")
+        for kind, match in matches:
+            return Found(self.store.need("versions", match)) if kind == "versions" else self._holding(match)
+        return None
+
+    def _starting_with(self, prefix: str) -> Iterator[tuple[str, str]]:
+        for kind in ("versions", "runs"):
+            yield from ((kind, id) for id in self.store.ids(kind) if id.startswith(prefix))
+
+    def _holding(self, run: str) -> Found:
+        """Return a run in the newest version that has it."""
+        for version in reversed(self.versions):
+            if run in version["runs"]:
+                systems = version["result"]["systems"].items()
+                own = (name for name, system in systems if system["run"] == run)
+                swept = (name for name, system in systems if any(c["run"] == run for c in system.get("cells", [])))
+                return Found(version, next(own, None) or next(swept), run)
+        raise Error(f"run {run} belongs to no whole version. Run its experiment again, which will pick it up.")

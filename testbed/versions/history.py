@@ -1,0 +1,50 @@
+"""A stored result, with all that a report shows."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from testbed.analysis import Past, Result, SystemResult
+from testbed.experiment.results import complete
+from testbed.store import Record
+from testbed.versions.catalogue import Catalogue, Found
+from testbed.versions.changes import file_names, parameters, version_changes, with_files
+
+_CAUSES_SHOWN = 4
+
+
+def load_result(runs: str | os.PathLike[str], id: str) -> Result:
+    """Return the result that an ID means. That of a run has the run and its version's baselines."""
+    catalogue = Catalogue(Path(runs))
+    found = catalogue.find(id)
+    result = complete(stored_result(found, catalogue), found.version, catalogue.store)
+    versions = catalogue.history(found.version["experiment"])
+    result.history = [_past(version, before) for version, before in zip(versions, [None, *versions], strict=False)]
+    return result
+
+
+def stored_result(found: Found, catalogue: Catalogue) -> Result:
+    """Return a version's result as its record has it, narrowed to one run if that is what was found."""
+    result = Result.model_validate({**found.version["result"], "version": found.version["id"]})
+    if found.cell:
+        cell = SystemResult(run=found.run, params=parameters(found, catalogue.store), scores=found.scores)
+        result.systems, result.baselines, result.contrasts = {f"{found.system} (one cell)": cell}, [], []
+    elif found.system:
+        kept = {found.system, *result.baselines}
+        result.systems = {name: system for name, system in result.systems.items() if name in kept}
+        result.contrasts = [c for c in result.contrasts if {c.system, c.baseline} <= kept]
+    for system in result.systems.values():
+        system.params = with_files(system.params, file_names(found.version))
+    return result
+
+
+def _past(version: Record, before: Record | None) -> Past:
+    causes = [str(change) for change in version_changes(before, version)] if before else []
+    more = [f"{len(causes) - _CAUSES_SHOWN} more"] if len(causes) > _CAUSES_SHOWN else []
+    return Past(
+        version=version["id"],
+        created=version["created"],
+        scores={name: system["scores"] for name, system in version["result"]["systems"].items()},
+        change="; ".join(causes[:_CAUSES_SHOWN] + more),
+    )

@@ -1,0 +1,50 @@
+"""The list of versions and runs. It imports nothing heavy, as it must be quick on a large store."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from testbed.store.records import Record
+from testbed.versions.catalogue import Catalogue
+
+
+def log_entries(catalogue: Catalogue, experiment: str | None) -> Record:
+    """Return the versions, newest first, and the runs that none of them has."""
+    if experiment is None:
+        versions, unfinished = catalogue.versions, catalogue.unfinished()
+    else:
+        versions, unfinished = catalogue.history(catalogue.find(experiment).version["experiment"]), []
+    return {"versions": [_entry(version) for version in reversed(versions)], "unfinished": unfinished}
+
+
+def log_lines(entries: Record) -> Iterator[str]:
+    """Yield the log as text."""
+    for version in entries["versions"]:
+        when = version["created"][:19].replace("T", " ")
+        yield _printable(f"{version['version']}  {when} UTC  {version['experiment']}")
+        width = max(map(len, version["systems"]))
+        for name, system in version["systems"].items():
+            scores = "  ".join(
+                f"{measure} {score:.4f}" for measure, score in system["scores"].items() if score is not None
+            )
+            cells = f"  ({len(system['cells'])} cells)" if "cells" in system else ""
+            yield _printable(f"  {system['run']}  {name:{width}}  {scores}{cells}")
+    if entries["unfinished"]:
+        yield f"{len(entries['unfinished'])} finished runs belong to no version yet; `run` picks them up."
+
+
+def _entry(version: Record) -> Record:
+    systems = {
+        name: {key: system[key] for key in ("run", "scores", "cells") if key in system}
+        for name, system in version["result"]["systems"].items()
+    }
+    return {
+        "version": version["id"],
+        "experiment": version["experiment"],
+        "created": version["created"],
+        "systems": systems,
+    }
+
+
+def _printable(line: str) -> str:
+    return line if line.isprintable() else repr(line)[1:-1]

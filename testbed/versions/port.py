@@ -1,0 +1,156 @@
+"""Carry stored results to today's code, and say what moved and why."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from testbed.analysis import Result, holm
+from testbed.store import Record, Store
+from testbed.versions.catalogue import Found
+from testbed.versions.changes import Change, run_changes, version_changes
+from testbed.versions.diff import movements
+from testbed.versions.locate import Locator
+from testbed.versions.movement import Movement
+from testbed.versions.replay import Replay
+
+Pairs = list[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A significant difference that `appeared`, `vanished` or `reversed`."""
+
+    system: str
+    baseline: str
+    measure: str
+    fate: str
+    old_p: float
+    new_p: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A score mapped by `intercept + slope * old`, fitted to `points` reruns. `error` is its leave-one-out RMSE."""
+
+    system: str
+    measure: str
+    old: float
+    estimate: float
+    error: float | None
+    intercept: float
+    slope: float
+    points: int
+
+
+@dataclass
+class Glue:
+    """One version beside its port. `new` is None if nothing could be run."""
+
+    experiment: str
+    old: str
+    new: str | None
+    not_rerun: dict[str, str]
+    causes: list[Change] = field(default_factory=list)
+    systems: dict[str, Movement] = field(default_factory=dict)
+    kendall_tau: dict[str, float | None] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    estimates: list[Estimate] = field(default_factory=list)
+
+
+def port(chosen: Sequence[Found], store: Store, locator: Locator) -> list[Glue]:
+    """Run versions again with their recorded parameters, and store the new ones beside them."""
+    ported = [_port(found, store, locator) for found in chosen]
+    for found, (glue, own) in zip(chosen, ported, strict=True):
+        alike = [pairs for other, (_, pairs) in zip(chosen, ported, strict=True) if _task(other) == _task(found)]
+        for name in glue.not_rerun:
+            for measure, old in (found if name == found.system else found.of(name)).scores.items():
+                pairs = own.get(measure, [])
+                pairs = pairs if len(pairs) >= 3 else [pair for other in alike for pair in other.get(measure, [])]
+                if pairs and old is not None:
+                    glue.estimates.append(_estimate(name, measure, old, pairs))
+    return [glue for glue, _ in ported]
+
+
+def _task(found: Found) -> str:
+    return str(found.version["task"]["name"])
+
+
+def _port(found: Found, store: Store, locator: Locator) -> tuple[Glue, dict[str, Pairs]]:
+    """Return the glue, and each measure's old and new scores of all that was run again."""
+    replay = Replay(found, store, locator, exact=False)
+    if found.run:  # a part of a version must not pass for the experiment's newest one
+        replay.rename(f"{found.version['experiment']}.{found.system}")
+    version = replay.execute(store)
+    glue = Glue(found.version["experiment"], found.id, version and version["id"], replay.skipped)  # type: ignore[arg-type]
+    if version is None:
+        return glue, {}
+    new = Found(version)
+    pairs = {
+        str(old.system): (old, new.of(str(old.system))) for old in found.each_system() if old.system in new.systems
+    }
+    if found.run:
+        glue.causes = [change for pair in pairs.values() for change in run_changes(*pair, store)]
+    else:
+        changes = version_changes(found.version, version)
+        glue.causes = [change for change in changes if change.kind != "system" and change.name != "baselines"]
+    glue.systems = movements(pairs, store)
+    scores: dict[str, Pairs] = {}
+    for measure in version["result"]["measures"]:
+        glue.kendall_tau[measure] = _kendall(_known([(a.scores, b.scores) for a, b in pairs.values()], measure))
+        scores[measure] = _known([tables for pair in pairs.values() for tables in _score_tables(*pair)], measure)
+    glue.findings = list(_findings(*(Result.model_validate(v["result"]) for v in (found.version, version))))
+    return glue, scores
+
+
+def _score_tables(old: Found, new: Found) -> list[tuple[Record, Record]]:
+    cells = zip(*(found.systems[str(found.system)].get("cells", []) for found in (old, new)), strict=False)
+    return [(before["scores"], after["scores"]) for before, after in cells] or [(old.scores, new.scores)]
+
+
+def _known(tables: list[tuple[Record, Record]], measure: str) -> Pairs:
+    return [(old[measure], new[measure]) for old, new in tables if None not in (old.get(measure), new.get(measure))]
+
+
+def _kendall(pairs: Pairs) -> float | None:
+    if len(pairs) < 2:
+        return None
+    if all(old == new for old, new in pairs):
+        return 1.0
+    from scipy.stats import kendalltau
+
+    tau = float(kendalltau(*np.round(pairs, 12).T).statistic)
+    return None if math.isnan(tau) else tau
+
+
+def _findings(old: Result, new: Result) -> Iterator[Finding]:
+    """Both sides are corrected over the same tests, or a system that is left out would make findings appear."""
+    for measure in new.measures:
+        tests = [(old.contrast(c.system, measure, c.baseline), c) for c in new.contrasts if c.measure == measure]
+        both = [(a, b) for a, b in tests if a and a.p_raw is not None and b.p_raw is not None]
+        old_ps, new_ps = (holm([pair[side].p_raw or 0.0 for pair in both]) for side in (0, 1))
+        for (before, after), old_p, new_p in zip(both, old_ps, new_ps, strict=True):
+            was, now = (test.model_copy(update={"p": p}).significant for test, p in ((before, old_p), (after, new_p)))
+            if was != now or (now and old.improves(before) != new.improves(after)):
+                fate = "reversed" if was and now else "appeared" if now else "vanished"
+                yield Finding(after.system, after.baseline, measure, fate, old_p, new_p)
+
+
+def _estimate(system: str, measure: str, old: float, pairs: Pairs) -> Estimate:
+    """Fit a line if enough distinct scores were run again, and otherwise a shift."""
+    points = np.array(pairs)
+    sloped = len(np.unique(points[:, 0].round(9))) >= 4
+    intercept, slope = _line(points, sloped)
+    error = None
+    if len(points) > 1:
+        lines = np.array([_line(np.delete(points, at, 0), sloped) for at in range(len(points))])
+        error = float(np.sqrt(np.mean((lines[:, 0] + lines[:, 1] * points[:, 0] - points[:, 1]) ** 2)))
+    return Estimate(system, measure, old, intercept + slope * old, error, intercept, slope, len(points))
+
+
+def _line(points: np.ndarray, sloped: bool) -> tuple[float, float]:
+    slope = float(np.cov(points.T)[0, 1] / np.var(points[:, 0], ddof=1)) if sloped else 1.0
+    return float(np.mean(points[:, 1] - slope * points[:, 0])), slope
