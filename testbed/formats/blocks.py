@@ -82,7 +82,7 @@ def parsers(file: Input, names: Names) -> Iterator[Callable[[], Parsed]]:
     elif is_json_lines(file):
         yield from (partial(parse_json_lines, chunk) for chunk in chunks(file))
     elif is_json(file):
-        yield from _batched(values_in(file.text(), file.path), file.path)
+        yield from batched(values_in(file.text(), file.path), file.path)
     else:
         layout = Layout.of(file, names)
         parts = layout.chunks(file)
@@ -95,7 +95,9 @@ def _parse_delimited(layout: Layout, chunk: Chunk) -> Parsed:
     return pa.Table.from_arrays(columns, list(layout.header)), lines
 
 
-def _batched(values: Iterator[tuple[Any, int]], path: Path | None) -> Iterator[Callable[[], Parsed]]:
+def batched(values: Iterator[tuple[Any, int]], path: Path | None) -> Iterator[Callable[[], Parsed]]:
+    """Yield a function for each batch of records, which come with their lines."""
+
     def parse(batch: list[tuple[Any, int]]) -> Parsed:
         records, lines = records_in(batch, path)
         return table_of_records(records, path), np.array(lines, np.int64)
@@ -158,7 +160,7 @@ def parsers_in_memory(source: Any) -> Iterator[Callable[[], Parsed]]:
     if not isinstance(source, Iterable) or isinstance(source, bytes):
         raise InputError(f"expected a path, a frame, a dictionary or records, not {type(source).__name__}")
     records = (record._asdict() if hasattr(record, "_asdict") else record for record in source)
-    return _batched(zip(records, itertools.count(1)), None)
+    return batched(zip(records, itertools.count(1)), None)
 
 
 def _column(cells: Any) -> pa.Array | pa.ChunkedArray:

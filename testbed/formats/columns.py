@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 
 from testbed.formats.arrays import offsets_of, strings, to_arrow, to_bytes, to_numpy
 
+WHITE_SPACE = r"[\s\pZ\x0b\x1c-\x1f\x85]"  # for RE2, what `str.split` splits at
 MAX_KEYS = 200  # objects with more keys among them are data, such as term weights, and are kept as JSON text
 
 
@@ -170,7 +171,7 @@ def as_ids(column: pa.Array | pa.ChunkedArray, what: str = "id", spaces: bool = 
     if (spoilt := matches(ids, r"^\d[.,]\d+E\+\d\d$")).any():
         cause = "is a number that a spreadsheet has rounded; store ids as text"
         raise BadCell(spoilt.argmax(), f"the {what} {shown(ids[int(spoilt.argmax())].as_py())} {cause}")
-    if not spaces and (spaced := matches(ids, r"[\s\pZ\x0b\x1c-\x1f\x85]")).any():
+    if not spaces and (spaced := matches(ids, WHITE_SPACE)).any():
         cause = "holds white space, which a TREC run cannot"
         raise BadCell(spaced.argmax(), f"the {what} {shown(ids[int(spaced.argmax())].as_py())} {cause}")
     return ids

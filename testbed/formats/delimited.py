@@ -48,6 +48,13 @@ def _is_comment(row: Sequence[str]) -> bool:
     return bool(row) and row[0].startswith("# ")
 
 
+def _starts_with_id(row: Sequence[str], separator: str) -> bool:
+    """Tell an id and what follows it from a line of prose."""
+    if len(row) < 2 or (separator == " " and not re.search(r"\d", row[0]) and not row[1].isdigit()):
+        return False
+    return len(row[0].split()) == 1 or (len(row) == 2 and row[1].strip().isdigit())
+
+
 @dataclass(frozen=True)
 class Layout:
     """How a file writes its table. `skip` lines come before the first row."""
@@ -77,11 +84,11 @@ class Layout:
         if not rows:
             return (), cls(separator, names.bare or names.need, 0, True)
         at, hits = find_header(rows, names)
-        if names.bare and hits < min(2, len(rows[at])):
+        if names.bare and hits < 2 and (names.bare[0] not in names.positions(rows[at][:1]) or len(rows[at]) < 2):
             body = [row for row in rows if not row[0].startswith("#")] or rows
-            split = np.mean([len(row) >= len(names.bare) and len(row[0].split()) == 1 for row in body])
-            tabbed = separator == "\t" and any(len(row) > 1 for row in body)
-            return (0, 1 if tabbed else split), cls(separator, names.bare, 0, True)
+            split = np.mean([_starts_with_id(row, separator) for row in body])
+            preferred = 1 if any(len(row) > 1 for row in body) else 0.5
+            return (0, preferred if separator == "\t" else split), cls(separator, names.bare, 0, True)
         regular = np.mean([len(row) == len(rows[at]) for row in rows[at:]]) if len(rows[at]) > 1 else 0
         if len(rows[at]) == 1 and separator == "\t":  # one column, whose text may hold commas
             regular = 0.01
@@ -130,7 +137,7 @@ class Layout:
             pa.BufferReader(chunk.data),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(chunk.data) + 1, column_names=labels),
             pyarrow.csv.ParseOptions(
-                self.separator, quote_char=quoted and '"', newlines_in_values=quoted, ignore_empty_lines=False
+                delimiter=self.separator, quote_char=quoted and '"', newlines_in_values=quoted, ignore_empty_lines=False
             ),
             pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(labels, pa.large_string())),
         )

@@ -61,5 +61,5 @@ def chunks(
         if data and not data.isspace():
             yield Chunk(data, file.path, line)
         line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))
-    if rest := rest.rstrip(b"\x1a"):  # the end-of-file mark of DOS
+    if (rest := rest.rstrip(b"\x1a")).strip():  # the end-of-file mark of DOS
         yield Chunk(rest if rest.endswith(b"\n") else rest + b"\n", file.path, line)

@@ -21,7 +21,7 @@ def parse_workbook(file: Input, names: Names) -> tuple[pa.Table, np.ndarray]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in visible]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False) for name in visible]
     except CalamineError as error:
         raise InputError(f"cannot be read as a workbook ({error})", file.path) from None
     found = [_table_in(sheet, names) for sheet in sheets]

@@ -1,0 +1,85 @@
+"""TREC runs, read and written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from testbed.errors import InputError
+from testbed.formats.arrays import strings, to_arrow, to_bytes, to_numpy
+from testbed.formats.columns import WHITE_SPACE, first_repeat, matches, shown, text_of
+from testbed.formats.ranking import Run
+from testbed.formats.tables import Table
+from testbed.formats.triples import Form, read_triples
+
+FORM = Form(
+    value="score",
+    other_names=("sim", "similarity"),
+    fields="a result (topic, Q0, document, rank, score, name)",
+    places={6: (2, 4)},
+    may_run_on=True,
+)
+_LINES = 1 << 16  # written at a time
+_LARGEST_SINGLE = 0x7F7FFFFF  # the bits of the largest float32
+
+
+def read_run(source: Any, encoding: str = "utf-8") -> Run:
+    """Read a run from a TREC file, any table, a frame, named tuples, or topic to document to score.
+
+    The scores alone give the order. A document may stand only once in a ranking.
+    """
+    if isinstance(source, Run):
+        return source
+    is_nested = isinstance(source, Mapping) and all(isinstance(docs, Mapping) for docs in source.values())
+    if is_nested and not any(source.values()):
+        return Run.from_dict(source)
+    table = read_triples(source, FORM, encoding)
+    run = Run.from_columns(table.data["topic"], table.data["doc"], to_numpy(table.data["score"]))
+    if first_repeat(run.rows * np.int64(len(run.ids)) + run.docs):
+        raise _duplicate(table)
+    if is_nested and not all(source.values()):
+        return run.select(list(dict.fromkeys([*map(text_of, source), *run.topics])))
+    return run
+
+
+def _duplicate(table: Table) -> InputError:
+    topics, docs = table.column("topic"), table.column("doc")
+    rows, codes = (to_numpy(pc.dictionary_encode(column).indices) for column in (topics, docs))
+    first, again = first_repeat(rows * np.int64(len(docs)) + codes) or (0, 0)
+    return table.repeated(first, again, f"document {shown(docs[again].as_py())} of topic {shown(topics[again].as_py())}")
+
+
+def write_run(run: Run, name: str = "testbed") -> Iterator[bytes]:
+    """Yield a run as TREC lines.
+
+    Scores are exact, except that one which single precision would tie with a higher one moves just below it.
+    """
+    topics = strings(run.topics)
+    for ids, unfit in ((topics, f"^#|^$|{WHITE_SPACE}"), (run.ids, f"^$|{WHITE_SPACE}")):
+        if (bad := matches(ids, unfit)).any():
+            raise InputError(f"a TREC run cannot hold the id {shown(ids[int(bad.argmax())].as_py())}")
+    scores, ranks = _apart_in_single_precision(run), run.ranks
+    numerals = to_arrow(np.arange(ranks.max(initial=0) + 1)).cast(pa.large_string())
+    space, q0, ending = strings([" ", "Q0", ("_".join(name.split()) or "testbed") + "\n"])
+    for start in range(0, len(scores), _LINES):
+        rows, docs, rank, score = (to_arrow(own[start : start + _LINES]) for own in (run.rows, run.docs, ranks, scores))
+        fields = topics.take(rows), q0, run.ids.take(docs), numerals.take(rank), score.cast(pa.large_string()), ending
+        data, offsets = to_bytes(pc.binary_join_element_wise(*fields, space))
+        yield data[: offsets[-1]].tobytes()
+
+
+def _apart_in_single_precision(run: Run) -> np.ndarray:
+    """Return scores that differ as float32 wherever they differ now. Equal scores stay equal."""
+    with np.errstate(over="ignore"):
+        bits = run.scores.astype(np.float32).view(np.int32).astype(np.int64)
+    places = np.where(bits < 0, -(bits & 0x7FFFFFFF), bits)  # neighbouring float32 values are neighbouring integers
+    finite = np.minimum(places, _LARGEST_SINGLE).clip(int(run.sizes.max(initial=0)) - _LARGEST_SINGLE)
+    # Each new score must lie one place below the last, and each topic starts afresh.
+    slack = np.cumsum(np.diff(run.scores, prepend=0) != 0) - (run.rows.astype(np.int64) << 33)
+    apart = np.minimum.accumulate(finite + slack) - slack
+    moved = np.copysign(np.abs(apart).astype(np.int32).view(np.float32), apart)
+    return np.where(apart == places, run.scores, moved)
