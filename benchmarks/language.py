@@ -1,6 +1,6 @@
-"""Time language identification against py3langid, and score each prior on planted posts.
+"""Time language identification against py3langid, score it with no training, and score priors on planted posts.
 
-python benchmarks/language.py [--only speed|priors] [--data DIR] [--copies N]
+python benchmarks/language.py [--only speed|open|priors] [--data DIR] [--copies N]
 """
 
 from __future__ import annotations
@@ -84,6 +84,17 @@ def print_priors(folder: Path) -> None:
         print(f"| {name} | {' | '.join(f'{value:.3f}' for value in values)} |")
 
 
+def print_open(data: Path) -> None:
+    print("| Posts, among all languages | Identifier | Right | `und` | Wrong |\n|---|---|--:|--:|--:|")
+    for name in ("test", "test-short", "test-mixed"):
+        posts = read_labelled(data / "languages" / f"{name}.jsonl")
+        systems = {"the default": recommended(), "py3langid, no priors": recommended(identifier="py3langid", priors=[])}
+        for system, labeller in systems.items():
+            answers = labeller.label(posts.stream).labels.languages
+            right, unsure = (answers == posts.labels).mean(), (answers == "und").mean()
+            print(f"| {name} | {system} | {right:.3f} | {unsure:.3f} | {1 - right - unsure:.3f} |")
+
+
 def print_speeds(data: Path, folder: Path, copies: int) -> None:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
@@ -126,16 +137,19 @@ def _write(path: Path, records: Iterable[Record]) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["speed", "priors"], help="print one part")
+    parser.add_argument("--only", choices=["speed", "open", "priors"], help="print one part")
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
     parser.add_argument("--copies", type=int, default=10, help="copies of the crisis tweets in the large file")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        if arguments.only != "priors":
-            print_speeds(arguments.data, Path(folder), arguments.copies)
+        parts = {
+            "speed": lambda: print_speeds(arguments.data, Path(folder), arguments.copies),
+            "open": lambda: print_open(arguments.data),
+            "priors": lambda: print_priors(Path(folder)),
+        }
+        for name in [arguments.only] if arguments.only else parts:
+            parts[name]()
             print()
-        if arguments.only != "speed":
-            print_priors(Path(folder))
 
 
 if __name__ == "__main__":

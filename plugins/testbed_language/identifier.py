@@ -22,10 +22,10 @@ Examples = Mapping[str, Sequence[str]]
 Scorer = Callable[[Sequence[str]], np.ndarray]
 
 MIN_CONFIDENCE = 0.5
-_BATCH_CHARACTERS = 1 << 19
-_DOUBT = 0.1
+_BATCH_BYTES = 1 << 19
+_DOUBT = 0.15
 """The probability of `und` from which the fallback is asked."""
-_SHORTEST = 16
+_SHORTEST = 24
 """The bytes of text that it needs."""
 
 
@@ -151,5 +151,9 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 
 def _batches(sizes: np.ndarray) -> list[slice]:
-    starts = np.flatnonzero(np.diff(np.cumsum(sizes + 16) // _BATCH_CHARACTERS, prepend=-1)).tolist()
+    """Cut texts of these sizes into batches, an even number of equal ones if they are not few."""
+    ends = np.cumsum(sizes + 16)
+    total = int(ends.max(initial=0)) + 1
+    count = 2 * -(-total // (2 * _BATCH_BYTES)) if total > _BATCH_BYTES // 4 else 1
+    starts = np.flatnonzero(np.diff(ends * count // total, prepend=-1)).tolist()
     return [slice(start, end) for start, end in zip(starts, [*starts[1:], len(sizes)], strict=False)]

@@ -21,10 +21,17 @@ _FOLDS = 3
 
 @dataclass(frozen=True)
 class Labelling:
-    """The labels of a stream, and for each prior the language that it expected of each post, or nothing."""
+    """The labels of a stream, and each prior's opinion."""
 
     labels: Labels
-    expected: list[np.ndarray]
+    opinions: list[Opinion]
+    languages: tuple[str, ...]
+
+    def expected(self, opinion: Opinion) -> np.ndarray:
+        """Return the language that a prior expected of each post, or nothing."""
+        expected = np.full(len(self.labels.languages), "", object)
+        expected[opinion.posts] = np.array(self.languages, object)[opinion.shares.argmax(axis=1)]
+        return expected
 
 
 class Labeller(testbed.System):
@@ -53,7 +60,7 @@ class Labeller(testbed.System):
         opinions = self._opinions(context)
         probabilities = combine(reading.probabilities, opinions, self._weights(opinions, context, train), self.limit)
         labels = model.decide(reading, probabilities, self.min_confidence)
-        return Labelling(labels, [_expected(opinion, context) for opinion in opinions])
+        return Labelling(labels, opinions, model.languages)
 
     def _opinions(self, context: Context) -> list[Opinion]:
         opinions = []
@@ -113,9 +120,3 @@ def _folds(labels: np.ndarray) -> np.ndarray:
         rows = np.flatnonzero(labels == language)
         folds[rows] = np.append(-1, np.arange(len(rows) - 1) % _FOLDS)
     return folds
-
-
-def _expected(opinion: Opinion, context: Context) -> np.ndarray:
-    expected = np.full(len(context.predicted), "", object)
-    expected[opinion.posts] = np.array(context.model.languages, object)[opinion.shares.argmax(axis=1)]
-    return expected

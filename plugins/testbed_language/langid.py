@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import testbed
+from testbed_language.cache import cached_arrays
 from testbed_language.codes import standard
 from testbed_language.identifier import Examples, Identifier, Model
 
@@ -40,6 +41,13 @@ class Py3Langid(Identifier):
 
 @functools.cache
 def _classifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+    """Its model takes over half a second to decompress, so the arrays are kept in the cache."""
+    from py3langid.langid import MODEL_DIR, MODEL_FILE, LanguageIdentifier
+    from py3langid.modelio import load_model
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE)
+    def build() -> list[np.ndarray]:
+        return [np.asarray(part) for part in load_model(MODEL_DIR / MODEL_FILE)]
+
+    names = ("weights", "priors", "classes", "moves", "rows", "features")
+    weights, priors, classes, moves, rows, features = cached_arrays("py3langid", "", names, build)
+    return LanguageIdentifier(weights, priors, classes.tolist(), moves.data, features.data, tk_row=rows.tolist())

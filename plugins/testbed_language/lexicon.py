@@ -5,9 +5,8 @@ wordfreq is by Robyn Speer, and its data is CC BY-SA 4.0. Its lists are read fro
 
 from __future__ import annotations
 
+import functools
 import gzip
-import hashlib
-import importlib.metadata
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
@@ -17,7 +16,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 import testbed
-from testbed.formats import atomic_write, offsets_of, ranges
+from testbed.formats import offsets_of, ranges
+from testbed_language.cache import cached_arrays
 from testbed_language.words import Words, find, occurrences
 
 log = logging.getLogger("testbed")
@@ -88,24 +88,18 @@ def counted(texts: Iterable[Sequence[str]]) -> Lexicon:
     return Lexicon.of((words, words.counts.sum(axis=0) / words.lengths.sum()) for words in map(Words.of, texts))
 
 
-def published(languages: Sequence[str]) -> Lexicon:
-    """Return the lexicon of some of the `LISTED` languages, which is built once and then mapped from the cache."""
-    folder = testbed.cache_folder() / "languages" / _digest(languages)
-    paths = [folder / f"{field.name}.npy" for field in fields(Lexicon)]
-    if not all(path.exists() for path in paths):
-        log.info("building the word tables of %d languages, which later runs take from the cache", len(languages))
+@functools.lru_cache(maxsize=8)
+def published(languages: tuple[str, ...]) -> Lexicon:
+    """Return the lexicon of some of the `LISTED` languages."""
+    names = [field.name for field in fields(Lexicon)]
+
+    def build() -> list[np.ndarray]:
+        log.info("building the word tables, which later runs take from the cache")
         size = "large" if _LONG_LISTS.issuperset(languages) else "small"
         built = Lexicon.of(_word_list(language, size) for language in testbed.progress(languages, "Reading word lists"))
-        folder.mkdir(parents=True, exist_ok=True)
-        for path in paths:
-            with atomic_write(path) as stream:
-                np.save(stream, getattr(built, path.stem))
-    return Lexicon(*(np.asarray(np.load(path, mmap_mode="r")) for path in paths))
+        return [getattr(built, name) for name in names]
 
-
-def _digest(languages: Sequence[str]) -> str:
-    code = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("lexicon.py", "words.py"))
-    return hashlib.sha256(code + repr((importlib.metadata.version("wordfreq"), *languages)).encode()).hexdigest()[:16]
+    return Lexicon(*cached_arrays("wordfreq", " ".join(languages), names, build))
 
 
 def _word_list(language: str, size: str) -> tuple[Words, np.ndarray]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from testbed.formats import Posts, read_posts, read_table, strings, to_numpy
+from testbed.formats import Posts, from_bytes, read_posts, read_table, strings, to_numpy
 from testbed_language.codes import UNDETERMINED, standard
 
 _MOST_LANGUAGES = 500
@@ -35,7 +35,8 @@ class Stream:
         self.moments = _moments(posts)
         """The rank of each post's time, or -1 if it has none. In a file with no times, the row."""
         self.pages = pages or Pages(strings([]), strings([]))
-        self._urls = {"urls": posts.lists("urls")} if "urls" in posts else {}
+        content = {name: posts.column(name) for name in ("text", "urls") if name in posts}
+        self._content = replace(posts, data=pa.table(content))
 
     @cached_property
     def hashtags(self) -> pa.Array:
@@ -51,10 +52,6 @@ class Stream:
     def links(self) -> pa.Array:
         """Each post's links, as a list."""
         return self._content.links()
-
-    @cached_property
-    def _content(self) -> Posts:
-        return read_posts(pa.table({"id": self.ids, "text": self.texts, **self._urls}))
 
 
 @dataclass(frozen=True)
@@ -97,7 +94,7 @@ def labels_of(posts: Posts) -> np.ndarray:
 
 def optional(posts: Posts, name: str) -> pa.Array:
     """Return a text column, all empty if the posts lack it."""
-    return posts.text(name) if name in posts else strings([""] * len(posts))
+    return posts.text(name) if name in posts else from_bytes(np.zeros(0, np.uint8), np.zeros(len(posts) + 1, np.int64))
 
 
 def _moments(posts: Posts) -> np.ndarray:

@@ -14,14 +14,16 @@ from testbed_language.codes import UNDETERMINED
 from testbed_language.identifier import Examples, Identifier, Model, softmax
 from testbed_language.words import Words
 
-_COMMON = 100
+_COMMON = 10
 """A word this many times as frequent as the rarest is judged by its frequencies alone."""
 _SMALL_SAMPLE_FLOOR = 1e-6
 _SHARED = 0.5
 """The share of an unlisted language's words that some list has."""
-_MISFIT = 0.15
+_MISFIT = 0.2
 """The share of a text's words that its best list must lack for an unlisted relative to be plausible."""
 _RELATIVE_ODDS = 0.2
+_LONG_WORD = 10
+_ENGLISH = lexicon.LISTED.index("en")
 
 
 class WordFrequency(Identifier):
@@ -69,12 +71,15 @@ class WordFrequency(Identifier):
 def _relative(words: Words, frequency: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Score the chance that a text is in a relative of its best language, as Marathi is of Hindi.
 
-    Words that the English list lacks are nearly always names, so they raise no such doubt.
+    The sign is short words that the list lacks. Long ones are compounds, English ones are borrowed, and in English
+    text they are nearly always names.
     """
     best = scores.argmax(axis=1)
     texts = np.repeat(np.arange(len(best)), words.lengths)
-    lacking = np.bincount(texts, frequency[words.counts.indices, best[texts]] == 0, len(best))
-    misfit = (lacking >= np.maximum(_MISFIT * words.lengths, 2)) & (best != lexicon.LISTED.index("en"))
+    telling = (words.sizes < _LONG_WORD) & (frequency[:, _ENGLISH] == 0)
+    tokens = words.counts.indices
+    lacking = np.bincount(texts, telling[tokens] & (frequency[tokens, best[texts]] == 0), len(best))
+    misfit = (lacking >= np.maximum(_MISFIT * words.lengths, 2)) & (best != _ENGLISH)
     return np.where(misfit, scores.max(axis=1) + np.float32(np.log(_RELATIVE_ODDS)), -np.inf)
 
 
@@ -84,8 +89,8 @@ class _Tables:
     def __init__(self, languages: Sequence[str], examples: Examples) -> None:
         self.listed = [column for column, language in enumerate(languages) if language in lexicon.LISTED]
         names = [languages[column] for column in self.listed]
-        self.added = lexicon.published(names) if examples and names else None
-        self.main = lexicon.counted(examples.values()) if examples else lexicon.published(names)
+        self.added = lexicon.published(tuple(names)) if examples and names else None
+        self.main = lexicon.counted(examples.values()) if examples else lexicon.published(tuple(names))
         self.floor = _SMALL_SAMPLE_FLOOR if examples else lexicon.rarest(names)
 
     def frequency(self, words: Words) -> np.ndarray:

@@ -8,6 +8,7 @@ import pytest
 import wordfreq
 from hypothesis import given
 from hypothesis import strategies as st
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 import testbed
 from testbed_language import lexicon
@@ -90,6 +91,14 @@ def test_word_frequency_is_the_sum_of_published_log_frequencies():
         for language in model.languages
     ]
     assert model.score(["Hotel, internet!"])[0] == pytest.approx(expected, abs=0.05)
+
+
+def test_py3langid_agrees_with_the_library():
+    peer = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    languages, confidence = zip(*map(peer.classify, UNLISTED.values()), strict=True)
+    labels = Identifier.of("py3langid").identify(list(UNLISTED.values()))
+    assert tuple(labels.languages) == languages
+    assert labels.confidence == pytest.approx(confidence, abs=1e-4)
 
 
 def test_the_stated_lists_are_those_of_wordfreq():

@@ -90,8 +90,8 @@ def test_a_prior_with_a_bad_record_loses_its_say(label):
 
 def test_earlier_sums_by_hand():
     keys = Keys(np.arange(5), np.array([0, 0, 1, 0, 0]))
-    votes = earlier_sums(np.array([2, 0, 1, 2, 3]), keys, np.array([[1.0], [2], [4], [8], [16]]), keys)
-    assert dict(zip(votes.posts, votes.counts[:, 0], strict=True)) == {0: 2, 3: 2, 4: 11}
+    votes = earlier_sums(np.array([2, 0, 1, 2, 3]), keys, np.array([[1.0], [2], [4], [8], [16]]) / 16, keys)
+    assert dict(zip(votes.posts, 16 * votes.counts[:, 0], strict=True)) == {0: 2, 3: 2, 4: 11}
 
 
 def test_combination_by_hand():

@@ -14,7 +14,7 @@ from testbed_language.identifier import Model
 from testbed_language.keys import Keys
 from testbed_language.stream import Stream
 
-_UNIT = np.float32(1 << 16)
+_UNIT = 1024
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class LanguagePrior(testbed.Method):
 
 
 def earlier_sums(moments: np.ndarray, givers: Keys, values: np.ndarray, takers: Keys) -> Votes:
-    """Sum `values`, a row for each giver, over each taker's earlier givers of the same key.
+    """Sum `values` from 0 to 1, a row for each giver, over each taker's earlier givers of the same key.
 
     The sums are of whole numbers, so not even a rounding error comes from another key or a later post.
     """
@@ -78,9 +78,9 @@ def earlier_sums(moments: np.ndarray, givers: Keys, values: np.ndarray, takers: 
     first = np.searchsorted(places, takers.codes * span)
     last = np.searchsorted(places, takers.codes * span + moments[takers.posts])
     some = last > first
-    totals = np.zeros((len(places) + 1, values.shape[1]), np.int64)
-    totals[1:] = values[dated[order]] * _UNIT + np.float32(0.5)
+    totals = np.zeros((len(places) + 1, values.shape[1]), np.min_scalar_type(len(places) * _UNIT))
+    totals[1:] = np.rint(values * _UNIT).astype(np.uint16)[dated[order]]
     np.cumsum(totals, axis=0, out=totals)
     sums = totals[last[some]]
     sums -= totals[first[some]]
-    return Votes(takers.posts[some], sums.astype(np.float32) / _UNIT)
+    return Votes(takers.posts[some], np.divide(sums, _UNIT, dtype=np.float32))
