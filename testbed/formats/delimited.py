@@ -34,7 +34,7 @@ def find_header(rows: Sequence[Sequence[str]], names: Names) -> tuple[int, int]:
 
     That is the first row to name the most of them. Failing that, it is the first that is as full as the rows below.
     """
-    hits = [len(names.known & {key_of(cell) for cell in row[: limits.COLUMNS] if len(cell) < 100}) for row in rows]
+    hits = [len(names.known.intersection(map(key_of, row))) if _may_be_header(row) else 0 for row in rows]
     sizes = [0 if _is_comment(row) else sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = max(Counter(filter(None, sizes)).most_common(), key=lambda size: size[::-1], default=(0, 0))[0]
     full = next((row for row, size in enumerate(sizes) if size and size >= usual - usual // 4), 0)
@@ -42,6 +42,10 @@ def find_header(rows: Sequence[Sequence[str]], names: Names) -> tuple[int, int]:
     if rows and (hits[best] > 1 or (hits[best] and best == full) or (hits[best] and not names.bare)):
         return best, hits[best]
     return full, 0
+
+
+def _may_be_header(row: Sequence[str]) -> bool:
+    return len(row) <= limits.COLUMNS and all(len(cell) < 300 and "\t" not in cell.strip() for cell in row)
 
 
 def _is_comment(row: Sequence[str]) -> bool:
@@ -71,7 +75,7 @@ class Layout:
         top = decode(file.head[:end], file.path) if end else file.head[: 1 << 20].decode(errors="ignore")
         if declared := re.match(r'"?sep=([^\n"])"?\n', top, re.IGNORECASE | re.ASCII):
             return cls._tried("\n" + top[declared.end() :], declared[1] if declared[1].isascii() else ",", names)[1]
-        separators = SEPARATORS + " " * bool(names.bare)
+        separators = [separator for separator in SEPARATORS + " " * bool(names.bare) if separator in top + "\t"]
         return max((cls._tried(top, separator, names) for separator in separators), key=lambda tried: tried[0])[1]
 
     @classmethod
@@ -83,8 +87,9 @@ class Layout:
             ends.append(reader.line_num)
         if not rows:
             return (), cls(separator, names.bare or names.need, 0, True)
-        at, hits = find_header(rows, names)
-        if names.bare and hits < 2 and (names.bare[0] not in names.positions(rows[at][:1]) or len(rows[at]) < 2):
+        at, hits = find_header(rows[:1] if separator == " " else rows, names)
+        is_header = hits > 1 or (hits and len(rows[at]) > 1 and names.positions(rows[at][:1]).keys() == {*names.bare[:1]})
+        if names.bare and (not is_header or (separator == " " and 2 * hits < len(rows[at]))):
             body = [row for row in rows if not row[0].startswith("#")] or rows
             split = np.mean([_starts_with_id(row, separator) for row in body])
             preferred = 1 if any(len(row) > 1 for row in body) else 0.5
