@@ -61,7 +61,7 @@ def intensity(
     files = results.destinations(output or [], inputs=[posts, labels, population, regions])
     estimator = IntensitySensor.of(options.method(sensor))
     reading = {"hit": hit, "per": per, "region_name": region_name, "timezone": timezone}
-    survey = Survey.of(
+    survey = Survey.parse(
         {"keywords": ",".join(keywords) if keywords else None, "columns": column_names(column), **reading}
     )
     seen = survey.read(posts, labels=labels, population=population, regions=regions, encoding=encoding)

@@ -48,7 +48,7 @@ class Keywords:
 
 def features(text: str) -> list[str]:
     """Return unigrams and bigrams: case folded, unstemmed, with stop words, hashtags and emoticons."""
-    tokens = _TOKEN.findall(MENTION.sub("@user", LINK.sub(" @link ", _folded(text))))
+    tokens = _TOKEN.findall(MENTION.sub("@user", LINK.sub(" _link_ ", _folded(text))))
     return tokens + list(map(" ".join, itertools.pairwise(tokens)))
 
 
