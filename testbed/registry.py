@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import functools
-import hashlib
-import importlib.util
 import logging
 import pkgutil
 import sys
@@ -19,11 +17,10 @@ from typing import Any
 
 import pluggy
 
-from testbed import hookspecs
+from testbed import hookspecs, local
 from testbed.errors import Error, InputError, PluginError
 
 log = logging.getLogger("testbed")
-LOCAL_PREFIX = "testbed_local_"
 _NOT_METHODS = {"dataset", "command", "addhook"}
 _active: ContextVar[Registry | None] = ContextVar("registry", default=None)
 
@@ -95,7 +92,7 @@ class Registry:
             if not path.is_file():
                 raise InputError("there is no such plugin file", file)
             try:
-                self.files[path] = _import_file(path)
+                self.files[path] = local.run_file(path, beside=self.files)
                 self.add(self.files[path], str(file))
             except Exception as error:
                 raise InputError(f"the plugin failed to load: {_reason(error)}", file) from error
@@ -180,20 +177,6 @@ def _installed() -> Registry:
 def _already_imported(target: object) -> object:
     module, _, name = target.partition(":") if isinstance(target, str) else ("", "", "")
     return getattr(sys.modules.get(module), name, None)
-
-
-def _import_file(path: Path) -> ModuleType:
-    """Run a file from its source, never from bytecode, which can be stale within a second of an edit."""
-    source = path.read_bytes()
-    name = f"{LOCAL_PREFIX}{hashlib.sha256(bytes(path) + source).hexdigest()[:12]}"
-    module = ModuleType(name)
-    module.__file__ = str(path)
-    module.__spec__ = importlib.util.spec_from_file_location(name, path)
-    sys.modules[name] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # for its helper modules
-    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-    return module
 
 
 def _reason(error: BaseException) -> str:

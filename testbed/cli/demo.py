@@ -1,3 +1,75 @@
-"""Commands."""
+"""`demo`: a real comparison that needs no download and no file."""
 
-COMMANDS: dict = {}
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import testbed
+from testbed.cli import options
+
+_EXPERIMENT = {
+    "name": "demo",
+    "measures": ["AP", "nDCG@10", "RR"],
+    "baseline": "bm25",
+    "depth": 100,
+    "drop_self": True,
+    "systems": {
+        "bm25": {"ranker": "bm25"},
+        "cosine": {"ranker": "cosine"},
+        "dirichlet": {
+            "ranker": {"name": "multinomial", "smoother": {"name": "dirichlet", "mu": [100, 300, 1000, 3000]}}
+        },
+        "jelinek-mercer": {"ranker": {"name": "multinomial", "smoother": "jelinek-mercer"}},
+        "fused": {"fusion": "rrf", "of": ["bm25", "cosine", "jelinek-mercer"]},
+    },
+}
+
+
+def demo(
+    output: Annotated[Path, typer.Option("-o", "--output", help="The report.")] = Path("testbed-demo.html"),
+    runs: options.Runs = Path("runs"),
+    as_json: options.Json = False,
+) -> None:
+    """Compare five systems on SciPy's docstrings, and write the report."""
+    import logging
+
+    from testbed import report
+
+    result = testbed.compare({**_EXPERIMENT, "data": _data()}, runs=runs)
+    report.write_report([result], output)
+    if as_json:
+        print(json.dumps(result.summary(), indent=2))
+    else:
+        report.print_result(result)
+    logging.getLogger("testbed").info("the report is in %s", output)
+
+
+def _data() -> dict[str, Any]:
+    """Write the collection to the cache, where `verify` and `port` find it again."""
+    from importlib.metadata import version
+
+    from testbed import formats
+    from testbed.cli import docstrings
+    from testbed.methods.identity import source_digest
+
+    folder = (
+        testbed.cache_folder() / "demo" / f"scipy-{version('scipy')}-{source_digest(Path(docstrings.__file__))[:8]}"
+    )
+    files = {"docs": folder / "docs.jsonl", "topics": folder / "topics.jsonl", "qrels": folder / "qrels.txt"}
+    if not all(path.exists() for path in files.values()):
+        folder.mkdir(parents=True, exist_ok=True)
+        docs, topics, qrels = docstrings.collection()
+        lines = {
+            "docs": [json.dumps({"id": doc, "text": text}) for doc, text in docs.items()],
+            "topics": [json.dumps({"id": topic, "text": text}) for topic, text in topics.items()],
+            "qrels": [f"{topic} 0 {doc} 1" for topic, judged in qrels.items() for doc in judged],
+        }
+        for key, path in files.items():
+            with formats.atomic_write(path) as file:
+                file.write("".join(f"{line}\n" for line in lines[key]).encode())
+    return files
+
+
+COMMANDS = {"demo": demo}

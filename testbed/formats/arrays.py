@@ -58,6 +58,14 @@ def to_bytes(texts: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
     if len(texts) == 0:
-        return np.zeros(0, np.uint8), np.zeros(1, np.int64)
+        return frozen(np.zeros(0, np.uint8)), frozen(np.zeros(1, np.int64))
     _, offsets, data = texts.buffers()
-    return np.frombuffer(data or b"", np.uint8), np.frombuffer(offsets, np.int64, len(texts) + 1, texts.offset * 8)
+    bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, texts.offset * 8)
+    return frozen(np.frombuffer(data or b"", np.uint8)), frozen(bounds)
+
+
+def frozen(values: np.ndarray) -> np.ndarray:
+    """Return a read-only view. Compiled code is specialised on that flag, so one choice of it saves compiling twice."""
+    view = values.view()
+    view.flags.writeable = False
+    return view

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from testbed import formats
 from testbed.errors import InputError
 from testbed.formats.arrays import offsets_of, ranges, strings, to_arrow, to_numpy
 
@@ -128,6 +129,11 @@ class Run(Mapping[str, dict[str, float]]):
         rows = np.array([self._row_of.get(topic, len(self.topics)) for topic in topics], np.int64)
         return self._gather(topics, self.offsets[rows], np.append(self.sizes, 0)[rows])
 
+    def spelled_as(self, reference: Sequence[str]) -> Run:
+        """Return the run with its topics spelled as in `reference`, where they are the same TREC topics."""
+        names = formats.match_topics(self.topics, reference) if self.topics else {}
+        return replace(self, topics=tuple(names.get(topic, topic) for topic in self.topics))
+
     def scaled_scores(self) -> np.ndarray:
         """Return the scores, scaled to run from 0 to 1 within each topic. Equal scores throughout scale to 1."""
         low, high = self.scores[self.offsets[1:][self.rows] - 1], self.scores[self.offsets[self.rows]]
@@ -158,6 +164,12 @@ class Run(Mapping[str, dict[str, float]]):
 
     def __repr__(self) -> str:
         return f"<Run of {len(self.topics):,} topics and {len(self.docs):,} results>"
+
+
+def concatenate(runs: Sequence[Run]) -> Run:
+    """Join runs that have the same `ids` and different topics."""
+    sizes, docs, scores = map(np.concatenate, zip(*((run.sizes, run.docs, run.scores) for run in runs), strict=True))
+    return Run(tuple(topic for run in runs for topic in run.topics), offsets_of(sizes), docs, scores, runs[0].ids)
 
 
 def align(runs: Sequence[Run]) -> list[Run]:

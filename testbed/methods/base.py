@@ -21,7 +21,7 @@ class Parameters(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True, defer_build=True)
 
     @classmethod
-    def of(cls, given: Any) -> Self:
+    def parse(cls, given: Any) -> Self:
         """Validate what a user gave: an instance, a mapping or, for a method, a name. Raise `Error` if it is wrong."""
         try:
             return cls.model_validate(given)
@@ -36,7 +36,7 @@ class Parameters(BaseModel):
             yield from _methods_in(value)
 
     def describe(self, path: Callable[[Path], Any] = str) -> dict[str, Any]:
-        """Return every parameter, defaults too, as JSON values that `of` takes back. `path` describes a file."""
+        """Return every parameter, defaults too, as JSON values that `parse` takes back. `path` describes a file."""
         return {field: _plain(value, path) for field, value in self}
 
     def key(self) -> str:
@@ -56,6 +56,11 @@ class Method(Parameters):
     """Something that a plugin offers. A field that holds a method also takes its name, or a table with `name`."""
 
     kind: ClassVar[str]
+
+    @classmethod
+    def of(cls, given: Any) -> Self:
+        """Return the method of this kind that a name, a table with `name`, or an instance stands for."""
+        return cls.parse(given)
 
     @property
     def name(self) -> str:
@@ -111,6 +116,12 @@ class Method(Parameters):
 def named(default: Any, description: str) -> Any:
     """Declare a field that holds a method, with a default given as a name or a table, as a user would give it."""
     return Field(default=default, description=description)
+
+
+def find_method(kind: str, given: Any) -> Any:
+    """Return a method of another plugin's kind, whose base class is out of reach, from a name or a table."""
+    parameters = dict(given) if isinstance(given, Mapping) else {"name": given}
+    return registry.current().find(kind, str(parameters.get("name"))).of(parameters)
 
 
 def explain(error: ValidationError) -> str:

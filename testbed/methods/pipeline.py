@@ -25,6 +25,10 @@ class QueryModel(Method):
     def build(self, request: Request) -> Queries:
         """Return a query for each of `request.topics`. Its weights sum to the token count of its source text."""
 
+    def fit(self, training: Training[Request]) -> Self:
+        """If it `learns`, return a copy that has what it learned in its fields."""
+        return self
+
 
 class Prior(Method):
     """Evidence about a document, or a document and a topic, that is added to its score."""
@@ -42,6 +46,10 @@ class Prior(Method):
     @abstractmethod
     def log_values(self, candidates: Candidates) -> np.ndarray:
         """Return a finite number for each entry of `candidates.run`."""
+
+    def fit(self, training: Training[Request]) -> Self:
+        """If it learns more than its weight, return a copy that has what it learned in its fields."""
+        return self
 
 
 class Fusion(Method):

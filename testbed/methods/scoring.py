@@ -14,11 +14,7 @@ from testbed.methods.base import Method
 if TYPE_CHECKING:
     from testbed.formats import Run
     from testbed.index import Index, Queries
-    from testbed.retrieval.requests import Request
-
-
-class Unavailable(AttributeError):
-    """A formula read a statistic that it was not given."""
+    from testbed.retrieval.requests import Request, Training
 
 
 class Stats:
@@ -59,7 +55,7 @@ class Stats:
 
         def __getattr__(self, name: str) -> Any:
             if name.startswith("_") or name not in self._values:
-                raise Unavailable(f"stats.{name} is not available here", name=name, obj=self)
+                raise AttributeError(f"stats.{name} is not available here", name=name, obj=self)
             if callable(self._values[name]):
                 self._values[name] = self._values[name]()
             return self._values[name]
@@ -80,7 +76,7 @@ class Sum:
     linear: bool = False
     """The formula is proportional to `query_weight`, and does not read `query_length`."""
     no_match: NoMatch = "any"
-    """Its value at tf = 0: `zero` (it is then never asked), or `split` into a document part plus a term part."""
+    """Its value at tf = 0: `zero` (NaN there then counts as 0), or `split` into a document part plus a term part."""
     ignores_length: bool = False
     """What a match adds, over the value at tf = 0, depends on neither `length` nor `distinct`."""
     weights: Callable[[Queries], np.ndarray] | None = None
@@ -131,6 +127,10 @@ class Ranker(Method):
         """
         raise NotImplementedError("a Ranker needs rank(); for a formula, subclass TermRanker")
 
+    def fit(self, training: Training[Request]) -> Self:
+        """If it `learns`, return a copy that has what it learned in its fields."""
+        return self
+
 
 class SumRanker(Ranker):
     """A ranker that the engine scores: one or more sums over the query's terms, and a last step on them."""
@@ -161,7 +161,7 @@ class TermRanker(SumRanker):
 
     @abstractmethod
     def weight(self, stats: Stats) -> np.ndarray:
-        """Return one term's part of the score. Unless `no_match` is `zero`, it is also asked about tf = 0."""
+        """Return one term's part of the score. It is also asked about tf = 0."""
 
     def sums(self) -> Sequence[Sum]:
         return [Sum(self.weight, self.linear, self.no_match, self.ignores_length)]

@@ -1,0 +1,15 @@
+"""Lower-case words."""
+
+from typing import ClassVar
+
+import testbed
+from testbed_text.words import words
+
+
+class Simple(testbed.Tokenizer):
+    """Lower-case words, with no stop list and no stemming."""
+
+    by_word: ClassVar[bool] = True
+
+    def tokenize(self, text: str) -> list[str]:
+        return words(text)

@@ -1,0 +1,41 @@
+"""The Snowball stemmers (Porter, 2001)."""
+
+from functools import cached_property
+from typing import ClassVar
+
+import Stemmer
+from pydantic import Field, field_validator
+
+import testbed
+from testbed_text.words import stems, words
+
+# These stemmers drop an apostrophe's suffix themselves. In other languages it parts two words, as in l'école.
+_KNOW_APOSTROPHES = {"english", "turkish"}
+
+
+class Snowball(testbed.Tokenizer):
+    """Lower-case words, stemmed for one of Snowball's languages."""
+
+    by_word: ClassVar[bool] = True
+
+    language: str = Field(default="english", description="One of Snowball's languages, such as dutch, or porter.")
+    stop_words: tuple[str, ...] = Field(default=(), description="Words to drop before stemming.")
+
+    @field_validator("language")
+    @classmethod
+    def _known(cls, language: str) -> str:
+        if language.lower() not in Stemmer.algorithms():
+            raise ValueError(f"Snowball has no {language!r}. Choose from: {', '.join(Stemmer.algorithms())}")
+        return language.lower()
+
+    @cached_property
+    def _dropped(self) -> frozenset[str]:
+        return frozenset(word.lower() for word in self.stop_words)
+
+    def tokenize(self, text: str) -> list[str]:
+        if self.language == "turkish":
+            text = text.replace("I", "ı").replace("İ", "i")
+        found = words(text)
+        if self.language not in _KNOW_APOSTROPHES:
+            found = [part for word in found for part in word.split("'")]
+        return stems([word for word in found if word not in self._dropped], self.language)

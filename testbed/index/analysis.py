@@ -1,0 +1,158 @@
+"""From texts to arrays of term numbers. A tokenizer that works word by word is asked about each word only once."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numba import njit
+
+from testbed.errors import PluginError, blame
+from testbed.formats.arrays import frozen, offsets_of, strings, to_bytes
+from testbed.index.strings import Interner, grown
+from testbed.methods import DerivedTokenizer, Tokenizer, Tokens
+
+Texts = Sequence[str] | pa.Array | pa.ChunkedArray
+
+
+def encode(texts: Texts, tokenizer: Any = "english") -> Tokens:
+    """Tokenize texts into arrays, with no index. The terms of the result are distinct."""
+    return Encoder(Tokenizer.of(tokenizer)).encode(as_array(texts))
+
+
+def as_array(texts: Texts) -> pa.Array:
+    return texts if isinstance(texts, pa.Array | pa.ChunkedArray) else strings(texts)
+
+
+class Encoder:
+    """Tokenizes batch after batch, from any thread, into one growing vocabulary."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.tokenizer = tokenizer
+        self.terms, self.words = Interner(), Interner()
+        self._word_offsets, self._word_codes = np.zeros(1, np.int64), np.zeros(0, np.int32)
+        self._base = Encoder(tokenizer.base) if isinstance(tokenizer, DerivedTokenizer) else None
+        self._lock = threading.Lock()
+
+    def encode(self, texts: pa.Array) -> Tokens:
+        if isinstance(self.tokenizer, DerivedTokenizer) and self._base:
+            with blame(self.tokenizer):
+                derived = self.tokenizer.derive(self._base.encode(texts))
+            codes, offsets = self._number(derived.terms)[derived.codes], derived.offsets
+        elif self.tokenizer.by_word:
+            words = split(texts)
+            codes, offsets = expand(words, *self._look_up(words.terms))
+        else:
+            codes, offsets = tokenize(self.tokenizer, texts, self._number)
+        with self._lock:
+            return Tokens(self.terms.strings(), codes, offsets)
+
+    def word_terms(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the terms of each of `words`, as codes and offsets."""
+        offsets = self._word_offsets[: self.words.size + 1]
+        return self._word_codes[: offsets[-1]], offsets
+
+    def _number(self, terms: pa.Array) -> np.ndarray:
+        with self._lock:
+            return self.terms.add(terms)
+
+    def _look_up(self, words: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return where each word's terms start and end in the third array, tokenizing the words that are new."""
+        with self._lock:
+            known = self.words.size
+            numbers = self.words.add(words)
+            try:
+                codes, offsets = tokenize(self.tokenizer, self.words.strings()[known:], self.terms.add)
+            except BaseException:
+                self.words = Interner()  # so that no other thread finds a word without its terms
+                raise
+            used = int(self._word_offsets[known])
+            self._word_codes = _appended(self._word_codes, used, codes)
+            self._word_offsets = _appended(self._word_offsets, known + 1, used + offsets[1:])
+            return self._word_offsets[numbers], self._word_offsets[numbers + 1], self._word_codes
+
+
+def tokenize(
+    tokenizer: Tokenizer, texts: pa.Array, number: Callable[[pa.Array], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Call the tokenizer on each text, and return the terms' numbers and the offsets between the texts."""
+    with blame(tokenizer):
+        lists = [tokenizer.tokenize(unicodedata.normalize("NFC", text)) for text in texts.to_pylist()]
+    try:
+        if str in set(map(type, lists)):
+            raise TypeError
+        sizes = np.fromiter(map(len, lists), np.int64, len(lists))
+        terms = strings(list(itertools.chain.from_iterable(lists)))
+    except (TypeError, AttributeError):
+        raise PluginError(f"{tokenizer} must return a list of strings from tokenize()") from None
+    return number(terms), offsets_of(sizes)
+
+
+def split(texts: pa.Array) -> Tokens:
+    """Split texts at ASCII white space. The terms of the result are the distinct words."""
+    data, bounds = to_bytes(texts)
+    starts, ends, offsets = _word_spans(data, bounds)
+    words = Interner()
+    codes = words.add_spans(data, starts, ends)
+    return Tokens(words.strings(), codes, offsets)
+
+
+def expand(words: Tokens, starts: np.ndarray, ends: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Replace each word `w` by `terms[starts[w] : ends[w]]`, and return the codes and offsets."""
+    return _expand(words.codes, words.offsets, starts, ends - starts, frozen(terms))
+
+
+def _appended(values: np.ndarray, used: int, more: np.ndarray) -> np.ndarray:
+    if used + len(more) > len(values):
+        values = grown(values[:used], 2 * (used + len(more)))
+    values[used : used + len(more)] = more
+    return values
+
+
+@njit(nogil=True, cache=True)
+def _word_spans(data: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    room = (bounds[-1] - bounds[0]) // 2 + len(bounds) + 1
+    starts, ends, offsets = np.empty(room, np.int64), np.empty(room, np.int64), np.zeros(len(bounds), np.int64)
+    words = 0
+    for text in range(len(bounds) - 1):
+        inside = False
+        starts[words] = bounds[text]
+        for i in range(bounds[text], bounds[text + 1]):  # without a branch, which word ends would defeat
+            byte = data[np.uint64(i)]
+            space = (byte == 32) | ((byte >= 9) & (byte <= 13))
+            ends[np.uint64(words)] = i
+            words += inside & space
+            starts[np.uint64(words + (not space))] = i + 1
+            inside = not space
+        ends[words] = bounds[text + 1]
+        words += inside
+        offsets[text + 1] = words
+    return starts[:words], ends[:words], offsets
+
+
+@njit(nogil=True, cache=True)
+def _expand(
+    words: np.ndarray, bounds: np.ndarray, starts: np.ndarray, sizes: np.ndarray, terms: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    first = np.zeros(len(starts), np.int32)
+    for word in range(len(starts)):
+        if sizes[word]:
+            first[word] = terms[starts[word]]
+    total = 0
+    for word in words:
+        total += sizes[word]
+    codes, offsets = np.empty(total + 1, np.int32), np.zeros(len(bounds), np.int64)
+    at = 0
+    for text in range(len(bounds) - 1):
+        for word in words[bounds[text] : bounds[text + 1]]:
+            codes[at] = first[word]  # most words give one term or none; the latter is overwritten
+            for i in range(1, sizes[word]):
+                codes[at + i] = terms[starts[word] + i]
+            at += sizes[word]
+        offsets[text + 1] = at
+    return codes[:total], offsets

@@ -1,0 +1,88 @@
+"""Build an index, or find it in the cache."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import itertools
+import json
+import shutil
+import tempfile
+import weakref
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from testbed import formats, runtime
+from testbed.errors import InputError
+from testbed.index.fields import DEFAULT_FIELDS
+from testbed.index.index import Index, is_whole
+from testbed.index.merge import merge
+from testbed.index.parts import Part, count_part
+from testbed.methods import Tokenizer
+from testbed.methods.identity import core_digest, method_digest, source_digest
+
+_BLOCKS_IN_A_PART, _PARTS_AT_ONCE = 8, 32
+
+
+def build_index(
+    docs: Any, tokenizer: Any = "english", *, fields: Sequence[str] | None = None, encoding: str = "utf-8"
+) -> Index:
+    """Index documents: a file, a folder, a glob or a list of them, a mapping of id to text, or a frame.
+
+    `fields` are searched; by default, those of `title` and `text` that exist. The index is kept in the cache, where
+    the same documents, tokenizer and code find it again.
+    """
+    tokenizer = Tokenizer.of(tokenizer)
+    fields = None if fields is None else [field.lower() for field in ([fields] if isinstance(fields, str) else fields)]
+    indexes = runtime.cache_folder() / "indexes"
+    indexes.mkdir(parents=True, exist_ok=True)
+    if (method := method_digest(tokenizer)) is None:  # its code cannot be hashed, so the index is not shared
+        home = Path(tempfile.mkdtemp(dir=indexes, prefix="private-"))
+        index = _build(docs, tokenizer, fields, encoding, home)
+        weakref.finalize(index, shutil.rmtree, home, ignore_errors=True)
+        return index
+    identity = [source_digest(docs), method, fields, encoding, core_digest("methods", "formats", "index")]
+    home = indexes / hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
+    if not is_whole(home):
+        with FileLock(home.with_suffix(".lock")):
+            if not is_whole(home):
+                shutil.rmtree(home, ignore_errors=True)
+                home.mkdir()
+                return _build(docs, tokenizer, fields, encoding, home)
+    return Index(home, tokenizer, fields or DEFAULT_FIELDS)
+
+
+def _build(docs: Any, tokenizer: Tokenizer, fields: Sequence[str] | None, encoding: str, home: Path) -> Index:
+    try:
+        parts = _count(docs, tokenizer, fields or DEFAULT_FIELDS, encoding, home)
+        _check(parts, fields, docs if isinstance(docs, str | Path) else None)
+        merge(parts, home)
+    except BaseException:
+        shutil.rmtree(home, ignore_errors=True)
+        raise
+    return Index(home, tokenizer, fields or DEFAULT_FIELDS)
+
+
+def _count(docs: Any, tokenizer: Tokenizer, fields: Sequence[str], encoding: str, home: Path) -> list[Part]:
+    blocks = enumerate(formats.document_blocks(docs, encoding=encoding))
+    count = functools.partial(count_part, tokenizer=tokenizer, fields=fields, home=home)
+    if runtime.cluster.get() is None:
+        return [count(blocks)]
+    groups, parts = iter(lambda: list(itertools.islice(blocks, _BLOCKS_IN_A_PART)), []), []
+    while wave := list(itertools.islice(groups, _PARTS_AT_ONCE)):
+        parts += runtime.spread(count, wave)
+    return parts
+
+
+def _check(parts: Sequence[Part], fields: Sequence[str] | None, path: str | Path | None) -> None:
+    if not sum(part.documents for part in parts):
+        raise InputError("there are no documents", path)
+    present = {field for part in parts for block in part.blocks for field in block.fields}
+    missing = [field for field in fields or () if field not in present]
+    if missing or (fields is None and present.isdisjoint(DEFAULT_FIELDS)):
+        wanted = repr(missing[0]) if missing else "'title' or 'text'"
+        have = ", ".join(sorted(present))
+        raise InputError(f"no document has the field {wanted}. Choose doc_fields from: {have}.", path)

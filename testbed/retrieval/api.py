@@ -1,0 +1,107 @@
+"""Searching, fusing and scoring from Python, with no experiment and no store."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from testbed import formats
+from testbed.errors import Error
+from testbed.formats import Run
+from testbed.methods import Fusion, Output, Ranker, Sources, SumRanker
+from testbed.retrieval import inputs
+from testbed.retrieval.collection import Collection
+from testbed.retrieval.measures import DEFAULT_MEASURES, measure
+from testbed.retrieval.requests import Lists
+from testbed.retrieval.system import RetrievalSystem
+from testbed.retrieval.task import results
+
+if TYPE_CHECKING:
+    from testbed.retrieval.explanation import Explanation
+
+log = logging.getLogger("testbed")
+
+
+def search(
+    index: Any, topics: Any, ranker: Any = None, depth: int = 1000, *, encoding: str = "utf-8", **keys: Any
+) -> Run:
+    """Rank the documents of an index, or of anything that `build_index` takes, for some topics.
+
+    `keys` are those of a system: `query_model`, `priors`, `drop_self` and so on. `rerank` is a run, or a run's file.
+    The ranker is BM25 by default; when reranking without one, the given scores stay.
+    """
+    upstream = {}
+    if keys.get("rerank") is not None:
+        upstream["given"] = Output(formats.read_run(keys["rerank"], encoding=encoding).to_table())
+        keys["rerank"] = "given"
+    ranker = "bm25" if ranker is None and not upstream else ranker
+    system, data = _prepare(index, topics, encoding, {"ranker": ranker, "depth": depth, **keys})
+    return results(system, data, upstream, with_queries=False)[0]
+
+
+def explain(
+    index: Any, query: str, doc: str, ranker: Any = "bm25", *, encoding: str = "utf-8", **keys: Any
+) -> Explanation:
+    """Take one document's score for one query apart, term by term. The arguments are as for `search`."""
+    from testbed.retrieval import explanation, steps
+
+    system, data = _prepare(index, {"query": query}, encoding, {"ranker": Ranker.of(ranker), **keys})
+    if not isinstance(system.ranker, SumRanker):
+        raise Error(f"the {system.ranker} is no sum over the query's terms, so its score cannot be taken apart")
+    request = steps.request_for(system, data, None)
+    if (number := int(request.index.find_docs([doc])[0])) < 0:
+        raise Error(f"no document has the id {doc!r}")
+    queries = steps.build_queries(system, request)
+    if not len(queries.terms):
+        raise Error("the query has no term that is in the collection")
+    return explanation.explain(request.index, system.ranker, queries, number)
+
+
+def fuse(
+    runs: Sequence[Any] | Mapping[str, Any], fusion: Any = "rrf", depth: int = 1000, *, encoding: str = "utf-8"
+) -> Run:
+    """Fuse runs, or their files. Weights go by the keys of a mapping, or by position from `"1"`."""
+    fusion = Fusion.of(fusion)
+    if fusion.learns:
+        raise Error(f"the {fusion} learns from judgments, so run it in an experiment")
+    named = runs if isinstance(runs, Mapping) else {str(number): run for number, run in enumerate(runs, 1)}
+    if not named or depth < 1:
+        raise Error("fusing takes one run or more, and a depth of 1 or more")
+    first, *others = (formats.read_run(run, encoding=encoding) for run in named.values())
+    others = [run.spelled_as(first.topics) for run in others]
+    return inputs.fuse(fusion, Lists(dict(zip(named, formats.align([first, *others]), strict=True)))).cut(depth)
+
+
+def evaluate(
+    run: Any,
+    qrels: Any,
+    measures: Sequence[Any] = DEFAULT_MEASURES,
+    *,
+    per_topic: bool = False,
+    encoding: str = "utf-8",
+) -> dict[str, Any]:
+    """Return each measure over all judged topics or, `per_topic`, a mapping of topic to value for each."""
+    from testbed.retrieval.evaluation import Judgments
+
+    asked = {str(name): measure(str(name)) for name in ([measures] if isinstance(measures, str) else measures)}
+    judgments = Judgments(formats.read_qrels(qrels, encoding=encoding))
+    scores = judgments.score(formats.read_run(run, encoding=encoding), list(asked))
+    for note in scores.notes:
+        log.info("%s", note)
+    if per_topic:
+        return {
+            name: dict(zip(judgments.topics, scores.rows[m.name].tolist(), strict=True)) for name, m in asked.items()
+        }
+    return {name: function(scores.rows) for name, function in asked.items()}
+
+
+def _prepare(docs: Any, topics: Any, encoding: str, keys: dict[str, Any]) -> tuple[RetrievalSystem, Collection]:
+    from testbed.index import Index
+
+    if not isinstance(docs, Index):
+        return RetrievalSystem.parse(keys), Collection(Sources({"docs": docs, "topics": topics}, encoding))
+    if keys.get("tokenizer") or keys.get("doc_fields"):
+        raise Error("an index has its tokenizer and its fields already: give those to build_index")
+    system = RetrievalSystem.parse(keys | {"tokenizer": docs.tokenizer})
+    return system, Collection(Sources({"topics": topics}, encoding), docs)

@@ -1,0 +1,133 @@
+"""Score rankings against judgments, through ir-measures."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import ir_measures
+import numpy as np
+import pyarrow.compute as pc
+
+from testbed import formats
+from testbed.formats import Run, strings, to_arrow, to_numpy
+from testbed.methods import Scores
+from testbed.retrieval import measures
+
+# What follows the last relevant document changes none of these.
+_END_AT_LAST_RELEVANT = {"AP", "nDCG", "P", "R", "RR", "Rprec", "Success", "Bpref", "IPrec", "infAP"}
+
+
+class Judgments:
+    """The judged topics that are asked, and the scoring of runs on them.
+
+    With `asked`, topics take the spelling that they have there; without, every judged topic counts.
+    """
+
+    def __init__(self, qrels: Mapping[str, Mapping[str, int]], asked: Sequence[str] | None = None) -> None:
+        names = {topic: topic for topic in qrels} if asked is None else formats.match_topics(asked, list(qrels))
+        self.qrels = {topic: qrels[judged] for topic, judged in names.items() if judged in qrels}
+        self.topics = tuple(self.qrels)
+        self._not_asked = len(qrels) - len(self.qrels)
+        self._unjudged = None if asked is None else [topic for topic in asked if topic not in self.qrels]
+        self._evaluators: dict[tuple[Any, ...], Any] = {}
+
+    def score(self, run: Run, names: Sequence[str]) -> Scores:
+        """Return each measure for each topic. A topic with no results scores 0."""
+        if self._unjudged is None:
+            run = run.spelled_as(self.topics)
+        unjudged = [topic for topic in run if topic not in self.qrels] if self._unjudged is None else self._unjudged
+        run = run.select(self.topics)
+        parsed = list(dict.fromkeys(map(measures.parse, names)))
+        rankings, row_of = self._rankings(run, parsed), {topic: row for row, topic in enumerate(self.topics)}
+        columns = {measure: np.zeros(len(self.topics)) for measure in parsed}
+        for evaluator in self._evaluators_for(parsed):
+            for metric in evaluator.iter_calc(rankings):
+                columns[metric.measure][row_of[metric.query_id]] = metric.value
+        empty = [self.topics[row] for row in np.flatnonzero(run.sizes == 0)]
+        notes = [
+            _note(empty, "judged", "without results, scored 0"),
+            _note(unjudged, "unjudged", "left out"),
+            f"{_count(self._not_asked, 'judged')} not asked" if self._not_asked else "",
+        ]
+        return Scores({str(measure): column for measure, column in columns.items()}, [note for note in notes if note])
+
+    def grades(self, run: Run) -> np.ndarray:
+        """Return the grade of each entry of a run; 0 where it is unjudged."""
+        entries, judgments = self._judged(run)
+        grades = np.zeros(len(run.docs))
+        grades[entries] = self._columns[3][judgments]
+        return grades
+
+    @cached_property
+    def _columns(self) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
+        """For each judgment: its topic's position, its document as a string and in an Arrow array, and its grade."""
+        rows = np.repeat(np.arange(len(self.topics)), [len(judged) for judged in self.qrels.values()])
+        docs = [doc for judged in self.qrels.values() for doc in judged]
+        grades = np.array([grade for judged in self.qrels.values() for grade in judged.values()])
+        return rows, np.array(docs, object), pc.dictionary_encode(strings(docs)), grades
+
+    def _judged(self, run: Run) -> tuple[np.ndarray, np.ndarray]:
+        """Return the entries of a run that are judged, and the judgment of each."""
+        rows, _, docs, _ = self._columns
+        in_run = {topic: row for row, topic in enumerate(run.topics)}
+        rows = np.array([in_run.get(topic, -1) for topic in self.topics], np.int64)[rows]
+        judged_ids = pc.index_in(run.ids, value_set=docs.dictionary)
+        codes = to_numpy(pc.coalesce(judged_ids, to_arrow(np.full(1, -1, np.int32))[0]))
+        entries = np.flatnonzero((codes >= 0).take(run.docs))
+        keys = (run.rows[entries].astype(np.int64) << 32) | codes[run.docs[entries]]
+        known = (rows << 32) | to_numpy(docs.indices)
+        order = np.argsort(known)
+        found = np.searchsorted(known[order], keys).clip(max=len(known) - 1)
+        hit = known[order][found] == keys if len(known) else np.zeros(0, bool)
+        return entries[hit], order[found[hit]]
+
+    def _rankings(self, run: Run, parsed: Sequence[Any]) -> dict[str, dict[str, float]]:
+        """Return what ir-measures sees: scores made from the ranks, and stand-ins for the ids that it cannot know."""
+        entries, judgments = self._judged(run)
+        rows, ranks = run.rows[entries], entries - run.offsets[run.rows[entries]]
+        last_relevant = np.ones(len(self.topics), np.int64)
+        relevant = self._columns[3][judgments] > 0
+        last_relevant[rows[relevant]] = ranks[relevant] + 1
+        depths = np.max([_depth_that_counts(measure, run.sizes, last_relevant) for measure in parsed], axis=0)
+        deepest = int(depths.max(initial=0))
+        stand_ins = np.array([f" {rank}" for rank in range(deepest)], object)
+        scores = np.arange(deepest, 0, -1.0).tolist()
+        within = ranks < depths[rows]
+        docs, ranks = self._columns[1][judgments[within]], ranks[within]
+        bounds = np.searchsorted(rows[within], np.arange(len(depths) + 1)).tolist()
+        rankings = {}
+        for topic, depth, start, end in zip(self.topics, depths.tolist(), bounds, bounds[1:], strict=False):
+            if depth:
+                ids = stand_ins[:depth].copy()
+                ids[ranks[start:end]] = docs[start:end]
+                rankings[topic] = dict(zip(ids.tolist(), scores, strict=False))
+        return rankings
+
+    def _evaluators_for(self, parsed: Sequence[Any]) -> list[Any]:
+        """Keep measures with other `judged_only` or `gains` apart: ir-measures lets those leak to their neighbours."""
+        groups: dict[str, list[Any]] = {}
+        for measure in parsed:
+            groups.setdefault(str([measure.params.get(name) for name in ("judged_only", "gains")]), []).append(measure)
+        for group in map(tuple, groups.values()):
+            if group not in self._evaluators:
+                qrels = {topic: dict(judged) for topic, judged in self.qrels.items()}
+                self._evaluators[group] = ir_measures.evaluator(group, qrels)
+        return [self._evaluators[tuple(group)] for group in groups.values()]
+
+
+def _depth_that_counts(measure: Any, sizes: np.ndarray, last_relevant: np.ndarray) -> np.ndarray:
+    if measure.NAME not in _END_AT_LAST_RELEVANT or "gains" in measure.params:
+        return sizes
+    depths = np.minimum(sizes, last_relevant)
+    return depths if measure.params.get("judged_only") else np.minimum(depths, measure.params.get("cutoff", depths))
+
+
+def _note(topics: Sequence[str], kind: str, fate: str) -> str:
+    examples = ", ".join(topics[:3]) + (", …" if len(topics) > 3 else "")
+    return f"{_count(len(topics), kind)} {fate} ({examples})" if topics else ""
+
+
+def _count(number: int, kind: str) -> str:
+    return f"{number:,} {kind} topic{'s' * (number != 1)}"

@@ -1,0 +1,127 @@
+"""The retrieval task's own parts of a report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import cast
+
+import numpy as np
+import pyarrow.compute as pc
+
+from testbed.formats import Run, align, strings, to_arrow
+from testbed.index import Index
+from testbed.methods import Browser, Curves, Exhibit, Listing, Outcome, Series
+from testbed.retrieval.collection import Collection
+from testbed.retrieval.system import RetrievalSystem
+
+_TOPICS_SHOWN, _DOCUMENTS_SHOWN, _CHARACTERS_SHOWN = 40, 10, 160
+_LONG_QUERY, _BINS = 50, 5
+
+
+def exhibits(data: Collection, outcomes: Mapping[str, Outcome], measure: str) -> list[Exhibit]:
+    systems = {name: cast(RetrievalSystem, outcome.system) for name, outcome in outcomes.items()}
+    runs = {name: Run.from_table(output.table) for name, outcome in outcomes.items() if (output := outcome.output())}
+    index = next((data.index(system) for system in systems.values() if system.ranker or system.priors), None)
+    values = {name: np.asarray(outcome.rows[measure]) for name, outcome in outcomes.items()}
+    found: list[Exhibit] = list(_unique_finds(data, systems, runs))
+    if all(len(column) == len(data.judgments.topics) for column in values.values()):
+        if index is not None and data.topic_ids is not None:
+            found += _by_length_ratio(data, index, values, measure)
+        found.append(_top_documents(data, index, runs, values, measure))
+    return found
+
+
+def _unique_finds(
+    data: Collection, systems: Mapping[str, RetrievalSystem], runs: Mapping[str, Run]
+) -> Iterator[Listing]:
+    """For the widest fusion, count the relevant documents that each of its systems finds, and finds alone."""
+    names = [name for name in max((system.of for system in systems.values()), key=len) if name in runs]
+    if len(names) < 2:
+        return
+    aligned, columns = align([runs[name] for name in names]), []
+    for depth in (100, None):
+        cut = [run if depth is None else run.cut(depth) for run in aligned]
+        keys = [((run.rows.astype(np.int64) << 32) | run.docs)[data.judgments.grades(run) > 0] for run in cut]
+        pairs, counts = np.unique(np.concatenate(keys), return_counts=True)
+        columns += [[len(own) for own in keys], [int(np.isin(own, pairs[counts == 1]).sum()) for own in keys]]
+    yield Listing(
+        title="What each fused system finds",
+        note="Relevant documents, summed over the topics. Alone means that no other system in this table has them.",
+        columns=["System", "In the top 100", "Alone", "At any rank", "Alone"],
+        rows=[list(row) for row in zip(names, *columns, strict=True)],
+    )
+
+
+def _by_length_ratio(
+    data: Collection, index: Index, values: Mapping[str, np.ndarray], measure: str
+) -> Iterator[Curves]:
+    """Where the topics are whole texts, plot each system's score against their length over their documents'."""
+    texts = {topic.id: topic.text for topic in data.topics()}
+    topics = data.judgments.topics
+    if len(topics) < 4 * _BINS or np.median([len(texts[topic].split()) for topic in topics[:100]]) < _LONG_QUERY:
+        return
+    pairs = [
+        (row, doc)
+        for row, topic in enumerate(topics)
+        for doc, grade in data.judgments.qrels[topic].items()
+        if grade > 0
+    ]
+    docs = index.find_docs([doc for _, doc in pairs])
+    rows = np.array([row for row, _ in pairs], np.int64)[docs >= 0]
+    counts, tokens = (
+        np.bincount(rows, minlength=len(topics)),
+        np.bincount(rows, index.lengths[docs[docs >= 0]], len(topics)),
+    )
+    lengths = np.diff(index.encode([texts[topic] for topic in topics]).offsets)
+    known = np.flatnonzero((tokens > 0) & (lengths > 0))
+    if len(known) < 4 * _BINS:
+        return
+    ratios = lengths[known] * counts[known] / tokens[known]
+    bins = np.array_split(np.argsort(ratios, kind="stable"), _BINS)
+    x = [float(np.median(ratios[members])) for members in bins]
+    yield Curves(
+        title=f"{measure} by the ratio of query length to document length",
+        note=f"The topics in {_BINS} equal groups, by their tokens over the mean of their relevant documents'.",
+        x_label="query length / document length",
+        y_label=measure,
+        log_x=True,
+        series={
+            name: Series(x=x, y=[column[known[members]].mean() for members in bins]) for name, column in values.items()
+        },
+    )
+
+
+def _top_documents(
+    data: Collection, index: Index | None, runs: Mapping[str, Run], values: Mapping[str, np.ndarray], measure: str
+) -> Browser:
+    """Show the top of each ranking for the topics on which the systems differ most."""
+    judgments = data.judgments
+    rows = np.argsort(-np.ptp(list(values.values()), axis=0), kind="stable")[:_TOPICS_SHOWN].tolist()
+    topics = [judgments.topics[row] for row in rows]
+    tops = {name: run.select(topics).cut(_DOCUMENTS_SHOWN).to_dict() for name, run in runs.items()}
+    texts = _openings(index, sorted({doc for top in tops.values() for ranking in top.values() for doc in ranking}))
+    titles = {topic.id: " ".join(topic.text[:80].split()) for topic in data.topics()} if data.topic_ids else {}
+    pages = {}
+    for row, topic in zip(rows, topics, strict=True):
+        pages[f"{topic}  {titles.get(topic, '')}".strip()] = [
+            Listing(
+                title=f"{name}: {measure} {values[name][row]:.4f}",
+                columns=["Rank", "Document", "Grade", "Score", "Text"],
+                rows=[
+                    [rank, doc, judgments.qrels[topic].get(doc), score, texts.get(doc, "")]
+                    for rank, (doc, score) in enumerate(top[topic].items(), 1)
+                ],
+            )
+            for name, top in tops.items()
+        ]
+    note = f"The {len(topics)} topics on which the systems differ most. A document with no grade is unjudged."
+    return Browser(title="Top documents", note=note, pages=pages, quotes_data=True)
+
+
+def _openings(index: Index | None, ids: list[str]) -> dict[str, str]:
+    if index is None:
+        return {}
+    docs = index.find_docs(ids)
+    texts = pc.utf8_slice_codeunits(index.texts(docs[docs >= 0]), 0, _CHARACTERS_SHOWN).to_pylist()
+    known = strings(ids).filter(to_arrow(docs >= 0)).to_pylist()
+    return {doc: " ".join(text.split()) for doc, text in zip(known, texts, strict=True)}
