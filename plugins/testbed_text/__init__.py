@@ -1,4 +1,4 @@
-"""Tokenizers, and the query model that takes a topic's text as it is."""
+"""Tokenizers, and the query models that need only a topic's text."""
 
 import testbed
 
@@ -9,10 +9,11 @@ def testbed_tokenizers() -> dict[str, str]:
         "english": "testbed_text.english:English",
         "simple": "testbed_text.simple:Simple",
         "snowball": "testbed_text.snowball:Snowball",
+        "tweet": "testbed_text.tweet:Tweet",
         "whitespace": "testbed_text.whitespace:Whitespace",
     }
 
 
 @testbed.hookimpl
 def testbed_query_models() -> dict[str, str]:
-    return {"text": "testbed_text.text:Text"}
+    return {"rm3": "testbed_text.rm3:RM3", "text": "testbed_text.text:Text"}
