@@ -52,6 +52,7 @@ def compare(
     study = _Study(sample, measures, entries, folds, test)
 
     pairs = _pairs(entries, baselines, all_pairs)
+    families = [_corrected([study.contrast(*pair, measure) for pair in pairs]) for measure in measures]
     result = Result(
         units=sample.size,
         groups=None if units.groups is None else sample.count,
@@ -61,7 +62,7 @@ def compare(
         baselines=baselines,
         test=test,
         systems={name: study.system(name, baselines) for name in entries},
-        contrasts=[c for measure in measures for c in _corrected([study.contrast(*pair, measure) for pair in pairs])],
+        contrasts=list(itertools.chain(*zip(*families, strict=True))),
     )
     ids = list(itertools.compress(units.ids, reported.tolist()))
     for name, entry in entries.items():
@@ -151,16 +152,15 @@ class _Study:
         # Nadeau and Bengio (2003): training sets overlap, which adds this multiple of a variance to it.
         self.overlap = self.fold_count / (self.fold_count - 1) if self.fold_count > 1 else 0.0
         swept = self.fold_count > 1 and any(entry.cells and not entry.learned for entry in entries.values())
-        reselection = Reselection(sample, folds, measures) if swept and folds is not None else None
         self.estimates: dict[tuple[str, str], _Estimate] = {}
         nothing = np.empty(0)
-        for name, entry in entries.items():
-            errors = reselection.errors(entry) if reselection else {}
-            for measure in measures:
+        for measure in measures:
+            reselection = Reselection(sample, folds, measures[0], measure) if swept and folds is not None else None
+            for name, entry in entries.items():
                 self.estimates[name, measure.name] = _Estimate(
                     evaluate(measure, entry.rows),
                     sample.deviations(measure, entry.rows) if sample.count > 1 else nothing,
-                    *errors.get(measure.name, (nothing, nothing)),
+                    *(reselection.errors(entry) if reselection else (nothing, nothing)),
                 )
 
     def system(self, name: str, baselines: Sequence[str]) -> SystemResult:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -112,14 +113,14 @@ class Result(_Model):
     history: list[Past] = []
     """The versions of this experiment, oldest first."""
 
-    per_unit: dict[str, dict[str, dict[str, float]]] = Field(default={}, exclude=True, repr=False)
-    """Scores by system, measure and unit, for measures that are means. They are not stored: see `attach`."""
+    unit_ids: list[str] = Field(default=[], exclude=True)
+    per_unit: dict[str, dict[str, Sequence[float]]] = Field(default={}, exclude=True)
+    """The score on each of `unit_ids`, by system and measure, where it is a mean. Neither is stored: see `attach`."""
 
     def attach(self, system: str, ids: Sequence[str], rows: Mapping[str, Any]) -> None:
         """Give a system's rows for the reported units to a stored result, so that a report can plot them."""
-        self.per_unit[system] = {
-            name: dict(zip(ids, map(float, rows[name]), strict=True)) for name in self.measures if name in rows
-        }
+        self.unit_ids = list(ids)
+        self.per_unit[system] = {name: array("d", rows[name].tolist()) for name in self.measures if name in rows}
 
     def contrast(self, system: str, measure: str | None = None, baseline: str | None = None) -> Contrast | None:
         """Return the test of a system, by default on the first measure against the first baseline."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 import html
 import json
 import math
+import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -15,11 +17,13 @@ if TYPE_CHECKING:
     from testbed.analysis.result import Contrast, Interval, Result, SystemResult
 
 BETTER, WORSE = "▲", "▼"
+CONTRAST_COLUMNS = ["Δ", "95% CI of Δ", "d", "W/T/L", "p"]
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(text: str) -> str:
-    """Return text whose control characters are shown, not obeyed."""
-    return text if text.isprintable() else "".join(c if c.isprintable() or c == "\xa0" else repr(c)[1:-1] for c in text)
+    """Return text whose control characters, and those that turn the text after them around, are shown, not obeyed."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def decimals(values: Iterable[float | None]) -> int:
@@ -130,16 +134,13 @@ def legend(result: Result) -> list[str]:
     if untested := [name for name, system in result.systems.items() if not system.compare]:
         lines.append(f"Shown but not tested: {', '.join(untested)}.")
     if any(same(contrast) for contrast in result.contrasts):
-        lines.append(f'"same": the two systems do not differ on any {result.unit}.')
+        lines.append('"same": the two systems do not differ.')
     return lines
 
 
 def same(contrast: Contrast) -> bool:
-    """Return whether two systems have the same score on every unit."""
-    return contrast.wins == contrast.losses == 0
-
-
-CONTRAST_COLUMNS = ["Δ", "95% CI of Δ", "d", "W/T/L", "p"]
+    """Return whether two systems score alike on every unit or, if the measure is no mean, on every subsample."""
+    return contrast.interval == (0, 0) if contrast.wins is None else contrast.wins == contrast.losses == 0
 
 
 def contrast_cells(result: Result, contrast: Contrast) -> list[Cell]:
@@ -217,7 +218,7 @@ def cell_texts(listing: Listing) -> tuple[list[list[str]], list[bool]]:
 
 def _column_texts(column: Sequence[Cell]) -> list[str]:
     floats = [cell for cell in column if isinstance(cell, float)]
-    places = 0 if all(cell.is_integer() and abs(cell) > 1 for cell in floats) else decimals(floats)
+    places = 0 if all(map(float.is_integer, floats)) and max(map(abs, floats), default=0) > 1 else decimals(floats)
     return [
         number(cell, places) if isinstance(cell, float) else "" if cell is None else printable(str(cell))
         for cell in column
@@ -247,10 +248,21 @@ def listing_text(listing: Listing) -> str:
     return "\n".join(lines).strip("\n")
 
 
-def result_text(result: Result) -> str:
-    """Return a result as plain text."""
+def _narrowed(listing: Listing, width: int) -> str:
+    """Return a table without the details of its tests for which there is no room."""
+    for name in ("d", "W/T/L", "95% CI of Δ"):
+        if name in listing.columns[2:] and max(map(len, listing_text(listing).splitlines())) > width:
+            at = listing.columns.index(name, 2)
+            columns, *rows = ([*row[:at], *row[at + 1 :]] for row in (listing.columns, *listing.rows))
+            listing = listing.model_copy(update={"columns": columns, "rows": rows})
+    return listing_text(listing)
+
+
+def result_text(result: Result, width: int = sys.maxsize) -> str:
+    """Return a result as plain text, for a screen of some width."""
+    tables = [_narrowed(listing, width) for listing in listings(result)]
     remarks = "\n".join(map(printable, [*legend(result), *result.notes]))
-    return "\n\n".join([printable(heading(result)), *map(listing_text, listings(result)), remarks]).rstrip()
+    return "\n\n".join([printable(heading(result)), *tables, remarks]).rstrip()
 
 
 def listing_html(listing: Listing) -> str:

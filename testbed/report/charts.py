@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -108,6 +109,10 @@ def plot(
     heights = [value for series in all_series for part in (series.y, series.low, series.high) for value in part or ()]
     x = axis((value for series in all_series for value in series.x), curves.log_x, x_labels)
     y = axis([*heights, *y_range, level[1] if level else None], curves.log_y)
+    if not x.named and 2 <= len(given := sorted({v for series in all_series for v in series.x if x.shows(v)})) <= 7:
+        apart = min(x.at(later) - x.at(earlier) for earlier, later in itertools.pairwise(given))
+        if apart >= 10 and all(len(label(value)) <= 6 for value in given):
+            x.ticks = {value: label(value) for value in given}
     lines = [_line(at, name, series, x, y) for at, (name, series) in enumerate(curves.series.items())]
     return Plot(curves, x, y, lines, level)
 

@@ -86,8 +86,9 @@ def _group_lines(results: Sequence[Result]) -> list[str]:
 def _score(score: overview.Score, interval: bool) -> str:
     text = _figures(score.text)
     text = rf"\textbf{{{text}}}" if score.best else text
+    text += rf"\textsuperscript{{{escape(score.marks)}}}" if score.marks else ""
     text += rf" {{\scriptsize {_figures(score.interval)}}}" if interval and score.interval else ""
-    return text + (rf"\textsuperscript{{{escape(score.marks)}}}" if score.marks else "")
+    return text
 
 
 def _figures(text: str) -> str:
@@ -110,7 +111,7 @@ def _table(alignment: str, head: list[str], body: list[str], caption: str) -> st
     lines = [
         r"\begin{table}",
         r"\centering\small",
-        rf"\caption{{{escape(caption)}}}",
+        rf"\caption{{{escape(caption)}}}\smallskip",
         r"\sbox0{%",
         *lines,
         r"\end{tabular}}",

@@ -11,12 +11,12 @@ from testbed.methods.exhibits import Browser, Cell, Curves, Exhibit, Listing, Ma
 from testbed.report import overview
 
 # Brackets make a link only before a parenthesis, and an underscore inside a word is no emphasis.
-_SPECIAL = re.compile(r"[\\`*|~$#]|(?<=\])[(:]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?![\d.])|(?<=^\d)[.)](?= )")
+_SPECIAL = re.compile(r"[\\`*|~$#>]|(?<=\])[(:]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?![\d.])|(?<=^\d)[.)](?= )")
 
 
 def escape(text: str) -> str:
     """Return Markdown that shows the text as it is."""
-    plain = table.printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    plain = table.printable(text).replace("&", "&amp;").replace("<", "&lt;")
     return _SPECIAL.sub(r"\\\g<0>", plain)
 
 
@@ -38,12 +38,14 @@ def report(results: Sequence[Result]) -> str:
 def page(title: str, lead: str, exhibits: Sequence[Exhibit], images: Mapping[str, str]) -> str:
     """Return a page of figures and exhibits. A line plot becomes the table of its points."""
     figures = [f"## {escape(name)}\n\n![figure]({address})" for name, address in images.items()]
-    return _joined([f"# {escape(title)}", escape(lead), *figures, *(_exhibit(e, 2) for e in exhibits)]) + "\n"
+    return (
+        _joined([f"# {escape(title)}", *map(escape, lead.splitlines()), *figures, *(_exhibit(e, 2) for e in exhibits)])
+        + "\n"
+    )
 
 
 def _scores(results: Sequence[Result]) -> str:
-    prefixes = [f"{label} " for label in overview.labels(results)] if len(results) > 1 else [""]
-    header = [escape(p + measure) for p, result in zip(prefixes, results, strict=True) for measure in result.measures]
+    header = list(map(escape, overview.columns(results)))
     rows = [
         [escape(name), *(f"{f'**{s.text}**' if s.best else s.text} {s.marks}".strip() for s in scores)]
         for name, scores in overview.rows(results).items()

@@ -35,6 +35,12 @@ def systems(results: Sequence[Result]) -> list[str]:
     return list(dict.fromkeys(name for result in results for name in result.systems))
 
 
+def columns(results: Sequence[Result]) -> list[str]:
+    """Return a heading for each cell of a row: its measure, after its experiment if there are several."""
+    prefixes = [f"{label} " for label in labels(results)] if len(results) > 1 else [""]
+    return [prefix + measure for prefix, result in zip(prefixes, results, strict=True) for measure in result.measures]
+
+
 def rows(results: Sequence[Result]) -> dict[str, list[Score]]:
     """Return each system's cells: every measure of the first result, then of the next."""
     return {name: [_score(r, name, measure) for r in results for measure in r.measures] for name in systems(results)}
@@ -60,7 +66,7 @@ def _score(result: Result, name: str, measure: str) -> Score:
     )
 
 
-def caption(results: Sequence[Result]) -> str:
+def caption(results: Sequence[Result], bold: bool = True) -> str:
     """Return what the table shows, and what its marks mean."""
     parts = []
     for label, result in zip(labels(results), results, strict=True):
@@ -73,7 +79,7 @@ def caption(results: Sequence[Result]) -> str:
         facts += [f"{name} not tested" for name, system in result.systems.items() if not system.compare]
         facts += [f"lower {measure} is better" for measure in result.lower_is_better]
         parts.append(f"{label}: {'; '.join(facts)}.")
-    parts.append("The best score is bold.")
+    parts += ["The best score is bold."] if bold else []
     if tests := dict.fromkeys(table.test_name(result) for result in results if result.contrasts):
         parts.append(f"{table.BETTER} better, {table.WORSE} worse than the baseline at p < 0.05 ({'; '.join(tests)}).")
     if any(len(result.baselines) > 1 for result in results):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -101,7 +102,7 @@ def differences(result: Result, measure: str) -> tuple[charts.Axis, list[Differe
         theirs = result.per_unit.get(contrast.baseline, {}).get(measure) if contrast else None
         if not (contrast and theirs and measure in scores) or table.same(contrast) or result.units < 2:
             continue
-        gaps = [(unit, score - theirs[unit]) for unit, score in scores[measure].items()]
+        gaps = list(zip(result.unit_ids, map(operator.sub, scores[measure], theirs), strict=True))
         gaps.sort(key=lambda gap: -direction * gap[1])
         shown = min(len(gaps), MOST_BARS)
         bars = [gaps[round(at * (len(gaps) - 1) / (shown - 1))] for at in range(shown)]
