@@ -22,6 +22,7 @@ from testbed.errors import Error
 from testbed.experiment.plan import COMPUTING, Node
 from testbed.experiment.spec import Experiment
 from testbed.experiment.work import Work
+from testbed.local import LOCAL_PREFIX
 from testbed.methods import Output, Parameters, Scores, System
 from testbed.methods.content import files_under
 from testbed.methods.identity import code_of, core_code
@@ -175,7 +176,7 @@ def _forget_plugins() -> None:
     """Drop the helper modules of earlier experiments, which may have been edited since."""
     sys.path[:] = [entry for entry in sys.path if "testbed-plugins-" not in entry]
     for name, module in list(sys.modules.items()):
-        if "testbed-plugins-" in (vars(module).get("__file__") or "") and not name.startswith(registry.LOCAL_PREFIX):
+        if "testbed-plugins-" in (vars(module).get("__file__") or "") and not name.startswith(LOCAL_PREFIX):
             del sys.modules[name]
 
 

@@ -16,7 +16,7 @@ from testbed.errors import Error, blame
 from testbed.experiment.grid import Grid, holds_names
 from testbed.experiment.lines import pointing
 from testbed.experiment.overrides import overridden
-from testbed.experiment.sources import Source, is_glob, uncompressed
+from testbed.experiment.sources import Source, is_glob, run_file, uncompressed
 from testbed.experiment.spec import Cell, Contender, Experiment
 from testbed.formats import read_toml
 from testbed.methods import Measure, Parameters, Task
@@ -103,7 +103,7 @@ class _Reader:
         for key in _TABLES:
             if not isinstance(self.table.get(key, {}), Mapping):
                 raise Error(f"{key} must be a table, written [{key}{'.NAME' * (key == 'systems')}]")
-        return Settings.of(given)
+        return Settings.parse(given)
 
     def _task(self, given: Any) -> Task[Any, Any]:
         if not isinstance(given, str | Task):
@@ -151,7 +151,7 @@ class _Reader:
             if not isinstance(train, str | Path | list | tuple | None):
                 raise Error(f"train must be a file of ids, or a list of them, not {train!r:.60}")
             if isinstance(train, list | tuple):
-                return folds, Source(sorted(map(str, train)))
+                return folds, Source(dict.fromkeys(sorted(map(str, train))))
             if train is not None:
                 return folds, self.files[self._find_file(train)]
             if isinstance(folds, Mapping):
@@ -171,7 +171,9 @@ class _Reader:
                 if not isinstance(table, Mapping | task.system) or not (isinstance(name, str) and name.strip()):
                     raise Error("a system is a table with a name, written [systems.NAME]")
                 members = {name: {**defaults, **dict(table)}}
-                if isinstance(run := members[name].get("run"), str | Path) and is_glob(str(run), self.folder):
+                if not isinstance(run := members[name].get("run"), str | Path | list | tuple | int | float | None):
+                    members[name]["run"] = run_file(run)
+                elif isinstance(run, str | Path) and is_glob(str(run), self.folder):
                     files = _named_by_file(name, Source.find(run, self.folder))
                     members = {member: {**members[name], "run": path} for member, path in files.items()}
                     globs[name] = list(members)
@@ -220,9 +222,9 @@ def _system(task: Task[Any, Any], table: Mapping[str, Any], globs: Mapping[str, 
     for key, names in table.items() if globs else ():
         if key in fields and holds_names(fields[key].annotation) and isinstance(names, list | tuple):
             members = [member for name in names for member in globs.get(str(name), [name])]
-            if members != list(names) and set(members) <= set(task.system.of({**table, key: members}).upstream):
+            if members != list(names) and set(members) <= set(task.system.parse({**table, key: members}).upstream):
                 table = {**table, key: members}
-    return task.system.of(table)
+    return task.system.parse(table)
 
 
 def _named_by_file(name: str, source: Source) -> dict[str, Path]:

@@ -12,10 +12,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from testbed import formats
 from testbed.errors import InputError
-from testbed.formats.files import files_of, names_files
-from testbed.methods.content import source_digest
+from testbed.formats.files import names_files
+from testbed.methods.content import source_digest, value_digest
 from testbed.runtime import cache_folder
+from testbed.store.cleaning import PLACES
 
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst|lz4|zip)$", re.IGNORECASE)
 
@@ -50,20 +52,33 @@ class Source:
         size = self.value.stat().st_size if isinstance(self.value, Path) and self.value.is_file() else None
         return {"names": list(self.names), "digest": self.digest, "bytes": size, "paths": nearby if all(nearby) else []}
 
-    def remember(self) -> None:
+    def remember(self, runs: Path) -> None:
         """Note in the cache where this data lies, as its record may not say."""
-        places, note = [str(place) for place in self.places], _note(self.digest)
-        if places and remembered(self.digest) != places:
+        places, note = [str(place) for place in self.places], _note(self.digest, runs)
+        if places and remembered(self.digest, runs) != places:
             with contextlib.suppress(OSError):
                 note.parent.mkdir(parents=True, exist_ok=True)
                 note.write_text(json.dumps(places), "ascii")
 
 
-def remembered(digest: str) -> list[str]:
-    """Return where data with this digest lay when this machine last ran an experiment on it."""
+def remembered(digest: str, runs: Path) -> list[str]:
+    """Return where data with this digest lay when this machine last stored an experiment on it in `runs`."""
     with contextlib.suppress(OSError, ValueError):
-        return list(json.loads(_note(digest).read_bytes()))
+        return list(json.loads(_note(digest, runs).read_bytes()))
     return []
+
+
+def run_file(run: Any) -> Path:
+    """Keep a ranking from memory in the cache, so that it is a file like any other that a system names."""
+    import pyarrow.parquet as pq
+
+    from testbed.store import tables
+
+    table = tables.canonical(formats.read_run(run).to_table()).rename_columns(["topic", "doc", "score"])
+    path = cache_folder() / "given" / f"{tables.digest(table)}.parquet"
+    with formats.atomic_write(path) as stream:
+        pq.write_table(tables.restored(table, {"topic": "string", "doc": "string"}), stream)
+    return path
 
 
 def is_glob(name: str, folder: Path) -> bool:
@@ -76,8 +91,8 @@ def uncompressed(name: str) -> str:
     return _COMPRESSED.sub("", name)
 
 
-def _note(digest: str) -> Path:
-    return cache_folder() / "places" / Path(digest).name
+def _note(digest: str, runs: Path) -> Path:
+    return cache_folder() / PLACES / value_digest([digest, str(runs.resolve())])
 
 
 def _matches(name: Path, folder: Path) -> list[Path]:
@@ -92,7 +107,7 @@ def _matches(name: Path, folder: Path) -> list[Path]:
     if is_glob(str(name), folder):
         for pattern in (uncompressed(str(name)) + end for end in (name.name[len(uncompressed(name.name)) :], "", ".*")):
             with contextlib.suppress(InputError):
-                return files_of(folder / pattern)
+                return formats.files_of(folder / pattern)
         raise InputError("no file matches this pattern", _shown(path))
     others = sorted(path.parent.iterdir()) if path.parent.is_dir() else []
     alike = [other for other in others if uncompressed(other.name).lower() == uncompressed(path.name).lower()]

@@ -23,7 +23,7 @@ def execute(experiment: Experiment, store: Store, force: bool = False) -> tuple[
     """Return the version's record and its result, which says what came from the store."""
     plan = Plan(experiment)
     for source in (*experiment.data.values(), *plan.sources):
-        source.remember()
+        source.remember(store.folder)
     with Runner(plan, store, force) as runner:
         runner.finish()
         runs = {node.id: [runner.records[node.id]["output"], runner.scores_id(node)] for node in plan.nodes()}
@@ -31,9 +31,8 @@ def execute(experiment: Experiment, store: Store, force: bool = False) -> tuple[
         version = store.get("versions", id)
         if version is None:
             version = store.put("versions", id, _record(runner, runs))
-        elif force:
-            save_exhibits(_exhibits(runner), store)
-        runner.finish()
+        elif force or not all(store.get("shared", id) for id in _shared(version)):
+            _record(runner, runs)  # which writes again all that the version refers to
     result = Result.model_validate({**version["result"], "version": id})
     result.systems = {name: result.systems[name] for name in experiment.systems}
     for name, node in plan.systems.items():
@@ -92,6 +91,10 @@ def _record(runner: Runner, runs: Record) -> Record:
         "exhibits": save_exhibits(_exhibits(runner), runner.store),
         "result": result.model_dump(mode="json", exclude_defaults=True),
     }
+
+
+def _shared(version: Record) -> list[str]:
+    return [id for id in (version["folds"], *(exhibit.get("shared") for exhibit in version["exhibits"])) if id]
 
 
 def _tuning(given: int | Source) -> Any:

@@ -9,13 +9,17 @@ from pathlib import Path
 
 from testbed.runtime import cache_folder
 
+PLACES = "places"
+"""The part of the cache that says where data lies. It is tiny, and cannot be computed again."""
 _ABANDONED_SECONDS = 3600
 
 
 def free(runs: Path, outputs: bool) -> dict[str, int]:
     """Remove the caches, the files of writes that were killed and, if asked, the outputs. Return the bytes of each."""
-    freed = {"cache": sum(path.lstat().st_size for path in cache_folder().rglob("*") if not path.is_dir())}
-    shutil.rmtree(cache_folder(), ignore_errors=True)
+    freed = {"cache": 0}
+    for cache in (path for path in cache_folder().glob("*") if path.name != PLACES):
+        freed["cache"] += _remove(path for path in (cache, *cache.rglob("*")) if not path.is_dir())
+        shutil.rmtree(cache, ignore_errors=True)
     unfinished = (
         path for folder in ("versions", "runs", "scores", "shared", "outputs") for path in runs.glob(f"{folder}/.*.tmp")
     )

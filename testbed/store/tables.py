@@ -56,7 +56,7 @@ def fingerprint(table: pa.Table) -> dict[str, Any]:
     """Return a few numbers that rounding and the order of rows barely move, and that any other change does.
 
     Each row gets a pseudo-random weight from its values that are not floats. `sums` has the sum of the weights, and
-    the weighted sum of each float column; `sizes` has the norm of each, which scales the tolerance.
+    the weighted and the plain sum of each float column; `sizes` scales the tolerance of each.
     """
     keys = hashlib.sha256(repr((table.column_names, table.num_rows)).encode())
     weights, floats = np.ones(table.num_rows), []
@@ -73,8 +73,9 @@ def fingerprint(table: pa.Table) -> dict[str, Any]:
         if not math.isfinite(squares := float(np.einsum("i,i", values, values))):
             values = np.nan_to_num(values, nan=math.pi, posinf=math.e, neginf=-math.e).clip(-1e140, 1e140)
             squares = float(np.einsum("i,i", values, values))
-        sums.append(float(np.einsum("i,i", weights, values)))
-        sizes.append(math.sqrt(max(squares, len(values))))
+        norm = math.sqrt(max(squares, len(values)))
+        sums += [float(np.einsum("i,i", weights, values)), float(values.sum())]
+        sizes += [norm, norm * math.sqrt(len(values))]
     return {"keys": keys.hexdigest()[:12], "sums": sums, "sizes": [float(f"{size:.3g}") for size in sizes]}
 
 

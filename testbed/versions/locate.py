@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -24,7 +25,7 @@ class Locator:
 
     def find(self, reference: Record) -> Source | None:
         """Return the data with the recorded digest; or else what is now in its place, if anything is."""
-        in_place = list(self._in_place(reference))
+        in_place = list(itertools.islice(self._in_place(reference), 1))
         same = (source for source in self._anywhere(reference, in_place) if source.digest == reference["digest"])
         found = next(same, in_place[0] if in_place else None)
         return found and _renamed(found, reference["names"])
@@ -35,7 +36,7 @@ class Locator:
             yield from _existing([Path(name).name for name in reference["names"]], self.folder)
         else:
             yield from _existing(reference["paths"], self.runs.resolve())
-            yield from _existing(remembered(reference["digest"]), Path())
+            yield from _existing(remembered(reference["digest"], self.runs), Path())
 
     def _anywhere(self, reference: Record, in_place: list[Source]) -> Iterator[Source]:
         yield from in_place

@@ -60,7 +60,7 @@ class Replay:
     def system(self, task: Task[Any, Any], described: Record) -> Any:
         """Return a system from its recorded parameters."""
         with blame("a method"):
-            return task.system.of(with_files(described, self._paths))
+            return task.system.parse(with_files(described, self._paths))
 
     def source(self, reference: Record, label: str = "") -> Source:
         """Return the data that a reference means, or say why not."""

@@ -1,0 +1,70 @@
+"""A real scheduler and real workers, on loopback."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+
+distributed = pytest.importorskip("distributed", reason="the extra `cluster` is not installed")
+
+SWEEP = (
+    f"[systems.s]\nguesser.shift = {[n / 10 for n in range(12)]}\n[systems.l]\nmean_of = ['s']\nguesser.slope = 'learn'"
+)
+
+
+@pytest.fixture
+def cluster(toy, tmp_path_factory):
+    """Yield the scheduler's address, a client, and two workers that start in a folder without the plugin."""
+    with (
+        distributed.LocalCluster(
+            n_workers=0, host="127.0.0.1", protocol="tcp://", processes=False, dashboard_address="127.0.0.1:0"
+        ) as scheduler,
+        distributed.Client(scheduler, set_as_default=False) as client,
+    ):
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", scheduler.scheduler_address, "--no-nanny"]
+        command += ["--no-dashboard", "--nthreads", "1", "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+        folder = tmp_path_factory.mktemp("worker")
+        workers = [
+            subprocess.Popen([*command, "--name", name], cwd=folder, stderr=subprocess.DEVNULL)
+            for name in ("ant", "bee")
+        ]
+        try:
+            client.wait_for_workers(2, timeout=120)
+            yield scheduler.scheduler_address, client, workers
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+
+
+def test_the_cluster_gives_the_local_result_though_a_worker_dies_and_refuses_other_code(toy, write, cluster):
+    address, client, (ant, bee) = cluster
+    write(
+        "toy_pause.py",
+        "import os, time\nHOME = %d\ndef pause():\n    time.sleep(0.2 * (os.getpid() != HOME))" % os.getpid(),
+    )  # noqa: UP031
+    toy.edit("toy_task.py", "import testbed\n", "import testbed\nimport toy_pause\n")
+    toy.edit("toy_task.py", 'trace("run", os.getpid())', 'trace("run", os.getpid()); toy_pause.pause()')
+    local = toy.run(SWEEP, "--runs", "local")
+
+    def kill_ant_at_work():
+        deadline = time.monotonic() + 60
+        while f"run {ant.pid}" not in (toy.folder / "trace").read_text() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        ant.kill()
+
+    (killer := threading.Thread(target=kill_ant_at_work)).start()
+    assert toy.run(SWEEP, "--scheduler", address) == local
+    killer.join()
+    assert all(f"run {worker.pid}" in (toy.folder / "trace").read_text() for worker in (ant, bee))
+
+    faulty = '[systems.f]\nguesser = ["line", { name = "faulty", fault = "raise" }]'
+    assert "system 'f': it raised ZeroDivisionError" in toy.attempt(faulty, "--scheduler", address).err
+
+    older = "import testbed.methods.identity as i; d = i._distribution; i._core_part.cache_clear(); "
+    client.run(exec, older + "i._distribution = lambda p: ('numpy', '0.1') if p.name == 'numpy' else d(p)", {})
+    refused = toy.attempt(SWEEP, "--scheduler", address, "--force")
+    assert refused.status == 2 and "worker bee is refused: numpy is 0.1 there" in refused.err and toy.calls("run") == 0

@@ -1,0 +1,1 @@
+from ..experiment.conftest import toy  # noqa: F401

@@ -1,0 +1,158 @@
+"""log, show, diff, verify and port, on the toy task."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from testbed.versions import load_result
+
+FORMULA = "self.slope * x + self.shift"
+MANY = "".join(f"[systems.s{n}]\nguesser.slope = {slope}\n" for n, slope in enumerate([0.2, 0.6, 1.0, 1.2]))
+
+
+def errors(toy, slope=1.0, shift=0.0):
+    return np.array([abs(slope * toy.x[unit] + shift - y) for unit, y in toy.y.items()])
+
+
+def verify(toy, *options):
+    finished = toy("verify", "--json", *options)
+    return finished.status, json.loads(finished.out)["status"], json.loads(finished.out)["runs"][0]["reason"]
+
+
+def test_an_id_is_a_run_a_version_a_prefix_or_a_name(toy):
+    first, second = toy.run(), toy.run("[systems.s]\nguesser.slope = [1, 3]")
+    assert [v["version"] for v in toy.cli("log", "--json").json["versions"]] == [second["version"], first["version"]]
+    assert toy.cli("show", "e", "--json").json["version"] == second["version"]
+    assert toy.cli("show", first["version"][:7], "--json").json["version"] == first["version"]
+    cell = second["systems"]["s"]["cells"][1]
+    shown = toy.cli("show", cell["run"][:8], "--json").json
+    assert (
+        shown["system"]["guesser"] == {"name": "line", "slope": 3.0, "shift": 0.0} and shown["scores"] == cell["scores"]
+    )
+    assert all(word in toy.cli("show", cell["run"]).out for word in ("toy_task.py", "numpy", "x.txt", "slope=3"))
+    assert "experiments are: e" in toy.cli("show", "nothing").err
+    assert "several systems" in toy.cli("export", first["version"]).err
+
+
+def test_a_stored_result_needs_no_plugin_or_data_to_report(toy, tmp_path):
+    toy.run()
+    toy.run("[systems.a]\nguesser.shift = 1")
+    for name in ("x.txt", "y.txt", "toy_task.py"):
+        (tmp_path / name).unlink()
+    shutil.rmtree("runs/outputs")
+    result = load_result("runs", "e")
+    assert list(result.per_unit["a"]["MAE"]) == pytest.approx(errors(toy, shift=1))
+    assert [exhibit.title for exhibit in result.exhibits] == ["Systems"]
+    assert [past.change for past in result.history] == ["", "a.guesser.shift 0 → 1; system b removed"]
+
+
+def test_diff_tests_the_change_and_gives_each_parameter_its_share(toy):
+    old, new = toy.run("[systems.a]"), toy.run("[systems.a]\nguesser = { slope = 1.5, shift = 0.9 }")
+    before, after = errors(toy), errors(toy, 1.5, 0.9)
+    slope, shift = errors(toy, slope=1.5).mean() - before.mean(), errors(toy, shift=0.9).mean() - before.mean()
+    for ids in ([r["version"] for r in (old, new)], [r["systems"]["a"]["run"] for r in (old, new)]):
+        found = toy("diff", *ids, "--json").json
+        assert [(c["old"], c["new"]) for c in found["changes"]] == [(1, 1.5), (0, 0.9)]
+        assert found["systems"]["a"]["measures"]["MAE"]["p"] == pytest.approx(stats.ttest_rel(after, before).pvalue)
+        assert found["systems"]["a"]["movers"][0]["unit"] == list(toy.y)[np.argmax(abs(after - before))]
+        assert {share["cause"]: share["effect"] for share in found["shares"]["a"]["MAE"]} == pytest.approx(
+            {"guesser.slope": slope, "guesser.shift": shift, "interaction": (after - before).mean() - slope - shift}
+        )
+    without_plugin = toy.cli("diff", *ids)
+    assert without_plugin.status == 0 and "shares are unknown" in without_plugin.out
+
+
+def test_diff_pairs_units_by_id(toy):
+    old = toy.run()
+    toy.put("y.txt", dict(list(toy.y.items())[:0:-1]))
+    found = toy("diff", old["version"], toy.run()["version"], "--json").json
+    assert [(c["kind"], c["name"]) for c in found["changes"]] == [("data", "y")]
+    assert found["systems"]["a"]["shared_units"] == 19 and found["systems"]["a"]["movers"] == []
+
+
+@pytest.mark.parametrize("outputs_kept", [True, False])
+@pytest.mark.parametrize(
+    ("formula", "status", "word"),
+    [
+        (FORMULA + "  # a remark", 0, "identical"),
+        (FORMULA + " + 1e-12", 0, "equivalent"),
+        (FORMULA + " + 1e-6", 1, "changed"),
+    ],
+)
+def test_verify_judges_the_outputs(toy, tmp_path, outputs_kept, formula, status, word):
+    toy.run("[systems.s]\nguesser.slope = [1.9, 2.1]\n[systems.l]\nmean_of = ['s']\nguesser.slope = 'learn'")
+    (tmp_path / "e.toml").unlink()
+    if not outputs_kept:
+        shutil.rmtree("runs/outputs")
+    files = toy.stored("**/*")
+    toy.edit("toy_task.py", FORMULA, formula)
+    assert verify(toy)[:2] == (status, word) and toy.stored("**/*") == files
+
+
+def test_verify_sees_a_change_in_scoring(toy):
+    toy.run()
+    toy.edit("toy_task.py", "abs(guesses[unit] - y)", "abs(guesses[unit] + y)")
+    assert verify(toy) == (1, "changed", "the output scores otherwise; code toy_task.py changed")
+
+
+def test_verify_tells_data_apart_from_results_and_finds_it_by_digest(toy, tmp_path):
+    toy.run()
+    (tmp_path / "far/deep").mkdir(parents=True)
+    shutil.move("x.txt", "far/deep/renamed")
+    shutil.copy("y.txt", "far")
+    assert verify(toy) == (2, "unavailable", "data x: x.txt is missing; --data DIR says where it lies")
+    assert verify(toy, "--data", "far")[:2] == (0, "identical")
+    toy.put("x.txt", {**toy.x, "u00": 0})
+    status, _, reason = verify(toy)
+    assert status == 2 and "x.txt has changed" in reason
+
+
+def test_local_plugins_come_only_from_the_option(toy):
+    toy.run()
+    toy.edit("toy_task.py", "import testbed\n", "import testbed\nopen('executed', 'w').close()\n")
+    for command in ("verify", "port"):
+        finished = toy.cli(command)
+        assert finished.status == 2 and "--plugin" in finished.out
+    assert not (toy.folder / "executed").exists()
+
+
+def test_port_keeps_the_old_and_reports_cause_order_and_findings(toy):
+    old = toy.run(top='baseline = "a"')
+    toy.edit("toy_task.py", FORMULA, "2 * " + FORMULA)
+    toy.edit("toy_task.py", "Field(default=0.0", "Field(default=5.0")
+    (glue,) = toy("port", "--json", "-o", "glue.html").json["ports"]
+    assert [(cause["kind"], cause["name"]) for cause in glue["causes"]] == [("code", "toy_task.py")]
+    assert glue["systems"]["a"]["measures"]["MAE"]["new"] == pytest.approx(errors(toy, 2).mean())
+    assert glue["kendall_tau"]["MAE"] == pytest.approx(-1) and glue["findings"][0]["fate"] == "reversed"
+    assert [v["version"] for v in toy.cli("log", "--json").json["versions"]] == [glue["new"], old["version"]]
+    assert "Kendall" in (toy.folder / "glue.html").read_text() and verify(toy)[0] == 0
+
+
+def test_port_names_changed_data(toy):
+    toy.run()
+    toy.put("x.txt", {**toy.x, "u00": 0})
+    assert [(c["kind"], c["name"]) for c in toy("port", "--json").json["ports"][0]["causes"]] == [("data", "x")]
+
+
+def test_port_estimates_what_it_cannot_rerun(toy):
+    toy.put("lost.txt", toy.x)
+    old = toy.run(MANY + "[systems.lost]\nrun = 'lost.txt'\n[systems.after]\nmean_of = ['lost']")
+    (toy.folder / "lost.txt").unlink()
+    toy.edit("toy_task.py", "abs(guesses[unit] - y)", "0.5 + 2 * abs(guesses[unit] - y)")
+    (glue,) = toy("port", "--json").json["ports"]
+    assert list(glue["not_rerun"]) == ["lost", "after"] and "lost.txt is missing" in glue["not_rerun"]["lost"]
+    estimate = glue["estimates"][0]
+    assert estimate["estimate"] == pytest.approx(0.5 + 2 * old["systems"]["lost"]["scores"]["MAE"])
+    assert (
+        estimate["error"] == pytest.approx(0, abs=1e-9) and "estimates, not results" in toy("port", old["version"]).out
+    )
+
+
+def test_names_stay_text(toy):
+    toy.run('[systems."=1+1\\u001b[2J"]\n[systems.b]')
+    for command in (["log"], ["show", "e"], ["verify"], ["export", "e", "--what", "scores"]):
+        out = toy.cli(*command).out
+        assert "\x1b" not in out and "=1+1" in out and "\n=" not in out * (command[0] == "export")
