@@ -68,7 +68,7 @@ def prior_accuracies(folder: Path, size: int = 3000) -> dict[str, list[float]]:
     train, test = (read_labelled(posts, read_pages(pages)) for posts, pages in (plant(folder, s, size) for s in (1, 2)))
 
     def accuracy(priors: list[str], combination: str) -> float:
-        labels = Labeller.of({"priors": priors, "combination": combination}).label(test.stream, train).labels
+        labels = Labeller.parse({"priors": priors, "combination": combination}).label(test.stream, train).labels
         return float((labels.languages == test.labels).mean())
 
     systems = {"none": [], **{prior: [prior] for prior in PRIORS}, "all five": PRIORS}

@@ -41,7 +41,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Labels:
-    """The language of each post, and its probability. For `und` that is the probability of the best guess, or 0."""
+    """The language of each post, and its probability. For `und` that is 0."""
 
     languages: np.ndarray
     confidence: np.ndarray
@@ -84,8 +84,8 @@ class Model:
                 ~np.isin(second.languages, self.languages) | (languages[rows] == UNDETERMINED)
             )
             languages[rows[taken]], confidence[rows[taken]] = second.languages[taken], second.confidence[taken]
-        confidence[~reading.has_words] = 0
         languages[~reading.has_words | (confidence < min_confidence)] = UNDETERMINED
+        confidence[languages == UNDETERMINED] = 0
         return Labels(languages, confidence)
 
     def _doubtful(self, reading: Reading) -> np.ndarray:

@@ -103,7 +103,7 @@ class Labeller(testbed.System):
 def recommended(**settings: Any) -> Labeller:
     """Return the labeller for posts in any language: all five priors, and `und` when in doubt. Settings override."""
     priors = ["author", "link", "mention", "hashtag", "conversation"]
-    return Labeller.of({"priors": priors, "min_confidence": MIN_CONFIDENCE, **settings})
+    return Labeller.parse({"priors": priors, "min_confidence": MIN_CONFIDENCE, **settings})
 
 
 def _examples(train: Labelled | None, kept: np.ndarray | bool = True) -> Examples:

@@ -26,6 +26,6 @@ def label(posts_file):
         stream = read_labelled(posts_file([{"lang": "en", **post} for post in posts]), linked).stream
         identifier = {"name": "wordfreq", "languages": ["de", "en", "es", "fr", "nl"]}
         labelled = read_labelled(posts_file(train, "train.jsonl"), linked) if train else None
-        return Labeller.of({"identifier": identifier, **system}).label(stream, labelled).labels
+        return Labeller.parse({"identifier": identifier, **system}).label(stream, labelled).labels
 
     return call

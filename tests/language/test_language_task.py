@@ -22,7 +22,7 @@ def test_macro_f1_matches_scikit_learn():
 
 
 def test_units_scores_and_exhibits(posts_file):
-    task, system = LanguageTask(), Labeller.of({"identifier": "naive-bayes", "priors": ["author"]})
+    task, system = LanguageTask(), Labeller.parse({"identifier": "naive-bayes", "priors": ["author"]})
     data = task.load(testbed.Sources({"train": posts_file(TRAIN, "train.jsonl"), "posts": posts_file(POSTS)}))
     assert task.units(data) == testbed.Units(["p0", "p2", "p3"], ["a", "b", "post p3"])
     output = task.run(system, data, testbed.Job())
