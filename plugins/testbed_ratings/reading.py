@@ -1,0 +1,117 @@
+"""Read a table of items, and the posts about them."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+import testbed
+from testbed.formats import read_posts, read_table, to_numpy
+from testbed_ratings.items import Comments, Items
+from testbed_ratings.names import AFTER_RELEASE, CODED, IDENTIFYING, has_word, spelled
+
+if TYPE_CHECKING:
+    from testbed.formats import Table
+    from testbed_ratings.task import Ratings
+
+log = logging.getLogger("testbed")
+_ITEM = ("item_id", "film_id", "movie_id", "imdb_id", "item", "film", "movie", "title", "film_title", "movie_title")
+_ALIASES = {
+    "id": (*_ITEM, "name"),
+    "rating": ("ratings", "imdb_rating", "imdb_score", "average_rating", "vote_average", "score", "stars"),
+}
+_CHANNEL = ("channel", "platform", "source")
+_MOST_CHANNELS = 200
+_LIKE_A_NUMBER = r"^[-+−$€£¥]?\s?\d[\d.,'’\s]*[%$€£¥]?$"
+
+
+def read_items(settings: Ratings, items: Any, posts: Any, encoding: str) -> tuple[Items, np.ndarray]:
+    """Return the items, and their ratings with NaN for those that have none."""
+    named = {"id": settings.id_column, "rating": settings.rating_column}
+    rename = {standard: name for standard, name in named.items() if name}
+    table = read_table(items, rename=rename, aliases=_ALIASES, encoding=encoding)
+    if "rating" not in table:
+        fix = "name it with `rating_column` or --rating-column"
+        raise testbed.InputError(f"none of {', '.join(table.columns)} is the rating; {fix}", table.paths[0])
+    if np.isnan(ratings := table.numbers("rating")).all():
+        raise testbed.InputError("no item has a rating", table.paths[0])
+    ids = table.keys("id").to_pylist() if "id" in table else [str(row + 1) for row in range(len(table))]
+    coded = spelled(settings.categories, table.columns, "categories")
+    numbers, categories = {}, {}
+    for name in _feature_columns(table, settings):
+        values = None if name in coded or has_word(name, CODED) else _numbers(table, name)
+        if values is None:
+            categories[name] = _labels(table, name)
+        else:
+            numbers[name] = values
+    comments = None if posts is None else _read_comments(posts, ids, encoding)
+    return Items(ids, numbers, categories, comments), ratings
+
+
+def _feature_columns(table: Table, settings: Ratings) -> list[str]:
+    ignored = {"id", "rating", *spelled(settings.ignore, table.columns, "ignore")}
+    columns = [name for name in table.columns if name not in ignored and not has_word(name, IDENTIFYING)]
+    late = [name for name in columns if has_word(name, AFTER_RELEASE) and not settings.after_release]
+    if late:
+        log.info("left out, as known only after release: %s (`after_release` keeps them)", ", ".join(late))
+    return [name for name in columns if name not in late]
+
+
+def _numbers(table: Table, name: str) -> np.ndarray | None:
+    """Return a column of numbers or dates, or None for labels. A slip in a column of numbers is an error."""
+    try:
+        return table.numbers(name)
+    except testbed.InputError:
+        texts = table.text(name)
+        with contextlib.suppress(testbed.InputError):
+            return table.times(name)
+        numeric = to_numpy(pc.match_substring_regex(texts, _LIKE_A_NUMBER))
+        if numeric.sum() > np.count_nonzero(to_numpy(pc.binary_length(texts))) / 2:
+            raise
+        return None
+
+
+def _labels(table: Table, name: str) -> list[frozenset[str]]:
+    """Split cells such as `Action|Comedy`. A code is the same whether a spreadsheet wrote `8` or `8.0`."""
+    cells = table.text(name).to_pylist()
+    parts = {
+        cell: (re.sub(r"\.0+$", "", part.strip()) for part in re.split(r"[|,;\n]", cell.lower())) for cell in cells
+    }
+    labels = {cell: frozenset(filter(None, found)) for cell, found in parts.items()}
+    return [labels[cell] for cell in cells]
+
+
+def _read_comments(source: Any, ids: Sequence[str], encoding: str) -> Comments:
+    posts = read_posts(source, encoding=encoding)
+    if (about := next((name for name in _ITEM if name in posts), None)) is None:
+        cause = f"the posts need a column `item`, with the id of the item; they have {', '.join(posts.columns)}"
+        raise testbed.InputError(cause, posts.paths[0])
+    position = {name.casefold(): row for row, name in enumerate(ids)} | {name: row for row, name in enumerate(ids)}
+    named = pc.dictionary_encode(posts.text(about))
+    names = named.dictionary.to_pylist()
+    items = np.array([position.get(name, position.get(name.casefold(), -1)) for name in names])[to_numpy(named.indices)]
+    if (unknown := items < 0).all():
+        raise posts.error(0, f"no post is about a known item: posts have {names[0]!r}, and items {ids[0]!r}")
+    if unknown.any():
+        example = posts.error(int(unknown.argmax()), repr(named[int(unknown.argmax())].as_py()))
+        log.warning("%d posts are about no known item and are left out, such as %s", unknown.sum(), example)
+        posts, items = posts.where(~unknown), items[~unknown]
+    return Comments(posts.text("text"), items, _channels(posts), len(ids))
+
+
+def _channels(posts: Table) -> dict[str, np.ndarray]:
+    """Return the rows of each channel. Posts that name none are in the channel `posts`."""
+    if (column := next((name for name in _CHANNEL if name in posts), None)) is None:
+        return {"posts": np.arange(len(posts))}
+    named = pc.dictionary_encode(pc.utf8_lower(posts.text(column)))
+    if len(names := named.dictionary.to_pylist()) > _MOST_CHANNELS:
+        cause = f"the column {column!r} names {len(names):,} channels, and the limit is {_MOST_CHANNELS}"
+        raise testbed.InputError(cause, posts.paths[0])
+    rows = {name or "posts": np.flatnonzero(to_numpy(named.indices) == code) for code, name in enumerate(names)}
+    return dict(sorted(rows.items()))
