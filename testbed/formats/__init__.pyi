@@ -7,6 +7,7 @@ from .arrays import to_bytes as to_bytes
 from .arrays import to_numpy as to_numpy
 from .documents import DocumentBlock as DocumentBlock
 from .documents import document_blocks as document_blocks
+from .documents import document_field as document_field
 from .documents import read_documents as read_documents
 from .files import atomic_write as atomic_write
 from .files import files_of as files_of

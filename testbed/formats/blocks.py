@@ -26,6 +26,7 @@ from testbed.formats.json_records import (
     values_in,
 )
 from testbed.formats.lines import Chunk, chunks
+from testbed.formats.margins import without_margins
 from testbed.formats.names import Names
 
 Parsed = tuple[pa.Table, np.ndarray]
@@ -92,7 +93,8 @@ def parsers(file: Input, names: Names) -> Iterator[Callable[[], Parsed]]:
 
 def _parse_delimited(layout: Layout, chunk: Chunk) -> Parsed:
     columns, lines = layout.parse(chunk)
-    return pa.Table.from_arrays(columns, list(layout.header)), lines
+    parsed = pa.Table.from_arrays(columns, list(layout.header)), lines
+    return parsed if layout.is_bare else without_margins(*parsed, chunk.path, is_top=chunk.first == layout.skip + 1)
 
 
 def batched(values: Iterator[tuple[Any, int]], path: Path | None) -> Iterator[Callable[[], Parsed]]:

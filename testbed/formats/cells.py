@@ -5,13 +5,26 @@ from __future__ import annotations
 import contextlib
 import re
 import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from testbed.formats.arrays import strings, to_numpy
-from testbed.formats.columns import BadCell, floats, is_list, is_text, lists_of, nulled, shown, text_of, tidy, whole
+from testbed.formats.columns import (
+    BadCell,
+    floats,
+    is_list,
+    is_text,
+    lists_of,
+    matches,
+    nulled,
+    shown,
+    text_of,
+    tidy,
+    whole,
+)
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "-", "–", "—", "?", "\\n")
 _TRUE, _FALSE = ("1", "1.0", "true", "t", "yes", "y"), ("0", "0.0", "false", "f", "no", "n")
@@ -35,23 +48,43 @@ def filled(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return nulled(texts, _among(texts, BLANKS))
 
 
-def column_numbers(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    """Return a column as finite numbers, with NaN where it is blank."""
+def column_numbers(column: pa.Array | pa.ChunkedArray, neighbours: Iterable[pa.ChunkedArray] = ()) -> np.ndarray:
+    """Return a column as finite numbers, with NaN where it is blank.
+
+    Where the column leaves open whether 1,234 or 1.234 has a decimal mark, its `neighbours` in the table may tell.
+    """
     column = whole(column)
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type) or pa.types.is_boolean(column.type):
         values = floats(column)
     else:
-        texts = filled(column)
-        try:
-            values = floats(texts)
-        except pa.ArrowInvalid:
-            values = _spelled_numbers(texts.to_pylist())
+        values = _written_numbers(filled(column), neighbours)
     if (infinite := np.isinf(values)).any():
         raise BadCell(infinite.argmax(), f"{shown(column[int(infinite.argmax())].as_py())} is not a finite number")
     return values
 
 
-def _spelled_numbers(texts: list[str | None]) -> np.ndarray:
+def _written_numbers(texts: pa.Array, neighbours: Iterable[pa.ChunkedArray]) -> np.ndarray:
+    in_doubt = matches(texts.drop_null(), r"^\D{0,2}[1-9]\d{0,2}[.,]\d{3}\D{0,2}$").any() and not _points_in([texts])
+    hint = _points_in(neighbours) if in_doubt else set()
+    if "," not in hint:
+        with contextlib.suppress(pa.ArrowInvalid):
+            return floats(texts)
+    return _spelled_numbers(texts.to_pylist(), hint)
+
+
+def _points_in(columns: Iterable[pa.Array | pa.ChunkedArray]) -> set[str]:
+    """Return the decimal marks that columns of numbers, written as text, use beyond doubt."""
+    points = set()
+    for column in columns:
+        if is_text(column.type) and not matches(texts := filled(column).drop_null(), r"[\pL:/]|\d-\d").any():
+            for point, group in ((".", ","), (",", ".")):
+                fraction = rf"^[^.,]*[{point}](?:\d\d?|\d{{4,}})\D*$|^(?:\D?0|\D?\d{{4,}})[{point}]\d+$"
+                if matches(texts, rf"{fraction}|\d[{group}]\d{{3}}[.,]\d").any():
+                    points.add(point)
+    return points
+
+
+def _spelled_numbers(texts: list[str | None], hint: set[str]) -> np.ndarray:
     """Read numbers with a decimal comma or with thousands separators. The column as a whole must tell which."""
     readings = {text: _readings(text) for text in set(texts) if text is not None}
     points = set(_SPELLINGS)
@@ -59,6 +92,7 @@ def _spelled_numbers(texts: list[str | None]) -> np.ndarray:
         if text is not None and not (points := points & readings[text].keys()):
             cause = "uses points and commas unlike the numbers above it" if readings[text] else "is not a number"
             raise BadCell(row, f"{shown(text)} {cause}")
+    points = points & hint or points
     for row, text in enumerate(texts if len(points) > 1 else ()):
         if text is not None and len(both := sorted(set(readings[text].values()))) > 1:
             fix = "write numbers with a decimal point and no thousands separator"
@@ -70,6 +104,7 @@ def _spelled_numbers(texts: list[str | None]) -> np.ndarray:
 def _readings(text: str) -> dict[str, float]:
     """Return the value of a text for each decimal mark with which it is a number."""
     text = unicodedata.normalize("NFKC", text).replace("−", "-").strip("$€£¥ ")
+    text = re.sub(r"^(?:\((.+)\)|(.+)-|-[$€£¥](.+))$", r"-\1\2\3", text)  # as accountants write a negative number
     scale = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").rstrip()
     return {

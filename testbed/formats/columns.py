@@ -152,13 +152,19 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.LargeStringArray:
 
 
 def tidy(column: pa.Array | pa.ChunkedArray) -> pa.LargeStringArray:
-    """Return any column as text with composed accents and no white space around it."""
+    """Return any column as `tidy_text` would."""
     texts = pc.utf8_trim_whitespace(as_text(column))
-    data, offsets = to_bytes(texts)
-    data = data[offsets[0] : offsets[-1]]
-    if data.max(initial=0) < 0xCC or unicodedata.is_normalized("NFC", str(data.data, "utf-8")):  # U+0300 is CC 80
+    if to_bytes(texts)[0].max(initial=0) < 128:
         return texts
-    return strings([unicodedata.normalize("NFC", text) for text in texts.to_pylist()])
+    beyond_ascii = pc.invert(pc.string_is_ascii(texts))
+    written = texts.filter(beyond_ascii).to_pylist()
+    tidied = list(map(tidy_text, written))
+    return texts if tidied == written else pc.replace_with_mask(texts, beyond_ascii, strings(tidied))
+
+
+def tidy_text(text: str) -> str:
+    """Return a text with composed accents, ordinary spaces for non-breaking ones, and no white space around it."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
 def as_ids(column: pa.Array | pa.ChunkedArray, what: str = "id", spaces: bool = False) -> pa.LargeStringArray:

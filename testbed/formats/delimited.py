@@ -71,8 +71,9 @@ class Layout:
     @classmethod
     def of(cls, file: Input, names: Names) -> Layout:
         """Choose the separator that shows the wanted columns, or else the one that gives regular rows."""
-        end = file.head.find(b"\n", 1 << 16) + 1 or (after_last_line(file.head) if len(file.head) > 1 << 16 else 0)
-        top = decode(file.head[:end], file.path) if end else file.head[: 1 << 20].decode(errors="ignore")
+        end = file.head.find(b"\n", 1 << 16) + 1 or after_last_line(file.head)
+        decode(file.head[:end], file.path)
+        top = file.head[: end if end > 1 << 16 else 1 << 20].decode(errors="ignore")  # perhaps cut within a character
         if declared := re.match(r'"?sep=([^\n"])"?\n', top, re.IGNORECASE | re.ASCII):
             return cls._tried("\n" + top[declared.end() :], declared[1] if declared[1].isascii() else ",", names)[1]
         separators = [separator for separator in SEPARATORS + " " * bool(names.bare) if separator in top + "\t"]
@@ -86,9 +87,11 @@ class Layout:
             rows.append(row)
             ends.append(reader.line_num)
         if not rows:
-            return (), cls(separator, names.bare or names.need, 0, True)
+            return (), cls(separator, names.bare or names.need or [""], 0, True)
         at, hits = find_header(rows[:1] if separator == " " else rows, names)
-        is_header = hits > 1 or (hits and len(rows[at]) > 1 and names.positions(rows[at][:1]).keys() == {*names.bare[:1]})
+        is_header = hits > 1 or (
+            hits and len(rows[at]) > 1 and names.positions(rows[at][:1]).keys() == {*names.bare[:1]}
+        )
         if names.bare and (not is_header or (separator == " " and 2 * hits < len(rows[at]))):
             body = [row for row in rows if not row[0].startswith("#")] or rows
             split = np.mean([_starts_with_id(row, separator) for row in body])
@@ -123,18 +126,25 @@ class Layout:
     def _is_plain(self, data: bytes, end: int) -> bool:
         """Say whether each line is a row of tabs. Programs write those without quoting, so a quote may stand alone."""
         tabs = len(self.header) - 1
-        return self.separator == "\t" and data.count(b"\t", 0, end) == tabs * data.count(b"\n", 0, end)
+        return self.separator == "\t" and 0 < data.count(b"\t", 0, end) == tabs * data.count(b"\n", 0, end)
 
     def parse(self, chunk: Chunk) -> tuple[list[pa.Array], np.ndarray]:
         """Return a chunk's columns and the line of each row. Empty rows are left out."""
         line_count = len(chunk.lines())
         plain = self._is_plain(chunk.data, len(chunk.data))
         sound = plain or b'"' not in chunk.data or self._after_sound_rows(chunk.data) == len(chunk.data)
-        spaced = self.separator == " " or f'{self.separator} "'.encode() in chunk.data
-        if sound and (plain or not spaced) and not (self.is_bare and b"\n#" in b"\n" + chunk.data):
+        if sound and self._suits_arrow(chunk.data, plain, line_count):
             with contextlib.suppress(pa.ArrowInvalid):
                 return self._regular(chunk, not plain, line_count)
         return self._irregular(chunk, quoted=self.separator not in "\t " or (sound and not plain))
+
+    def _suits_arrow(self, data: bytes, plain: bool, line_count: int) -> bool:
+        """Arrow knows no comments and no space before a quote, and makes a full row of every empty line."""
+        separator = re.escape(self.separator.encode())
+        if self.separator == " " or (not plain and re.search(rb'%b "[^"\n%b]' % (separator, separator), data)):
+            return False
+        has_comments = self.is_bare and (data.startswith(b"#") or b"\n#" in data)
+        return not has_comments and line_count * len(self.header) <= 4 * len(data)
 
     def _regular(self, chunk: Chunk, quoted: bool, line_count: int) -> tuple[list[pa.Array], np.ndarray]:
         labels = [str(place) for place in range(len(self.header))]
@@ -169,7 +179,7 @@ class Layout:
         rows, lines, line = [], [], chunk.first
         try:
             for row in reader:
-                is_comment = bool(row) and row[0].startswith("#") and (self.is_bare or len(row) == 1 < width)
+                is_comment = row[0].startswith("#") if row and self.is_bare else _is_comment(row) and len(row) < width
                 if not is_comment and "".join(row).strip():
                     rows.append(row if len(row) == width else self._fitted(row, chunk, line))
                     lines.append(line)

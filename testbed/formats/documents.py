@@ -90,6 +90,11 @@ def read_documents(source: Any, encoding: str = "utf-8") -> pa.Table:
     return table.data
 
 
+def document_field(name: str) -> str:
+    """Return the name under which a field is read: `Contents` and `body` become `text`, unless there is a `text`."""
+    return NAMES.standard_name(name)
+
+
 def _parsers(file: Input) -> Iterator[Callable[[], Parsed]]:
     if not has_elements(file, "doc"):
         return parsers(file, NAMES)
@@ -97,8 +102,8 @@ def _parsers(file: Input) -> Iterator[Callable[[], Parsed]]:
 
 
 def _after_last_doc(data: bytes) -> int:
-    found = re.match(rb"(?is).*</doc>", data)
-    return found.end() if found else 0
+    start = data.lower().rfind(b"</doc>")
+    return start + len("</doc>") if start >= 0 else 0
 
 
 def _parse_sgml(chunk: Chunk) -> Parsed:

@@ -30,6 +30,11 @@ def names_files(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
+def path_of(source: object) -> Path | None:
+    """Return a source that is one path, for a message."""
+    return Path(source) if isinstance(source, str | os.PathLike) else None
+
+
 def files_of(source: Any) -> list[Path]:
     """Return the files of a path, a folder, a glob or a list of those. Folders and globs give theirs sorted."""
     if isinstance(source, list | tuple):

@@ -15,7 +15,7 @@ import pyarrow.json
 
 from testbed.errors import InputError
 from testbed.formats import limits
-from testbed.formats.arrays import to_bytes
+from testbed.formats.arrays import to_arrow, to_bytes
 from testbed.formats.columns import MAX_KEYS, column_of, is_list, shown, table_of, text_of
 from testbed.formats.files import Input, is_too_deep
 from testbed.formats.lines import Chunk
@@ -25,7 +25,9 @@ from testbed.formats.tweets import is_from_twitter, posts_in
 _ARCHIVE = r"(?:window\.YTD\.[\w.]+|Grailbird\.data\.\w+)\s*=\s*"
 _START = re.compile(rb'\s*+(?:(?:#|//)[^\n]*\n\s*+)*+(?:(\{)\s*["}\']|\[\s*[{\]]|%b)' % _ARCHIVE.encode())
 _GAP = re.compile(r"(?:[\s,;\ufeff]++|(?:#|//)[^\n]*+)*+")
-_SAMPLE = 1 << 15  # the bytes of a chunk that Python reads, to see whether Arrow can be trusted with the rest
+_SAMPLE = (
+    1 << 15
+)  # Python reads about this many bytes, from all over a chunk, to see whether Arrow can be trusted with the rest
 _decoder = json.JSONDecoder(strict=False)
 
 
@@ -92,22 +94,26 @@ def table_of_records(records: Sequence[Mapping[Any, Any]], path: Path | None) ->
         spellings.setdefault(folded(key).encode(errors="replace").decode(), []).append(key)
         if len(spellings) > limits.COLUMNS:
             raise InputError(f"the records may have at most {limits.COLUMNS:,} fields among them", path)
+    if len(spellings) * len(records) > limits.CELLS:
+        raise InputError(f"{len(records):,} records have {len(spellings):,} fields among them, which is too many", path)
     columns = {}
     for name, (key, *others) in spellings.items():
         values = [record.get(key) for record in records]
         for other in others:
-            values = [record.get(other) if value is None else value for record, value in zip(records, values, strict=True)]
+            values = [
+                record.get(other) if value is None else value for record, value in zip(records, values, strict=True)
+            ]
         columns[name] = column_of(values)
     return table_of(columns)
 
 
 def parse_json_lines(chunk: Chunk) -> tuple[pa.Table, np.ndarray]:
     """Return the records of a chunk and their lines: by Arrow if they are regular, and otherwise by Python."""
-    data, offsets = to_bytes(chunk.lines())
+    data, offsets = to_bytes(texts := chunk.lines())
     lines = chunk.first + np.flatnonzero(np.diff(offsets) > 2)
     if len(data) > _SAMPLE and _is_shallow(chunk, data, offsets):
         with contextlib.suppress(pa.ArrowException, InputError, UnicodeError):
-            table = _by_arrow(chunk)
+            table = _by_arrow(chunk, texts)
             if table is not None and len(table) == len(lines):
                 return table, lines
     records, numbers = records_in(values_in(chunk.text(), chunk.path, chunk.first), chunk.path)
@@ -125,8 +131,9 @@ def _is_shallow(chunk: Chunk, data: np.ndarray, offsets: np.ndarray) -> bool:
     return True
 
 
-def _by_arrow(chunk: Chunk) -> pa.Table | None:
-    sample = [value for value, _ in values_in(chunk.data[: chunk.data.find(b"\n", _SAMPLE)].decode(), chunk.path)]
+def _by_arrow(chunk: Chunk, lines: pa.Array) -> pa.Table | None:
+    spread = np.arange(0, len(lines), max(1, len(chunk.data) // _SAMPLE))
+    sample = [value for value, _ in values_in("".join(lines.take(to_arrow(spread)).to_pylist()), chunk.path)]
     if not all(isinstance(value, dict) and not is_from_twitter(value) for value in sample) or _has_many_keys(sample):
         return None
     texts = {key: pa.string() for record in sample for key, value in record.items() if isinstance(value, str)}

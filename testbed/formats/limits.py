@@ -9,7 +9,7 @@ EXPANSION = 400  # of a compressed file, once it has given more than EXPANSION_F
 EXPANSION_FREE = 128 * MB
 NESTING = 50  # of JSON and TOML
 COLUMNS = 5_000
-SHEET_CELLS = 50_000_000
+CELLS = 20_000_000  # rows times columns, of a sheet or of a block of JSON records
 
 
 def in_words(size: int) -> str:

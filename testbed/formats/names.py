@@ -55,6 +55,11 @@ class Names:
         others = [other for others in self.aliases.values() for other in others]
         return {key_of(name) for name in (*self.need, *self.aliases, *others, *self.rename.values(), *self.bare)}
 
+    def standard_name(self, name: str) -> str:
+        """Return the standard name for which this is an alias, or else the name itself, folded."""
+        standard = (own for own, others in self.aliases.items() if key_of(name) in map(key_of, others))
+        return next(standard, folded(name))
+
     def positions(self, header: Sequence[str]) -> dict[str, int]:
         """Return the position in a header of each standard column that it has."""
         position = {key_of(name): place for place, name in reversed(list(enumerate(header)))}

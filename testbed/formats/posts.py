@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 
 from testbed.formats.arrays import to_arrow, to_numpy
 from testbed.formats.blocks import blocks_of
-from testbed.formats.columns import lists_of
+from testbed.formats.cells import filled
+from testbed.formats.columns import as_text, lists_of, matches
 from testbed.formats.names import Names
 from testbed.formats.tables import Table
 from testbed.formats.times import zone_of
@@ -44,6 +45,13 @@ ALIASES = {
 class Posts(Table):
     """A table of posts, in the order of their files."""
 
+    def text(self, name: str) -> pa.LargeStringArray:
+        """Return a column as tidy text. `reply_to` is "" for no post, however the file says so."""
+        if name != "reply_to":
+            return super().text(name)
+        # pandas writes 12.0 for 12 in a column with gaps, and some clients write 0 or -1 for none.
+        return pc.replace_substring_regex(as_text(filled(self.column(name))), r"^(?:0|-1)(?:\.0)?$|^(\d+)\.0$", r"\1")
+
     @cached_property
     def ids(self) -> pa.LargeStringArray:
         """The ids, which must differ. Posts without ids are numbered from 1."""
@@ -51,33 +59,38 @@ class Posts(Table):
 
     def hashtags(self) -> pa.LargeListArray:
         """Return the hashtags of each post, in lower case and without the sign."""
-        return lists_of(self._found("[#＃]", lambda text: HASHTAG.findall(_without_links(text).lower())))
+        return self._found("[#＃]", lambda word: HASHTAG.findall(_without_links(word).lower()))
 
     def mentions(self) -> pa.LargeListArray:
         """Return the names that each post mentions, in lower case and without the sign."""
-        return lists_of(self._found("[@＠]", lambda text: MENTION.findall(_without_links(text).lower())))
+        return self._found("[@＠]", lambda word: MENTION.findall(_without_links(word).lower()))
 
     def links(self) -> pa.LargeListArray:
         """Return the links of each post: those under `urls`, or else those in its text."""
         written = self._found(r"://|(?i:www\.)", LINK.findall)
         if "urls" not in self:
-            return lists_of(written)
-        return lists_of([given or found for given, found in zip(self.lists("urls").to_pylist(), written, strict=True)])
+            return written
+        given = self.lists("urls")
+        return pc.if_else(pc.list_value_length(given).cast(pa.bool_()), given, written)
 
-    def _found(self, sign: str, find: Callable[[str], list[str]]) -> list[Sequence[str]]:
-        """Apply `find` to the texts in which an RE2 pattern occurs."""
-        found: list[Sequence[str]] = [()] * len(self)
-        if "text" in self:
-            texts = self.text("text")
-            signed = pc.match_substring_regex(texts, sign)
-            rows = np.flatnonzero(to_numpy(signed)).tolist()
-            for row, text in zip(rows, texts.filter(signed).to_pylist(), strict=True):
-                found[row] = find(text)
-        return found
+    @cached_property
+    def _words(self) -> tuple[pa.Array, np.ndarray]:
+        """The pieces between white space of all texts, and where those of each post start."""
+        words = pc.ascii_split_whitespace(self.text("text") if "text" in self else as_text(pa.nulls(len(self))))
+        return words.values, to_numpy(words.offsets)
+
+    def _found(self, sign: str, find: Callable[[str], list[str]]) -> pa.LargeListArray:
+        """Apply `find` once to each distinct word in which an RE2 pattern occurs."""
+        words, starts = self._words
+        signed = np.flatnonzero(matches(words, sign))
+        encoded = pc.dictionary_encode(words.take(to_arrow(signed)))
+        found = lists_of(list(map(find, encoded.dictionary.to_pylist()))).take(encoded.indices)
+        offsets = to_numpy(found.offsets)[np.searchsorted(signed, starts)]
+        return pa.LargeListArray.from_arrays(to_arrow(offsets), found.values)
 
 
-def _without_links(text: str) -> str:
-    return LINK.sub(" ", text) if "/" in text else text
+def _without_links(word: str) -> str:
+    return LINK.sub(" ", word) if "/" in word else word
 
 
 def read_posts(
@@ -86,13 +99,15 @@ def read_posts(
     need: Sequence[str] = ("text",),
     rename: Mapping[str, str] | None = None,
     timezone: str | None = None,
+    empty: bool = False,
     encoding: str = "utf-8",
 ) -> Posts:
     """Read posts from any table, or tweets as Twitter's API and archives write them.
 
     The standard columns are id, text, time, author, lang, reply_to, urls, lat, lon and profile_location. Others are
     kept. `rename` maps a standard name to the file's own. Times that name no zone are in `timezone`, or in UTC.
+    A file with no posts is an error, unless `empty`.
     """
     zone_of(timezone)
     names = Names(need, ALIASES, rename or {})
-    return Posts.of(blocks_of(source, names, encoding), names, source, timezone)
+    return Posts.of(blocks_of(source, names, encoding), names, source, timezone, empty)

@@ -67,7 +67,9 @@ def read_qrels(source: Any, encoding: str = "utf-8") -> Qrels:
         row = int(unfit.argmax())
         raise table.error(row, f"a grade must be a whole number up to {MAX_GRADE:,}, not {text_of(grades[row])}")
     judged: dict[str, dict[str, int]] = {}
-    rows = zip(table.column("topic").to_pylist(), table.column("doc").to_pylist(), grades.astype(int).tolist(), strict=True)
+    rows = zip(
+        table.column("topic").to_pylist(), table.column("doc").to_pylist(), grades.astype(int).tolist(), strict=True
+    )
     for row, (topic, doc, grade) in enumerate(rows):
         if topic not in judged:
             judged[topic] = {}

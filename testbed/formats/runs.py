@@ -50,7 +50,9 @@ def _duplicate(table: Table) -> InputError:
     topics, docs = table.column("topic"), table.column("doc")
     rows, codes = (to_numpy(pc.dictionary_encode(column).indices) for column in (topics, docs))
     first, again = first_repeat(rows * np.int64(len(docs)) + codes) or (0, 0)
-    return table.repeated(first, again, f"document {shown(docs[again].as_py())} of topic {shown(topics[again].as_py())}")
+    return table.repeated(
+        first, again, f"document {shown(docs[again].as_py())} of topic {shown(topics[again].as_py())}"
+    )
 
 
 def write_run(run: Run, name: str = "testbed") -> Iterator[bytes]:

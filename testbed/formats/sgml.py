@@ -12,7 +12,10 @@ from testbed.errors import InputError
 from testbed.formats.files import Input
 
 _TAG = re.compile(r"<(?:(/?[A-Za-z][\w.:-]*+)(\s[^<>=]*+=[^<>]*+)?\s*+/?|[!?][^<>]*+)>")
-_CDATA = re.compile(r"<!\[CDATA\[((?:[^\]]++|\](?!\]>))*+)(?:\]\]>)?")
+# In a crawled page these may never be closed, so they end with the document at the latest.
+_COMMENT = r"--((?:[^<-]++|(?!-->|</doc>).)*+)(?:-->)?"
+_CDATA = r"\[CDATA\[((?:[^<\]]++|(?!\]\]>|</doc>).)*+)(?:\]\]>)?"
+_NOT_MARKUP = re.compile(f"<!(?:{_COMMENT}|{_CDATA})", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""(?<![\w.:-])([\w.:-]++)\s*+=\s*+(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
 _ENTITY = re.compile(r"&(?:\w{2,30}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _TREC_ENTITIES = {"&hyph;": "-", "&blank;": " "}
@@ -58,8 +61,7 @@ def has_elements(file: Input, names: str) -> bool:
 
 def elements(text: str, names: tuple[str, ...], path: Path, line: int = 1) -> Iterator[Element]:
     """Yield the elements of a text that have one of these names."""
-    if "<![CDATA[" in text:
-        text = _CDATA.sub(lambda found: html.escape(found[1]), text)
+    text = _NOT_MARKUP.sub(lambda found: html.escape(found[2] or "") or " " + "\n" * found[0].count("\n"), text)
     current, closing, end, counted = None, "", 0, 0
     for tag in _TAG.finditer(text):
         name = (tag[1] or "!").lower()
@@ -88,7 +90,9 @@ def text_in(parts: list[str]) -> str:
     if len(parts) == 1:
         text = parts[0]
     else:
-        text = " ".join(parts[at] for at in range(0, len(parts), 2) if not at or parts[at - 1] not in ("script", "style"))
+        text = " ".join(
+            parts[at] for at in range(0, len(parts), 2) if not at or parts[at - 1] not in ("script", "style")
+        )
     if "&" in text:
         text = _ENTITY.sub(lambda found: _TREC_ENTITIES.get(found[0]) or html.unescape(found[0]), text)
     return text.strip()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from testbed.errors import InputError
-from testbed.formats.arrays import to_arrow, to_numpy
+from testbed.formats.arrays import strings, to_arrow, to_numpy
 from testbed.formats.blocks import Block, blocks_of, error_at
 from testbed.formats.cells import column_flags, column_lists, column_numbers
-from testbed.formats.columns import BadCell, as_ids, concatenated, first_repeat, shown, tidy, whole
-from testbed.formats.files import names_files
-from testbed.formats.names import Names, key_of, listed
+from testbed.formats.columns import BadCell, as_ids, concatenated, first_repeat, matches, shown, table_of, tidy, whole
+from testbed.formats.files import path_of
+from testbed.formats.names import Names, folded, key_of, listed
 from testbed.formats.time_columns import column_times
 from testbed.runtime import in_threads
 
@@ -33,9 +33,12 @@ class Table:
     files: np.ndarray  # for each row, a position in `paths`
     lines: np.ndarray
     timezone: str | None = None
+    _texts: dict[str, pa.LargeStringArray] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, blocks: Iterable[Block], names: Names, source: Any, timezone: str | None = None) -> Self:
+    def of(
+        cls, blocks: Iterable[Block], names: Names, source: Any, timezone: str | None = None, empty: bool = False
+    ) -> Self:
         """Parse blocks on all cores and join them. Each file must have the needed columns."""
         parts = list(in_threads(lambda block: (block.path, block.table(), block.lines()), blocks))
         columns: dict[Path | None, dict[str, None]] = {}
@@ -45,8 +48,11 @@ class Table:
             if found:
                 names.check(list(found), path)
         if not any(len(table) for _, table, _ in parts):
-            path = next(iter(columns), source if names_files(source) and not isinstance(source, list | tuple) else None)
-            raise InputError("there are no rows to read", path)
+            path = next(iter(columns), path_of(source))
+            if not empty:
+                raise InputError("there are no rows to read", path)
+            header = [*columns.get(path, ()), *map(folded, names.need)]
+            return cls(table_of(dict.fromkeys(header, strings([]))), [path], *np.zeros((2, 0), np.int64), timezone)
         position = {path: place for place, path in enumerate(columns)}
         files = np.repeat(np.array([position[part[0]] for part in parts], np.int32), [len(part[1]) for part in parts])
         data = concatenated([table for _, table, _ in parts])
@@ -66,15 +72,17 @@ class Table:
 
     def text(self, name: str) -> pa.LargeStringArray:
         """Return a column as text, trimmed and with composed accents. Blank is ""."""
-        return tidy(self.column(name))
+        if name not in self._texts:
+            self._texts[name] = tidy(self.column(name))
+        return self._texts[name]
 
     def numbers(self, name: str) -> np.ndarray:
         """Return a column as finite numbers, with NaN where it is blank."""
-        return self._read(name, column_numbers)
+        return self._read(name, lambda column: column_numbers(column, self.data.columns))
 
     def times(self, name: str = "time", timezone: str | None = None) -> np.ndarray:
         """Return a column as Unix seconds, with NaN where it is blank. A time with no zone is in `timezone`, or UTC."""
-        return self._read(name, lambda column: column_times(column, timezone or self.timezone))
+        return self._read(name, lambda column: column_times(self._dated(column), timezone or self.timezone))
 
     def flags(self, name: str) -> np.ndarray:
         """Return a column of true and false, yes and no, or 1 and 0. Blank is false."""
@@ -106,6 +114,12 @@ class Table:
         file = f" of {path}" if self.files[first] != self.files[again] else ""
         return self.error(again, f"{what} is also {'on line' if path else 'in row'} {self.lines[first]}{file}")
 
+    def _dated(self, times: pa.Array) -> pa.Array:
+        """Put the column `date` before bare times of day."""
+        if "date" in self and matches(tidy(times[:100]), r"^\d\d?:\d\d").any():
+            return pc.binary_join_element_wise(self.text("date"), tidy(times), strings([" "])[0])
+        return times
+
     def _read(self, name: str, convert: Callable[[pa.Array], T]) -> T:
         try:
             return convert(self.column(name))
@@ -128,12 +142,13 @@ def read_table(
     need: Sequence[str] = (),
     rename: Mapping[str, str] | None = None,
     aliases: Mapping[str, Sequence[str]] | None = None,
+    empty: bool = False,
     encoding: str = "utf-8",
 ) -> Table:
     """Read CSV with any usual separator, JSON Lines, JSON, Parquet, a workbook, a frame or records.
 
     `need` lists the columns that must be there. `rename` maps a standard name to the file's own, and `aliases` maps
-    one to other names that it usually has.
+    one to other names that it usually has. A table with no rows is an error, unless `empty`.
     """
     names = Names(need, aliases or {}, rename or {})
-    return Table.of(blocks_of(source, names, encoding), names, source)
+    return Table.of(blocks_of(source, names, encoding), names, source, empty=empty)

@@ -31,13 +31,15 @@ def column_times(column: pa.Array | pa.ChunkedArray, timezone: str | None = None
     if len(given) == 0:
         return np.full(len(texts), np.nan)
     sample = given[:1]  # Arrow is slow to fail on a whole column
-    with contextlib.suppress(pa.ArrowInvalid):
+    with contextlib.suppress(pa.ArrowException):
         if matches(sample, r"^[\d.]+$")[0]:
             return _from_numbers(floats(texts), zone)
         if matches(sample, r"^\d{4}-\d\d-\d\d")[0]:
             zoned = matches(sample, r":.*[Z+-]")[0]
             compact = pc.replace_substring_regex(texts, r" ([+-]\d)", r"\1") if matches(sample, " [+-]")[0] else texts
             return _from_timestamps(compact.cast(pa.timestamp("us", "UTC" if zoned else None)), zone)
+        if matches(given, r"^\w{3} \w{3} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4}$").all():
+            return _from_timestamps(pc.strptime(texts, "%a %b %d %H:%M:%S %z %Y", "s"), zone)
     return _one_by_one(texts, zone)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import functools
 import math
 import re
 import zoneinfo
@@ -38,6 +39,7 @@ class UnknownOrder(InputError):
     """A date such as 01/02/2024, where nothing tells the day from the month."""
 
 
+@functools.lru_cache(256)
 def zone_of(timezone: str | dt.tzinfo | None) -> dt.tzinfo:
     """Return the zone with a name such as Europe/Amsterdam, or an offset such as -08:00. None is UTC."""
     if not isinstance(timezone, str):
@@ -85,7 +87,7 @@ def _spelled(text: str, day_first: bool | None) -> dt.datetime:
     clock = _CLOCK.search(text)
     if not clock:
         return _day(text, day_first)
-    day = _day(f"{text[: clock.start()]} {text[clock.end() :]}", day_first)
+    day = _day(f"{text[: clock.start()]} {text[clock.end() :]}".strip(), day_first)
     hour, second, zone = int(clock["hour"]), float((clock["second"] or "0").replace(",", ".")), clock["zone"]
     if second >= 61 or (clock["half"] and hour > 12):
         raise ValueError(text)
@@ -96,6 +98,7 @@ def _spelled(text: str, day_first: bool | None) -> dt.datetime:
     return day.replace(hour=hour, minute=int(clock["minute"])) + dt.timedelta(seconds=second)
 
 
+@functools.lru_cache(4096)
 def _day(text: str, day_first: bool | None) -> dt.datetime:
     parts = re.findall(r"[^\s,./年月日-]+", re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", _WEEKDAY.sub("", text)))
     first, second, third = parts

@@ -13,8 +13,8 @@ import numpy as np
 from testbed.errors import InputError
 from testbed.formats.blocks import Block, batched, blocks_of, parsers
 from testbed.formats.cells import filled
-from testbed.formats.columns import shown, text_of
-from testbed.formats.files import Input, files_of, names_files
+from testbed.formats.columns import shown, text_of, tidy_text
+from testbed.formats.files import Input, files_of, names_files, path_of
 from testbed.formats.json_records import is_json, values_in
 from testbed.formats.names import Names, key_of, listed
 from testbed.formats.sgml import Element, elements, has_elements, text_in
@@ -32,7 +32,6 @@ NAMES = Names(
     },
     bare=("id", "text"),
 )
-_OTHER_NAMES = {"desc": ("description",), "narr": ("narrative",), "query": ("title", "text"), "querytime": ("time",)}
 _FIELD_OF_TAG = {"num": "id", "number": "id", "qid": "id", "query": "title", "desc": "description", "narr": "narrative"}
 _FIELD_OF_TAG |= {"smry": "summary", "dom": "domain", "con": "concepts", "fac": "factors", "def": "definitions"}
 _FIELD_OF_TAG |= {"time": "period", "querytime": "time"}  # in Tipster's topics, <time> is a factor, such as "current"
@@ -67,7 +66,7 @@ def read_topics(source: Any, fields: Sequence[str] | None = None, encoding: str 
     else:
         topics = _topics_of(Table.of(_blocks(source, encoding), NAMES, source))
         present = {name for topic in topics for name in topic.fields}
-        fields = fields or [name for name in ("title", "text") if name in present] or ["text"]
+        fields = fields or [name for name in ("title", "text") if name in present] or ["title"]
     return _with_text(topics, fields, source) if fields else topics
 
 
@@ -138,7 +137,7 @@ def _topics_of(table: Table) -> list[Topic]:
 def _composed(value: Any) -> Any:
     if isinstance(value, list):
         return [_composed(item) for item in value]
-    return unicodedata.normalize("NFC", value).strip() if isinstance(value, str) else value
+    return tidy_text(value) if isinstance(value, str) else value
 
 
 def _with_text(topics: list[Topic], fields: Sequence[str], source: Any) -> list[Topic]:
@@ -146,10 +145,11 @@ def _with_text(topics: list[Topic], fields: Sequence[str], source: Any) -> list[
     present = {key_of(name): name for name in dict.fromkeys(name for topic in topics for name in topic.fields)}
     chosen = []
     for name in [fields] if isinstance(fields, str) else fields:
-        keys = [key for key in (key_of(name), *_OTHER_NAMES.get(key_of(name), ())) if key in present]
+        titles = ["title"] if key_of(name) == "query" else []
+        keys = [key for key in (key_of(name), *titles, NAMES.standard_name(name)) if key in present]
         if not keys:
-            path = source if names_files(source) and not isinstance(source, list | tuple) else None
-            raise InputError(f"no topic has the field {name!r}; the fields are {listed(present.values())}", path)
+            cause = f"no topic has the field {name!r}; the fields are {listed(present.values())}"
+            raise InputError(cause, path_of(source))
         chosen.append(present[keys[0]])
     return [replace(topic, text=_joined([topic.fields.get(name) for name in chosen])) for topic in topics]
 

@@ -116,7 +116,9 @@ def _shape_of(file: Input, form: Form) -> tuple[bytes, int]:
     """Return the separator and the number of fields, from the first line. Spreadsheets put commas for spaces."""
     found = _FIRST_LINE.search(file.head)
     line = found[1] if found else b""
-    for separator in (b";", b",", b"|") if len(line.split()) < min(form.places) or line.split()[0][-1] in b";,|" else ():
+    for separator in (
+        (b";", b",", b"|") if len(line.split()) < min(form.places) or line.split()[0][-1] in b";,|" else ()
+    ):
         if (width := len(line.replace(separator, b" ").split())) in form.places:
             return separator, width
     return b" ", len(line.split()) if len(line.split()) in form.places else max(form.places)

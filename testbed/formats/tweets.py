@@ -7,7 +7,9 @@ from typing import Any
 
 _MARKS = frozenset({"id_str", "edit_history_tweet_ids", "referenced_tweets", "public_metrics", "retweeted_status"})
 _NOTICES = frozenset({"delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"})
-_ENVELOPE = frozenset({"data", "includes", "meta", "errors", "matching_rules", "__twarc", "statuses", "search_metadata"})
+_ENVELOPE = frozenset(
+    {"data", "includes", "meta", "errors", "matching_rules", "__twarc", "statuses", "search_metadata"}
+)
 _ENVELOPE |= _NOTICES | {"tweet"}
 
 
@@ -74,7 +76,9 @@ def _post(tweet: Mapping[str, Any], users: Mapping[str, Any], included: Mapping[
         "text": text,
         "time": get("time") or get("created_at"),
         "author": user.get("screen_name") or user.get("username") or get("author_id") or user.get("id_str"),
-        "reply_to": get("in_reply_to_status_id_str") or get("in_reply_to_status_id") or _at(related, "replied_to", "id"),
+        "reply_to": get("in_reply_to_status_id_str")
+        or get("in_reply_to_status_id")
+        or _at(related, "replied_to", "id"),
         "repost_of": repost_of,
         "urls": [url for link in links if (url := link.get("expanded_url") or link.get("url"))] or get("urls") or [],
         "lat": _first(_at(point, 1), _at(tweet, "geo", "coordinates", 0)),
