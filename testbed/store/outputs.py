@@ -128,5 +128,6 @@ def _layout(table: pa.Table) -> Mapping[str, Any]:
         "write_statistics": False,
         "row_group_size": max(table.num_rows, 1),
         "dictionary_pagesize_limit": 1 << 30,
+        "max_rows_per_page": 1 << 17,
         "write_batch_size": 1 << 16,
     }

@@ -15,8 +15,10 @@ def equivalent(old: pa.Table, new: pa.Table) -> bool:
     if old.column_names != new.column_names or old.num_rows != new.num_rows:
         return False
     try:
-        both = tables.canonical(pa.concat_tables([tables.canonical(old), tables.canonical(new)]))
-    except pa.ArrowInvalid:
+        both = tables.canonical(
+            pa.concat_tables([tables.canonical(old), tables.canonical(new)], promote_options="default")
+        )
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
         return False
     columns = {name: tables.whole(both[name]) for name in both.column_names}
     floats = {name: tables.numbers(column) for name, column in columns.items() if pa.types.is_floating(column.type)}

@@ -138,7 +138,7 @@ def test_port_names_changed_data(toy):
 
 
 def test_port_estimates_what_it_cannot_rerun(toy):
-    toy.put("lost.txt", toy.x)
+    toy.put("lost.txt", {**toy.x, "u00": 1})
     old = toy.run(MANY + "[systems.lost]\nrun = 'lost.txt'\n[systems.after]\nmean_of = ['lost']")
     (toy.folder / "lost.txt").unlink()
     toy.edit("toy_task.py", "abs(guesses[unit] - y)", "0.5 + 2 * abs(guesses[unit] - y)")
