@@ -86,6 +86,7 @@ def parsers(file: Input, names: Names) -> Iterator[Callable[[], Parsed]]:
         yield from batched(values_in(file.text(), file.path), file.path)
     else:
         layout = Layout.of(file, names)
+        names.standard(layout.header, file.path, layout.skip or None)  # a bad header fails before any row is read
         parts = layout.chunks(file)
         first = next(parts, Chunk(b"\n", file.path, layout.skip + 1))
         yield from (partial(_parse_delimited, layout, chunk) for chunk in itertools.chain([first], parts))

@@ -35,13 +35,19 @@ def find_header(rows: Sequence[Sequence[str]], names: Names) -> tuple[int, int]:
     That is the first row to name the most of them. Failing that, it is the first that is as full as the rows below.
     """
     hits = [len(names.known.intersection(map(key_of, row))) if _may_be_header(row) else 0 for row in rows]
-    sizes = [0 if _is_comment(row) else sum(bool(cell.strip()) for cell in row) for row in rows]
+    sizes = [0 if _is_comment(row) else _size(row) for row in rows]
     usual = max(Counter(filter(None, sizes)).most_common(), key=lambda size: size[::-1], default=(0, 0))[0]
     full = next((row for row, size in enumerate(sizes) if size and size >= usual - usual // 4), 0)
     best = max(range(len(rows)), key=lambda row: (hits[row], -row), default=0)
     if rows and (hits[best] > 1 or (hits[best] and best == full) or (hits[best] and not names.bare)):
         return best, hits[best]
     return full, 0
+
+
+def _size(row: Sequence[str]) -> int:
+    """Count the filled cells. pandas and R leave the first name of a header blank, which counts as filled."""
+    filled = [bool(cell.strip()) for cell in row]
+    return len(row) if len(row) > 2 and all(filled[1:]) else sum(filled)
 
 
 def _may_be_header(row: Sequence[str]) -> bool:
@@ -173,8 +179,9 @@ class Layout:
         if quoted:
             text = re.sub(r'(?m)(?<=")[ ]+$', "", text)
         quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+        spaced = quoted and not self.is_bare
         reader = csv.reader(
-            io.StringIO(text), delimiter=self.separator, quoting=quoting, strict=True, skipinitialspace=quoted
+            io.StringIO(text), delimiter=self.separator, quoting=quoting, strict=True, skipinitialspace=spaced
         )
         rows, lines, line = [], [], chunk.first
         try:

@@ -37,7 +37,8 @@ NAMES = Names(
 )
 _TITLE_TAGS = ("title", "headline", "hl", "head", "ttl", "ti", "doctitle")
 _BODY_TAGS = ("", "text", "lp", "leadpara")
-_NOT_BODY_TAGS = ("docno", "docid", "id", "dochdr", "docoldno", "url", "urls", "date", "time", "author", *_TITLE_TAGS)
+_HEADER_TAGS = ("docno", "docid", "id", "dochdr", "docoldno", "url", "urls", "date", "time", "author")
+_NOT_BODY_TAGS = (*_HEADER_TAGS, *_TITLE_TAGS, "script", "style")
 _SUFFIXES = re.compile(r"(?i)(?<=[^/])(\.[a-z]{1,4}|\.html?\d)?(\.(gz|bz2|xz|zst|lz4|zip))?$")
 
 

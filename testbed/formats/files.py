@@ -156,7 +156,7 @@ def read_toml(path: str | os.PathLike[str], encoding: str = "utf-8") -> dict[str
     """Return the contents of a TOML file."""
     text = Input(path, encoding).text(limits.TOML_FILE)
     too_deep = InputError(f"values may be nested at most {limits.NESTING} deep", path)
-    if re.search(rf"""(?m)^[ \t\[]*+(?:(?:[\w -]++|"[^"\n]*+"|'[^'\n]*+')++\.){{{limits.NESTING}}}""", text):
+    if re.search(rf"""(?m)(?:^|[{{,])[ \t\[]*+(?:(?:[\w -]++|"[^"\n]*+"|'[^'\n]*+')++\.){{{limits.NESTING}}}""", text):
         raise too_deep  # tomllib's time and memory grow with the square of a dotted key's length
     try:
         contents = tomllib.loads(text)
