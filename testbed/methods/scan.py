@@ -30,15 +30,41 @@ def imported_names(source: bytes) -> frozenset[str]:
 
 def named_files(source: bytes, path: Path) -> dict[str, Path]:
     """Return the files and folders that a source names, beside it or in the working folder, by their own names."""
-    found = {}
-    for text, may_be_folder in _path_texts(ast.parse(source), path.stem):
-        for folder in (Path.cwd(), path.parent):
+    found: dict[str, Path] = {}
+    for text, may_be_folder in _texts_read(source, path.stem):
+        for folder in (path.parent, Path.cwd()):
             with contextlib.suppress(OSError, ValueError, NotImplementedError):
-                for match in folder.glob(text) if "*" in text else [folder / text]:
-                    inside = match.is_dir() and not path.is_relative_to(match.resolve())
-                    if match.is_file() or (may_be_folder and inside):
-                        found["/".join(match.parts[-len(Path(text).parts) :][-2:])] = match
+                for match in sorted(folder.glob(text)) if "*" in text else [folder / text]:
+                    wanted = match.is_file() or (may_be_folder and match.is_dir())
+                    if wanted and not path.is_relative_to(match.resolve()) and match.resolve() not in found.values():
+                        found[f"{match.name} ({len(found)})" if match.name in found else match.name] = match.resolve()
     return found
+
+
+@functools.cache
+def _texts_read(source: bytes, stem: str) -> list[tuple[str, bool]]:
+    """Return what could be paths, but for files that the source writes: a log would change its identity on each run."""
+    tree = ast.parse(source)
+    nodes = list(ast.walk(tree))
+    values = {ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
+    targets = [target for node in nodes if isinstance(node, ast.Call) for target in _written_to(node)]
+    targets += [
+        values[n.id] for target in targets for n in ast.walk(target) if isinstance(n, ast.Name) and n.id in values
+    ]
+    written = {text for target in targets for text, _ in _path_texts(target, stem)}
+    return [found for found in dict.fromkeys(_path_texts(tree, stem)) if found[0] not in written]
+
+
+def _written_to(call: ast.Call) -> list[ast.expr]:
+    owner = [call.func.value] if isinstance(call.func, ast.Attribute) else []
+    arguments = [*owner, *call.args, *(keyword.value for keyword in call.keywords)]
+    if _name_of(call) == "open" and any(re.fullmatch("[wax][bt+]*", _text(mode)) for mode in arguments[1:]):
+        return arguments[:1]
+    return owner if _name_of(call) in ("write_text", "write_bytes", "touch", "mkdir") else []
+
+
+def _name_of(call: ast.Call) -> str:
+    return str(getattr(call.func, "attr", getattr(call.func, "id", "")))
 
 
 def _path_texts(node: ast.AST, stem: str) -> Iterator[tuple[str, bool]]:
@@ -58,7 +84,7 @@ def _path_parts(node: ast.AST) -> list[str]:
     operands: list[ast.expr] = []
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
         operands = [node.left, node.right]
-    elif isinstance(node, ast.Call) and getattr(node.func, "attr", getattr(node.func, "id", "")) in _PATH_CALLS:
+    elif isinstance(node, ast.Call) and _name_of(node) in _PATH_CALLS:
         operands = [*([node.func.value] if isinstance(node.func, ast.Attribute) else []), *node.args]
     return [part for operand in operands for part in _path_parts(operand) or [_text(operand)] if part.strip("*/ ")]
 

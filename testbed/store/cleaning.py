@@ -9,7 +9,7 @@ from pathlib import Path
 
 from testbed.runtime import cache_folder
 
-PLACES = "places"
+PLACES = "data-locations"
 """The part of the cache that says where data lies. It is tiny, and cannot be computed again."""
 _ABANDONED_SECONDS = 3600
 

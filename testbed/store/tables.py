@@ -131,7 +131,7 @@ def _sorted_dictionary(column: pa.DictionaryArray) -> pa.DictionaryArray:
     """Drop the unused values, merge equal ones, and sort the rest descending, as a ranking's ids already are."""
     codes, used = codes_of(column), np.zeros(len(column.dictionary) + 1, bool)
     for rows in _blocks(len(codes)):
-        used.put(codes[rows], True)
+        used[codes[rows].astype(np.intp)] = True
     kept = np.flatnonzero(used[:-1])
     values = column.dictionary.take(to_arrow(kept))
     place = np.zeros(len(used), np.int32)

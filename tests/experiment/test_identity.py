@@ -15,8 +15,12 @@ from pathlib import Path
 import testbed
 from toy_helper import FACTOR
 
+LOG = Path(__file__).with_name("calls.log")
+
 class Scaled(testbed.registry.current().find("sensor", "line")):
     def guess(self, x):
+        with open(LOG, "a") as log:
+            log.write("called")
         return FACTOR * x + float((Path(__file__).parent / "tables" / "shift.txt").read_text())
 
 @testbed.hookimpl
@@ -108,7 +112,7 @@ def test_editing_a_plugin_or_what_it_uses_gives_a_new_run_to_its_users_alone(toy
     again = scaled()
     assert computed(again) == ["s"] and again["systems"]["s"]["scores"] != first["systems"]["s"]["scores"]
     verified = toy("verify", first["version"], "--plugin", "toy_task.py", "--plugin", "mine.py")
-    assert verified.status == 1 and file in verified.out
+    assert verified.status == 1 and file.split("/")[-1] in verified.out
 
 
 def test_a_file_that_a_parameter_names_counts_by_content(toy):
