@@ -6,8 +6,6 @@ the units' residuals get random signs, every fold chooses again, and the held-ou
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from testbed.analysis.entries import Entry
@@ -30,26 +28,22 @@ class Reselection:
         blocks, block_of = np.unique(labels, return_inverse=True)
         self.blocks = Sample(block_of[pair_of])
         self.members = [blocks // per_fold == fold for fold in range(fold_count)]
-        signs = sample.random().integers(0, 2, (RESAMPLES, len(blocks))) * 2.0 - 1
-        self.signs = [signs[:, members] for members in self.members]
+        self.signs = sample.random().integers(0, 2, (RESAMPLES, len(blocks))) * 2.0 - 1
 
     def errors(self, entry: Entry) -> tuple[np.ndarray, np.ndarray]:
-        """Return each fold's part in the score's error in each resample: with the choices kept, and made again."""
-        own = self._residuals(self.measure, entry.rows)
-        kept = np.array([signs @ own[members] for signs, members in zip(self.signs, self.members, strict=True)])
+        """Return the score's error in each resample: with the folds' choices kept, and with them made again."""
+        kept = self.signs @ self._residuals(self.measure, entry.rows)
         if not entry.cells or entry.learned:
             return kept, kept
-        residuals = {
-            measure: np.array([self._residuals(measure, cell.rows) for cell in entry.cells])
-            for measure in {self.deciding, self.measure}
-        }
-        levels, again = self._levels(entry, residuals[self.deciding]), []
-        whole = sum(s @ residuals[self.deciding][:, m].T for s, m in zip(self.signs, self.members, strict=True))
-        for signs, members in zip(self.signs, self.members, strict=True):
-            share = 1 - self.blocks.sizes[members].sum() / self.blocks.size
-            choices = best(levels + (whole - signs @ residuals[self.deciding][:, members].T) / share, self.deciding)
-            again.append(np.einsum("rb,rb->r", signs, residuals[self.measure][:, members][choices]))
-        return kept, np.array(again)
+        deciding = judged = np.array([self._residuals(self.deciding, cell.rows) for cell in entry.cells])
+        if self.measure is not self.deciding:
+            judged = np.array([self._residuals(self.measure, cell.rows) for cell in entry.cells])
+        levels, whole, again = self._levels(entry, deciding), self.signs @ deciding.T, np.zeros(RESAMPLES)
+        for members in self.members:
+            signs, training_share = self.signs[:, members], 1 - self.blocks.sizes[members].sum() / self.blocks.size
+            choices = best(levels + (whole - signs @ deciding[:, members].T) / training_share, self.deciding)
+            again += np.einsum("rb,rb->r", signs, judged[:, members][choices])
+        return kept, again
 
     def _residuals(self, measure: Measure, rows: Rows) -> np.ndarray:
         """Return each block's part in the score's error. For a measure that is no mean, this is to first order."""
@@ -75,13 +69,5 @@ class Reselection:
 
 
 def inflation(kept: np.ndarray, again: np.ndarray) -> float:
-    """Return the factor by which choosing again multiplies a variance. It is never taken to be under 1.
-
-    With the choices kept the folds are independent, so dividing by their factor only takes out the resamples' noise.
-    """
-    return max(1.0, _dependence(again) / _dependence(kept))
-
-
-def _dependence(errors: np.ndarray) -> float:
-    """Return the variance of the folds' sum over the sum of their variances."""
-    return float(np.sum(errors.sum(axis=0) ** 2) / np.sum(errors**2)) if errors.any() else 1.0
+    """Return the factor by which choosing again multiplies a variance. It is never taken to be under 1."""
+    return max(1.0, float(again @ again) / float(kept @ kept)) if kept @ kept > 0 else 1.0
