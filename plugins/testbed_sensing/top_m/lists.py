@@ -19,11 +19,8 @@ def read_names(path: Path, *, rename: Mapping[str, str], encoding: str) -> pa.Ar
         lines = unicodedata.normalize("NFC", formats.read_text(path, encoding)).split("\n")
         names = [name for line in lines if (name := line.strip())]
         return formats.strings(names[1:] if names and names[0].lower() == "author" else names)
-    try:
-        table = formats.read_posts(path, need=("author",), rename=rename, encoding=encoding)
-    except testbed.InputError as error:
-        if error.cause != "there are no rows to read":
-            raise
+    table = formats.read_posts(path, need=("author",), rename=rename, encoding=encoding, empty=True)
+    if not len(table):
         return formats.strings([])
     return (table.where(table.flags("posted")) if "posted" in table else table).keys("author", unique=False)
 

@@ -96,7 +96,7 @@ class Monitor:
             with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as saved:
                 names = formats.from_bytes(saved["text"], saved["offsets"])
                 names.validate(full=True)
-                monitor = cls(Settings.of(json.loads(saved["settings"].tobytes())), names, saved["order"])
+                monitor = cls(Settings.parse(json.loads(saved["settings"].tobytes())), names, saved["order"])
                 for name in vars(monitor.state).keys() - {"problem"}:
                     value = saved[f"state.{name}"]
                     setattr(monitor.state, name, value if value.ndim else value.item())

@@ -134,7 +134,9 @@ class TopM(testbed.Task[Population, Watching]):
 
     def _rates(self, table: pa.Table, data: Population) -> np.ndarray:
         """Return the true rates of each repeat's answer, highest first."""
-        users = formats.to_numpy(pc.index_in(table["author"].cast(data.names.type), value_set=data.names))
+        authors = table["author"].cast(data.names.type)
+        named = pc.indices_nonzero(pc.is_in(data.names, value_set=authors))  # far fewer names to hash
+        users = formats.to_numpy(named.take(pc.index_in(authors, value_set=data.names.take(named))))
         return np.sort(data.means[users].reshape(-1, self.m))[:, ::-1]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import logging
 import sys
@@ -53,7 +54,9 @@ def advance(path: Path, given: Mapping[str, Any], files: Files, number: int | No
         raise testbed.Error("--number says which slot --seen is for; give both")
     if not path.exists() and (files.seen or not (files.users or files.activity)):
         raise testbed.InputError("there is no watch here yet. Start one with --users, --m, --batch and --slots.", path)
-    with filelock.FileLock(f"{path}.lock"):
+    posters = files.seen and files.names(files.seen)  # before the lock: they may be piped from another call
+    writes = files.seen or not path.exists()
+    with filelock.FileLock(f"{path}.lock") if writes else contextlib.nullcontext():
         if not path.exists():
             monitor = _start(given, files)
             monitor.save(path)
@@ -61,7 +64,7 @@ def advance(path: Path, given: Mapping[str, Any], files: Files, number: int | No
         monitor = Monitor.load(path)
         _check_same(monitor, given, files, path)
         if files.seen and _is_current(number, monitor.state.slot + 1):
-            monitor.see(files.names(files.seen), files.seen)
+            monitor.see(posters, files.seen)
             monitor.save(path)
         return monitor
 
@@ -84,7 +87,7 @@ def show(monitor: Monitor, *, best: bool, as_json: bool) -> None:
 def _start(given: Mapping[str, Any], files: Files) -> Monitor:
     if missing := [f"--{name}" for name in ("m", "batch") if name not in given]:
         raise testbed.Error(f"a new watch needs {' and '.join(missing)}")
-    settings = Settings.of(given)
+    settings = Settings.parse(given)
     if settings.guaranteed and settings.slots:
         raise testbed.Error("a sensor with `epsilon` runs until its guarantee holds; drop --slots")
     names, activity = _population(settings, files)
@@ -116,7 +119,7 @@ def _population(settings: Settings, files: Files) -> tuple[pa.Array, Activity | 
 
 def _check_same(monitor: Monitor, given: Mapping[str, Any], files: Files, path: Path) -> None:
     """Let the starting command be repeated, but never replace a watch or ignore a setting."""
-    kept, asked = monitor.settings.describe(), Settings.of({**monitor.settings.describe(), **given}).describe()
+    kept, asked = monitor.settings.describe(), Settings.parse({**monitor.settings.describe(), **given}).describe()
     changed = [f"--{name}" for name in given if asked[name] != kept[name]]
     if files.users and not _population(monitor.settings, files)[0].equals(monitor.names):
         changed.append("--users")

@@ -38,11 +38,13 @@ class Bayes(Watcher[Beliefs]):
         return Beliefs(problem)
 
     def choose(self, state: Beliefs) -> np.ndarray:
-        batch, silent = state.problem.batch, state.silent(state.problem.batch)
-        priority = state.priority[state.shortlist]
-        count = max(int(np.count_nonzero(priority > state.silent_priority)), batch - len(silent))
-        posters = state.shortlist[largest(priority, min(count, batch))]
-        return np.concatenate([posters, silent[: batch - len(posters)]])
+        batch, silent, overdue = state.problem.batch, state.silent(state.problem.batch), state.overdue()
+        due = overdue[state.posts[overdue] > 0]  # the silent ones are at the front of the queue
+        others = np.setdiff1d(state.shortlist, due, assume_unique=True) if len(due) else state.shortlist
+        priority = state.priority[others]
+        worthwhile = min(int(np.count_nonzero(priority > state.silent_priority)), batch - len(overdue))
+        posters = others[largest(priority, max(worthwhile, batch - len(due) - len(silent)))]
+        return np.concatenate([due, posters, silent[: batch - len(due) - len(posters)]])
 
     def observe(self, state: Beliefs, users: np.ndarray, posted: np.ndarray) -> None:
         posters = users[state.posts[users] > 0]
@@ -64,7 +66,7 @@ class Bayes(Watcher[Beliefs]):
 
     def _fit(self, state: Beliefs) -> None:
         """Refit the prior, and find the border: the posterior mean of the best user outside the answer."""
-        state.measure_drift()
+        state.end_period()
         silent = np.bincount(state.pulls[state.posts == 0])  # how many silent users had each number of pulls
         silent_pulls = np.flatnonzero(silent)
         pulls, posts = state.evidence(state.posters)

@@ -46,21 +46,21 @@ class Lucb(Guaranteed[Queued]):
         """Stop by LUCB's rule, but draw in stages (*ours*), as pair after pair would take hours to simulate.
 
         Until the rule holds, one of LUCB's pair has a bound that crosses the border by ε/2. A stage watches all such
-        users, a quarter as often again as the least watched of them.
+        users, a third as often again as the least watched of them.
         """
         assert self.epsilon is not None
         everybody = np.arange(problem.users)
         pulls, posts = np.ones(problem.users, np.int64), sample(everybody, 1, problem.batch)
         while problem.m < problem.users:
             means, radii = posts / pulls, self._radii(problem, int(pulls.max()), pulls)
-            inside = np.zeros(problem.users, bool)
-            inside[largest(means, problem.m)] = True
-            if (means + radii)[~inside].max() - (means - radii)[inside].min() < self.epsilon:
+            top, upper = largest(means, problem.m), means + radii
+            upper[top] = -np.inf
+            if upper.max() - (means[top] - radii[top]).min() < self.epsilon:
                 break
-            border = (means[inside].min() + means[~inside].max()) / 2
+            border = (means[top].min() + np.delete(means, top).max()) / 2
             needy = np.flatnonzero(radii - np.abs(means - border) >= self.epsilon / 2 - 1e-12)
             least = int(pulls[needy].min())
-            times = max(32, least // 4)
+            times = max(64, least // 3)
             needy = needy[pulls[needy] < least + times]
             posts[needy] += sample(needy, times, self.width(problem))
             pulls[needy] += times
