@@ -106,7 +106,8 @@ def count(regions: Regions, hits: Placed, others: Placed | None, per: Per) -> Bi
 
     by_kind = kinds((found + rest).sum(axis=0))
     both = (posts.by_coordinates >= 0) & (posts.by_profile >= 0)
-    errors = ProfileErrors.learn(posts.by_coordinates[both], posts.by_profile[both], by_kind[1].sum(axis=1))
+    profiles = by_kind[1].sum(axis=1)
+    errors = ProfileErrors.learn(posts.by_coordinates[both], posts.by_profile[both], profiles, regions.centres)
     transition = Transition(np.array([part.sum() for part in by_kind]) / len(posts), errors, clocks.to_utc())
     if others is not None:
         return Bins(regions, transition, transition.activity(rest.sum(axis=0)), found, rest, per)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
+from threadpoolctl import threadpool_limits
 
 from testbed_sensing.intensity.bases import WAVES, Patterns
 from testbed_sensing.intensity.bins import Bins
@@ -23,6 +24,9 @@ LEVEL_VARIANCE = 4.0
 _FOLDS = 5
 _NEGLIGIBLE = 0.003  # a coefficient is left out if the counts would explain less than this share of its variance
 _LARGEST_STEP = 2.0
+
+one_thread = threadpool_limits.wrap(limits=1, user_api="blas")
+"""On matrices this small, the thread pools of NumPy and SciPy only get in each other's way."""
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,8 @@ class Gazetteer:
     ordinary: dict[str, bool]
     """The names of towns that more often are plain words, such as "reading"."""
     areas: dict[str, list[str]]
+    longest: dict[str, int]
+    """For each word that begins a name, the most words of such a name."""
 
 
 def words(text: str) -> list[str]:
@@ -75,7 +77,11 @@ def _build() -> Gazetteer:
         if " " not in name and zipf_frequency(name, "en") > math.log10(people[same[0]]) - 0.7
     }
     lat, lon = [town["latitude"] for town in records], [town["longitude"] for town in records]
-    return Gazetteer(divisions, people, lat, lon, towns, ordinary, _area_names(source))
+    areas = _area_names(source)
+    split = sorted((name.split() for name in [*towns, *areas, *NAMES["vague"]]), key=len)
+    longest = {name[0]: len(name) for name in split}
+    longest |= {long: longest[short] for long, short in NAMES["spellings"].items()}
+    return Gazetteer(divisions, people, lat, lon, towns, ordinary, areas, longest)
 
 
 def _town_names(records: list[Any], divisions: list[str]) -> dict[str, list[int]]:

@@ -12,7 +12,6 @@ from testbed_sensing.intensity.gazetteer import NAMES, gazetteer, key, words
 from testbed_sensing.intensity.regions import NOWHERE, OUTSIDE, Regions, States
 
 _READ = 150  # characters of a profile
-_LONGEST_NAME = 4
 _POINT = re.compile(r"(?<![\d.])(-?\d{1,2}\.\d+)\s*,\s*(-?\d{1,3}\.\d+)")
 _ALTERNATIVES = re.compile(r"[/|;·•]")
 _CITY = 100_000  # people: a smaller town counts only with its state, or as a whole part of the text
@@ -65,12 +64,20 @@ class Geocoder:
                     return region
         return NOWHERE
 
+    def _names_from(self, text: list[str], start: int) -> list[tuple[str, int]]:
+        """Return each name that could begin at a word, longest first, and where it ends."""
+        if start == len(text):
+            return []
+        word = text[start].casefold()
+        last = min(start + self.names.longest.get(word, len(word) == 2), len(text))  # two letters may be a country
+        return [(key(text[start:end]), end) for end in range(last, start, -1)]
+
     def _town_in_area(self, parts: list[list[str]]) -> Iterator[int]:
         """As in "Madison, WI", "madison wisconsin" and "Berlin, DE"."""
         text = [word for part in parts for word in part]
         for start in range(len(text) - 1):
-            for name, end in _names_from(text, start):
-                for area, last in _names_from(text, end) if name in self.names.towns else ():
+            for name, end in self._names_from(text, start):
+                for area, last in self._names_from(text, end) if name in self.names.towns else ():
                     plain_word = area in _WORDLIKE and last < len(text) and text[end].islower()
                     if (
                         not plain_word
@@ -93,7 +100,7 @@ class Geocoder:
     def _area_after_comma(self, parts: list[list[str]]) -> Iterator[int]:
         """As in "Tiny Village, WI"."""
         for part in parts[1:]:
-            for name, end in _names_from(part, 0):
+            for name, end in self._names_from(part, 0):
                 areas = self.names.areas.get(name, ["US"])
                 if areas != ["US"] and (end == len(part) or self.names.areas.get(key(part[end:])) == ["US"]):
                     yield self._area(areas[0])
@@ -102,7 +109,9 @@ class Geocoder:
         """As in "NYC", "Greater Seattle Area" and "somewhere in Ohio"."""
         for part in parts:
             for start in range(len(part)):
-                for name, end in _names_from(part, start):
+                for name, end in self._names_from(part, start):
+                    if name not in self.names.towns and name not in self.names.areas and name not in _VAGUE:
+                        continue
                     alone = all(word.casefold() in _FILLERS for word in part[:start] + part[end:])
                     if name in _VAGUE:
                         yield NOWHERE
@@ -142,9 +151,3 @@ def _is_code(part: list[str], place: int, alone: bool) -> bool:
     if word.casefold() in _WORDLIKE:
         return word.isupper() and (alone or (place == len(part) - 1 and not part[place - 1].isupper()))
     return alone or word.isupper()
-
-
-def _names_from(text: list[str], start: int) -> Iterator[tuple[str, int]]:
-    """Yield each name that could begin at a word, longest first, and where it ends."""
-    for end in range(min(start + _LONGEST_NAME, len(text)), start, -1):
-        yield key(text[start:end]), end

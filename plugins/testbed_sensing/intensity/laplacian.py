@@ -9,7 +9,7 @@ from testbed_sensing.intensity import bases
 from testbed_sensing.intensity.bands import as_map
 from testbed_sensing.intensity.bins import Bins, IntensitySensor, Map
 from testbed_sensing.intensity.clocks import HOURS
-from testbed_sensing.intensity.fit import LEVEL_VARIANCE, Fit, Penalty, fit, held_out_losses
+from testbed_sensing.intensity.fit import LEVEL_VARIANCE, Fit, Penalty, fit, held_out_losses, one_thread
 from testbed_sensing.intensity.likelihood import Likelihood
 
 _GRID = 3.0 ** np.arange(-2, 8)
@@ -28,6 +28,7 @@ class Laplacian(IntensitySensor):
     )
     level: float = Field(default=0.95, gt=0, lt=1, description="The chance that a bin's band holds its truth.")
 
+    @one_thread
     def estimate(self, bins: Bins) -> Map:
         likelihood = Likelihood.of(bins)
         patterns, variances = bases.by_borders(bins.regions), _variances(bins, *self._weights(bins, likelihood))

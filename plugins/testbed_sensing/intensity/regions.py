@@ -22,7 +22,7 @@ NOWHERE, OUTSIDE = -1, -2
 """In place of a region's number: nothing says where a post is from, or it is from somewhere off the map."""
 
 MAX_REGIONS = 10_000
-_NAME_PROPERTIES = ("region", "postal", "stusps", "id", "geoid", "name", "code")
+_NAME_PROPERTIES = ("region", "postal", "stusps", "name", "id", "geoid", "code")
 _GAP = 1e-3  # degrees: shapes that were simplified one by one leave slivers between them
 _SHORE = 0.1  # degrees: coordinates are often rounded to this, which moves coastal towns out to sea
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from testbed_sensing.intensity import bases, spectrum
 from testbed_sensing.intensity.bands import as_map
 from testbed_sensing.intensity.bins import Bins, IntensitySensor, Map
-from testbed_sensing.intensity.fit import Fit, Penalty, fit, held_out_losses
+from testbed_sensing.intensity.fit import Fit, Penalty, fit, held_out_losses, one_thread
 from testbed_sensing.intensity.likelihood import Likelihood
 
 _WEIGHTS = (2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
@@ -26,6 +26,7 @@ class Socioscope(IntensitySensor):
     )
     level: float = Field(default=0.95, gt=0, lt=1, description="The chance that a bin's band holds its truth.")
 
+    @one_thread
     def estimate(self, bins: Bins) -> Map:
         likelihood = Likelihood.of(bins)
         likelihoods = [likelihood, replace(likelihood, additive=True)]

@@ -19,6 +19,7 @@ from testbed_sensing.intensity.regions import NOWHERE, OUTSIDE, Regions, read_re
 
 log = logging.getLogger("testbed")
 _NEARLY_ALL = 0.8
+_MANY_AUTHORS = 50  # fewer are feeds, whose posts are separate events
 _MOSTLY_ELSEWHERE = 0.5
 _LABEL_COLUMNS = ("hit", "label")
 Facts = dict[str, int | float]
@@ -146,8 +147,8 @@ class _Reader:
             texts, which = _distinct(table, "profile_location")
             profile = Geocoder(self.regions)(texts)[which]
         parts = self.random.integers(PARTS, size=len(table))
-        if "author" in table:
-            authors, which = _distinct(table, "author")
+        authors, which = _distinct(table, "author") if "author" in table else ([], parts)
+        if len(authors) >= _MANY_AUTHORS:
             parts = np.where(np.array([bool(author) for author in authors])[which], parts[which], parts)
         return Placed(times, coordinates, profile, parts)
 

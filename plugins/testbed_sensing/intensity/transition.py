@@ -16,6 +16,7 @@ import numpy as np
 from testbed_sensing.intensity.clocks import HOURS
 
 _USUAL_ERROR_RATE = 0.1  # counts as two posts' evidence
+_NEAR = 0.2  # of the map's root-mean-square radius: about 270 km for the states
 _lgamma = np.vectorize(math.lgamma)
 
 
@@ -34,11 +35,23 @@ class ProfileErrors:
     pairs: int = 0
 
     @classmethod
-    def learn(cls, actual: np.ndarray, declared: np.ndarray, profiles: np.ndarray) -> ProfileErrors:
-        """Learn from the regions of posts that have both places. `profiles` counts all profiles in each region."""
-        wrong = np.bincount(declared[actual != declared], minlength=len(profiles))
+    def learn(
+        cls, actual: np.ndarray, declared: np.ndarray, profiles: np.ndarray, centres: np.ndarray
+    ) -> ProfileErrors:
+        """Learn from the regions of posts that have both places. `profiles` counts all profiles in each region.
+
+        Only far errors count, against the chance that a random region is far. A commuter's profile is wrong, but on a
+        smooth map it does no harm, and to undo it as if it were random would overstate every contrast.
+        """
+        near = _NEAR**2 * centres.var(axis=0).sum()
+
+        def far(here: np.ndarray, there: np.ndarray) -> np.ndarray:
+            return np.sum((here - there) ** 2, axis=-1) > near
+
+        wrong = np.bincount(declared[far(centres[actual], centres[declared])], minlength=len(profiles))
         named = _shrink(wrong, (profiles + 1) / (profiles + 1).sum())
-        visible = np.sum(1 - named[actual])  # a draw that names the right region looks like no error
+        homes, posts = np.unique(actual, return_counts=True)
+        visible = posts @ [named @ far(centres[home], centres) for home in homes]
         return cls(min((wrong.sum() + 2 * _USUAL_ERROR_RATE) / (visible + 2), 0.99), named, len(actual))
 
 
