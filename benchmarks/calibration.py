@@ -246,7 +246,8 @@ def main() -> None:
     table(NO_DIFFERENCE, ["No true difference", "False findings", "Plain t-test", "Δ covered", "Score covered"])
     print()
     table(REAL_GAIN, ["True gain of 0.5 standard deviations, 50 units", "Found"])
-    timings()
+    if not arguments.only:
+        timings()
 
 
 if __name__ == "__main__":

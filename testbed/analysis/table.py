@@ -250,12 +250,15 @@ def listing_text(listing: Listing) -> str:
 
 def _narrowed(listing: Listing, width: int) -> str:
     """Return a table without the details of its tests for which there is no room."""
+    text = listing_text(listing)
     for name in ("d", "W/T/L", "95% CI of Δ"):
-        if name in listing.columns[2:] and max(map(len, listing_text(listing).splitlines())) > width:
+        if name in listing.columns[2:] and max(map(len, text.splitlines())) > width:
             at = listing.columns.index(name, 2)
-            columns, *rows = ([*row[:at], *row[at + 1 :]] for row in (listing.columns, *listing.rows))
+            columns = listing.columns[:at] + listing.columns[at + 1 :]
+            rows = [row[:at] + row[at + 1 :] for row in listing.rows]
             listing = listing.model_copy(update={"columns": columns, "rows": rows})
-    return listing_text(listing)
+            text = listing_text(listing)
+    return text
 
 
 def result_text(result: Result, width: int = sys.maxsize) -> str:

@@ -8,7 +8,8 @@ import warnings
 from typing import Any
 
 import matplotlib as mpl
-from matplotlib import ticker
+import numpy as np
+from matplotlib import rcsetup, ticker
 from matplotlib.collections import Collection
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -18,7 +19,7 @@ from testbed.report.charts import COLOURS
 
 _STYLE: Any = {
     "axes.edgecolor": "#8a93a0",
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": rcsetup.cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "svg.fonttype": "none",
@@ -54,7 +55,8 @@ def figure(width: float = 8.0, height: float = 4.0) -> Figure:
 def data_address(drawn: Figure) -> str:
     """Return a figure as an SVG `data:` address. Thousands of marks become pixels, to keep the page small."""
     for marks in drawn.findobj(Collection):
-        marks.set_rasterized(marks.get_rasterized() or max(len(marks.get_offsets()), len(marks.get_paths())) > 2000)
+        if max(np.shape(marks.get_offsets())[0], len(marks.get_paths())) > 2000:
+            marks.set_rasterized(True)
     stream = io.BytesIO()
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text, with its own fonts.

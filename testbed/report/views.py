@@ -15,6 +15,7 @@ from testbed.methods.exhibits import Cell, Curves, Listing, Series
 from testbed.report import charts, overview
 
 MOST_BARS = 250
+NO_BREAK = "\xa0"
 TONES = {table.BETTER: "better", table.WORSE: "worse"}
 
 
@@ -34,7 +35,7 @@ def finding(result: Result) -> str:
     gap = table.number(contrast.difference, places, "+")
     verdict = "is significant" if contrast.significant else "could be chance"
     p = "p < 0.001" if contrast.p < 0.001 else f"p = {table.p_value(contrast.p)}"
-    return f"{text} Its difference from {contrast.baseline}, {gap}, {verdict} ({p})."
+    return f"{text} Its difference from {contrast.baseline}, {gap}, {verdict} ({p.replace(' ', NO_BREAK)})."
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ def forests(result: Result, measure: str) -> list[Forest]:
         contrast = result.contrast(name, measure)
         tone = TONES.get(table.mark(result, contrast), "level")
         scores.append(Whisker(name, system.scores[measure], system.interval.get(measure), tone))
-        gaps.append(Whisker(name, contrast and contrast.difference, contrast and contrast.interval, tone))
+        gap, interval = (contrast.difference, contrast.interval) if contrast else (None, None)
+        gaps.append(Whisker(name, gap, interval, tone))
     baseline = next(iter(result.baselines), "")
     reference = result.systems[baseline].scores[measure] if baseline else None
     found = [Forest(f"{measure} and its 95% interval", scores, reference)]
