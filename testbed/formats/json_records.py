@@ -141,6 +141,7 @@ def _by_arrow(chunk: Chunk, lines: pa.Array) -> pa.Table | None:
     as_written = pa.schema(_without_times(pa.struct(table.schema)))
     if as_written != table.schema:
         table = _read(chunk, as_written)
+    table.validate(full=True)  # Arrow lets an escaped half of a character through, as invalid UTF-8
     rounded = any(pa.types.is_floating(field.type) and "id" in field.name.lower() for field in table.schema)
     return None if rounded or len(set(map(folded, table.column_names))) < table.num_columns else table
 

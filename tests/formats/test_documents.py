@@ -84,6 +84,8 @@ def test_fields_of_trec_documents(write):
         ("year", 1990, "unknown", "unknown"),
         ("urls", ["a"], "b", ["b"]),
         ("text", None, 12, "12"),
+        ("text", "x", "\ude00 cut", "\ufffd cut"),
+        ("tags", [None, None], [None, "a"], [None, "a"]),
         ("id", None, 2**64 + 1, "18446744073709551617"),
         ("id", None, 2**53 + 1, "9007199254740993"),
     ],
