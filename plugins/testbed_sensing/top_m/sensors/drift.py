@@ -12,7 +12,7 @@ from testbed_sensing.top_m.watcher import Problem, largest
 _STEADY_START = 10.0  # the variance, in squared posts, that is taken as steady before any is seen
 _CLEAR_DRIFT = 0.3  # the excess of variance at which drift counts in full
 _DISCOUNT = 0.85  # below 1, or one long gap would void all the pulls that follow it
-_BORROWED_PULLS = 2  # the weight of a user's rate so far in their rate for one period
+_BORROWED_PULLS = 2  # the weight of a user's overall mean in their rate for one period
 _LONGEST_GAP = 2.5  # as a multiple of the gap under uniform sampling
 
 
@@ -80,6 +80,5 @@ class Drifting(Queued):
     def _estimated_posts(self, users: np.ndarray) -> np.ndarray:
         """Return the posts that were seen, plus those expected in each period's unwatched slots at its own rate."""
         pulls, posts = self.pulls[users] - self.earlier_pulls[users], self.posts[users] - self.earlier_posts[users]
-        so_far = (self.earlier_estimates[users] + posts) / np.maximum(self.period_start + pulls, 1)
-        rates = (posts + _BORROWED_PULLS * so_far) / (pulls + _BORROWED_PULLS)
+        rates = (posts + _BORROWED_PULLS * self.means(users)) / (pulls + _BORROWED_PULLS)
         return self.earlier_estimates[users] + posts + (self.slot - self.period_start - pulls) * rates
