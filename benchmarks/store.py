@@ -59,9 +59,8 @@ def main() -> None:
             print(f"| the same again, from the store | {run(topics, MU, topics):.2f} |")
         for per_version in (5, 1) if options.only != "sweeps" else ():
             multiply(folder / "warm", store := folder / f"many{per_version}", 10_000, per_version)
-            print(
-                f"| `log` of 10,000 runs in {10_000 // per_version:,} versions | {seconds('log', '--runs', store):.2f} |"
-            )
+            took = seconds("log", "--runs", store)
+            print(f"| `log` of 10,000 runs in {10_000 // per_version:,} versions | {took:.2f} |")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,12 @@
 """The commands `run` and `export`."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from testbed.cli.options import Json, Plugins, Runs
+from testbed.cli.options import Json, Plugins, Runs, write_bytes
 from testbed.cli.versions import Data, Id
 
 
@@ -52,11 +51,11 @@ def export(
 ) -> None:
     """Write a stored run's output to standard output; a ranking as a TREC run."""
     from testbed.versions.catalogue import Catalogue
-    from testbed.versions.export import export as write
+    from testbed.versions.export import export as exported
     from testbed.versions.locate import Locator
 
     catalogue = Catalogue(runs)
-    write(catalogue.find(id), what, catalogue.store, Locator(runs, data), sys.stdout, as_json)
+    write_bytes(exported(catalogue.find(id), what, catalogue.store, Locator(runs, data), as_json))
 
 
 COMMANDS = {"run": run, "export": export}

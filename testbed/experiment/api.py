@@ -58,7 +58,7 @@ def run_experiment(
 
 
 def _own_registry() -> registry.Registry:
-    """Return a copy of the current registry, so that an experiment's local plugins are read anew and do not outlast it."""
+    """Copy the current registry, so that an experiment's local plugins are read anew and do not outlast it."""
     current, own = registry.current(), registry.Registry()
     for name, plugin in current.manager.list_name_plugin():
         if not own.manager.has_plugin(name):

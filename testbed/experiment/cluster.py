@@ -78,7 +78,7 @@ def run_cells(work: Work, nodes: Sequence[Node]) -> list[tuple[Output, Scores]]:
 def _pack(experiment: Experiment) -> _Kit:
     holders = [experiment.task, *(cell.system for contender in experiment.systems.values() for cell in contender.cells)]
     one_of_each = list({type(part): part for holder in holders for part in (holder, *holder.methods())}.values())
-    used, files, plugins = code_of(one_of_each).files.values(), {}, {}
+    used, files, plugins = code_of(one_of_each).files.values(), {}, dict[str, str]()
     local = {path: module for path, module in registry.current().files.items() if path in used}
     for number, folder in enumerate(dict.fromkeys(path.parent for path in local)):
         for path in (path for path in used if path.is_relative_to(folder)):

@@ -17,7 +17,7 @@ from testbed.experiment.grid import Grid, holds_names
 from testbed.experiment.lines import pointing
 from testbed.experiment.overrides import overridden
 from testbed.experiment.sources import Source, is_glob, run_file, uncompressed
-from testbed.experiment.spec import Cell, Contender, Experiment
+from testbed.experiment.spec import FOLDS, Cell, Contender, Experiment
 from testbed.formats import read_toml
 from testbed.methods import Measure, Parameters, Task
 
@@ -140,7 +140,7 @@ class _Reader:
 
     def _tuning(self) -> tuple[int | Source, Source | None]:
         given = self.table.get("tuning", {})
-        folds, train = given.get("folds", 5), given.get("train")
+        folds, train = given.get("folds", FOLDS), given.get("train")
         with pointing(self.file, "tuning"):
             for key in given.keys() - {"folds", "train"}:
                 raise Error(f"unknown key {key!r} under [tuning]; the valid ones are: folds, train")
@@ -151,9 +151,9 @@ class _Reader:
             if not isinstance(train, str | Path | list | tuple | None):
                 raise Error(f"train must be a file of ids, or a list of them, not {train!r:.60}")
             if isinstance(train, list | tuple):
-                return folds, Source(dict.fromkeys(sorted(map(str, train))))
+                return FOLDS, Source(dict.fromkeys(sorted(map(str, train))))
             if train is not None:
-                return folds, self.files[self._find_file(train)]
+                return FOLDS, self.files[self._find_file(train)]
             if isinstance(folds, Mapping):
                 return Source(dict(sorted((str(unit), str(fold)) for unit, fold in folds.items()))), None
             return folds if isinstance(folds, int) else self.files[self._find_file(folds)], None

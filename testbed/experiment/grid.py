@@ -11,6 +11,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
+import numpy as np
+from pydantic_core import to_jsonable_python
+
 from testbed import registry
 from testbed.errors import Error
 from testbed.methods import Method, Parameters
@@ -34,6 +37,7 @@ class Grid:
 
     def cells(self, cls: type[Parameters], table: Mapping[str, Any], place: tuple[str, ...] = ()) -> list[Choice]:
         """Return every combination of a table's sweeps. The order of its keys does not matter."""
+        cls.model_rebuild()  # which settles types that were named before they were defined
         keys, fields = sorted(table, key=str), cls.model_fields
         options = [
             self._options(table[key], fields[key].annotation, (*place, key), fields[key].default)
@@ -47,6 +51,7 @@ class Grid:
         if len(place) > MAX_NESTING:
             raise Error(f"{place[0]} is nested more than {MAX_NESTING} deep")
         arms = list(_arms(annotation))
+        value = value.tolist() if isinstance(value, np.ndarray) and np.ndarray not in arms else value
         if Any in arms or _depth(value) != _type_depth(annotation) + 1:
             return self._within(value, arms, place, default)
         if len(value) == 0:
@@ -170,4 +175,4 @@ def _label(value: Any, full: bool) -> Any:
         return [_label(item, full) for item in value]
     if isinstance(value, Path) or (isinstance(value, str) and Path(value).is_absolute()):
         return Path(value).name
-    return value.item() if hasattr(value, "item") else value
+    return to_jsonable_python(value.item() if isinstance(value, np.generic) else value, fallback=str)

@@ -21,7 +21,7 @@ def pointing(file: Path | None, *place: str) -> Iterator[None]:
         yield
     except Error as error:
         cause = f"system {place[1]!r}: {error}" if place[:1] == ("systems",) and len(place) > 1 else str(error)
-        raise InputError(cause, file, file and _line(read_text(file), place, str(error))) from error
+        raise InputError(cause, file, _line(read_text(file), place, str(error)) if file else None) from error
 
 
 def _line(text: str, place: Sequence[str], message: str) -> int | None:

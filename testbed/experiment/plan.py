@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from testbed.errors import blame
 from testbed.experiment.sources import Source
 from testbed.experiment.spec import Contender, Experiment
+from testbed.experiment.work import naming
 from testbed.methods import Parameters, System
 from testbed.methods.identity import Code, code_of, core_code
 from testbed.store import Record, new_id
@@ -61,7 +61,8 @@ class Plan:
         self.systems: dict[str, Node] = {}
         upstream = {name: contender.upstream for name, contender in experiment.systems.items()}
         for name in _in_order(upstream):
-            self.systems[name] = self._node(name, experiment.systems[name])
+            with naming(name):
+                self.systems[name] = self._node(name, experiment.systems[name])
         self.scoring = {
             **self._common,
             "measures": sorted(measure.name for measure in experiment.measures),
@@ -117,8 +118,7 @@ class Plan:
         if tuned := system.learns or any(node.tuned for node in inputs.values()):
             identity = self._tuned(identity, code)
         else:
-            with blame(f"the {self.experiment.task}"):
-                keys = self.experiment.task.reads(system, list(self.experiment.data))
+            keys = self.experiment.task.reads(system, list(self.experiment.data))
             identity |= {"data": self._digests(keys), **_code_identity(code)}
         fits = system.learns or any(node.fits for node in inputs.values())
         return Node(new_id(identity), name, identity, system, inputs, (), tuned, fits, system.couples_units)
@@ -149,7 +149,7 @@ def _code_identity(code: Code) -> Record:
 
 
 def _in_order(upstream: Mapping[str, Sequence[str]]) -> list[str]:
-    sorter = graphlib.TopologicalSorter[str]({name: () for name in upstream})
+    sorter = graphlib.TopologicalSorter[str](dict.fromkeys(upstream, ()))
     for name, inputs in upstream.items():
         sorter.add(name, *inputs)
     return list(sorter.static_order())

@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from testbed import runtime
-from testbed.errors import Error
 from testbed.experiment.folds import folds_of
 from testbed.experiment.plan import Node, Plan
 from testbed.experiment.tuning import Setup, Tuner
@@ -113,9 +112,7 @@ class Runner:
             self.work.check(node.name, node.system)
         self._score(node, self._compute(node))
         self._wait()
-        if output := self.outputs.load(self.records[node.id]):
-            return output
-        raise Error(f"the output of system {node.name!r} cannot be read back from {self.store.folder}")
+        return self.outputs.need(self.records[node.id])
 
     def _compute(self, node: Node) -> Output:
         if not node.tuned and node.system is not None:

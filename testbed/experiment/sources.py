@@ -122,9 +122,11 @@ def _shown(path: Path) -> Path:
 
 
 def _relative(place: Path, runs: Path) -> str | None:
-    """Return a path from the store, unless it climbs to the root or passes through the user's home."""
-    place, home = place.parent.resolve() / place.name, Path("~").expanduser()
+    """Return a path from the store, unless it climbs to the root or would show the user's name."""
+    place, home = place.parent.resolve() / place.name, Path(os.path.expanduser("~"))  # noqa: PTH111 - Path's own may fail
     common = next((parent for parent in (runs, *runs.parents) if place.is_relative_to(parent)), None)
     if common is None or common == common.parent or (place.is_relative_to(home) and not common.is_relative_to(home)):
+        return None
+    if common not in (runs, runs.parent) and home.name and home.name in str(place.relative_to(common).parent):
         return None
     return Path(os.path.relpath(place, runs)).as_posix()

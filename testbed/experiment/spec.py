@@ -10,6 +10,8 @@ from typing import Any, Literal
 from testbed.experiment.sources import Source
 from testbed.methods import Measure, System, Task
 
+FOLDS = 5
+
 
 @dataclass(frozen=True)
 class Cell:

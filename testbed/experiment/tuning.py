@@ -11,6 +11,7 @@ import numpy as np
 
 from testbed.analysis import TRAINING, assign_folds, choose_cell
 from testbed.experiment.plan import Node
+from testbed.experiment.spec import FOLDS
 from testbed.experiment.work import Work, naming
 from testbed.methods import Output, Rows, Scores, System, Units
 
@@ -115,7 +116,7 @@ class Tuner:
         if len(np.unique(folds[training])) < 2:
             groups = None if units.groups is None else list(itertools.compress(units.groups, training))
             folds[training] = assign_folds(
-                Units(list(itertools.compress(units.ids, training)), groups), 5, self.work.seed
+                Units(list(itertools.compress(units.ids, training)), groups), FOLDS, self.work.seed
             )
         return [training & (folds == fold) for fold in np.unique(folds[training])]
 

@@ -23,9 +23,9 @@ __all__ = ["Code", "code_of", "core_code", "core_digest", "method_digest", "sour
 _CORE = Path(__file__).resolve().parents[1]
 _NOT_CODE = {".pyc", ".pyi", ".typed", ".nbi", ".nbc", ".html", ".css", ".js", ".j2", ".jinja", ".jinja2", ".md"}
 _ONLY_SHOW_OR_LOAD = {
-    "IPython", "click", "cloudpickle", "dask", "distributed", "filelock", "hypothesis", "jinja2", "lazy_loader", "markupsafe",
-    "matplotlib", "platformdirs", "pluggy", "pydantic", "pydantic_core", "pytest", "rich", "testbed", "tomli_w", "typer",
-    "typing_extensions",
+    "IPython", "click", "cloudpickle", "dask", "distributed", "filelock", "hypothesis", "isal", "jinja2", "lazy_loader",
+    "markupsafe", "matplotlib", "platformdirs", "pluggy", "pydantic", "pydantic_core", "pytest", "rich", "testbed",
+    "tomli_w", "typer", "typing_extensions",
 }  # fmt: skip
 _COMPUTES_WITH = {"ir_measures": ["pytrec_eval"], "numba": ["llvmlite"], "sklearn": ["scipy"]}
 

@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,8 @@ from testbed.store.records import Record, Store
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+_IGNORED = b"# Outputs are large and may quote the data. The records are enough to report and to verify.\n*\n"
 
 
 class Outputs:
@@ -51,6 +54,12 @@ class Outputs:
             found[name] = tables.restored(table, run["plain"].get(name, {}))
         return Output(found.pop(""), found)
 
+    def need(self, run: Record) -> Output:
+        """Return the output of a run that has just been saved."""
+        if output := self.load(run):
+            return output
+        raise Error(f"the output of run {run['id']} cannot be read back from {self.store.folder}")
+
     def _table(self, digest: str) -> pa.Table | None:
         import pyarrow as pa
         import pyarrow.parquet as pq
@@ -84,7 +93,7 @@ class Outputs:
     def save_value(self, value: Any) -> str:
         """Write a JSON value that is too large or too private for a record, and return its digest."""
         data = json.dumps(value).encode()
-        with self.store.writing(self.path(bytes_digest(data), ".json")) as temporary:
+        with self._writing(self.path(bytes_digest(data), ".json")) as temporary:
             temporary.write_bytes(data)
         return bytes_digest(data)
 
@@ -103,6 +112,12 @@ class Outputs:
             raise Error(f"a record in {self.store.folder} has {digest!r} in place of a digest")
         return self.store.folder / "outputs" / f"{digest}{suffix}"
 
+    def _writing(self, path: Path) -> AbstractContextManager[Path]:
+        if not (ignore := path.with_name(".gitignore")).exists():
+            with self.store.writing(ignore) as temporary:
+                temporary.write_bytes(_IGNORED)
+        return self.store.writing(path)
+
     def _save_table(self, table: pa.Table) -> str:
         import pyarrow.parquet as pq
 
@@ -110,7 +125,7 @@ class Outputs:
 
         digest = tables.digest(table)
         if digest not in self._written:
-            with self.store.writing(self.path(digest)) as temporary:
+            with self._writing(self.path(digest)) as temporary:
                 pq.write_table(table, temporary, **_layout(table))
             self._written.add(digest)
         return digest

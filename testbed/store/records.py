@@ -25,9 +25,6 @@ Kind = Literal["versions", "runs", "scores", "shared"]
 log = logging.getLogger("testbed")
 
 _NAME = re.compile(r"([0-9a-f]{12})-[0-9a-f]{8}\.json")
-_IGNORED = (
-    "# Outputs are large and may quote the data. The records are enough to report and to verify.\noutputs/\n.*.tmp\n"
-)
 
 
 def new_id(identity: Any) -> str:
@@ -85,9 +82,6 @@ class Store:
         """Yield a temporary path, whose file becomes `path` only if the block succeeds."""
         if not path.parent.is_dir():
             path.parent.mkdir(parents=True, exist_ok=True)
-        if path.name != ".gitignore" and not (ignore := self.folder / ".gitignore").exists():
-            with self.writing(ignore) as temporary:
-                temporary.write_bytes(_IGNORED.encode())
         temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")
         try:
             yield temporary

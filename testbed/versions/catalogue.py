@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +20,8 @@ class Found:
     version: Record
     system: str | None = None
     run: str | None = None
+    cell: Record | None = None
+    """What the result says of the run, if it is a cell."""
 
     @property
     def id(self) -> str:
@@ -27,13 +30,8 @@ class Found:
     @property
     def systems(self) -> Record:
         """What the version's result says of each system."""
-        return dict(self.version["result"]["systems"])
-
-    @property
-    def cell(self) -> Record | None:
-        """What the result says of the run, if it is a cell."""
-        cells = self.systems[self.system].get("cells", []) if self.system else []
-        return next((cell for cell in cells if cell["run"] == self.run), None)
+        systems: Record = self.version["result"]["systems"]
+        return systems
 
     @property
     def scores(self) -> Record:
@@ -46,11 +44,16 @@ class Found:
             raise Error(
                 f"version {self.version['id']} has no system {system!r}. Choose from: {', '.join(self.systems)}."
             )
-        return replace(self, system=system, run=self.systems[system]["run"])
+        return replace(self, system=system, run=self.systems[system]["run"], cell=None)
 
     def each_system(self) -> list[Found]:
         """Return the run itself, or each system of the version."""
         return [self] if self.run else [self.of(name) for name in self.systems]
+
+    def cells(self) -> list[Found]:
+        """Return the cells of a sweep."""
+        cells = [] if self.cell else self.systems[str(self.system)].get("cells", [])
+        return [replace(self, run=cell["run"], cell=cell) for cell in cells]
 
     def record(self, store: Store) -> Record:
         """Return the run's record."""
@@ -119,8 +122,7 @@ class Catalogue:
         """Return a run in the newest version that has it."""
         for version in reversed(self.versions):
             if run in version["runs"]:
-                systems = version["result"]["systems"].items()
-                own = (name for name, system in systems if system["run"] == run)
-                swept = (name for name, system in systems if any(c["run"] == run for c in system.get("cells", [])))
-                return Found(version, next(own, None) or next(swept), run)
+                systems = Found(version).each_system()
+                cells = (cell for system in systems for cell in system.cells())
+                return next(found for found in itertools.chain(systems, cells) if found.run == run)
         raise Error(f"run {run} belongs to no whole version. Run its experiment again, which will pick it up.")

@@ -41,7 +41,7 @@ def version_changes(old: Record, new: Record) -> list[Change]:
     for name in {**before, **after}:
         if name in before and name in after:
             tables = [{**s.get("params", {}), "compare": s.get("compare", True)} for s in (before[name], after[name])]
-            changes += _parameter_changes(name, *tables, old, new)
+            changes += _parameter_changes(name, tables, old, new)
         else:
             changes.append(Change("system", name, *(s[name]["run"] if name in s else ABSENT for s in (before, after))))
     return changes
@@ -50,10 +50,10 @@ def version_changes(old: Record, new: Record) -> list[Change]:
 def run_changes(old: Found, new: Found, store: Store) -> list[Change]:
     """Return all that differs between two runs, and between the runs that they take."""
     changes = _shared_changes(old.version, new.version) + _code_changes(_code(old, store), _code(new, store))
-    changes += _parameter_changes("", parameters(old, store), parameters(new, store), old.version, new.version)
+    changes += _parameter_changes("", [parameters(old, store), parameters(new, store)], old.version, new.version)
     for name in sorted(set(upstream(old, store)) & set(upstream(new, store))):
         tables = [parameters(found.of(name), store) for found in (old, new)]
-        changes += _parameter_changes(f"input {name}", *tables, old.version, new.version)
+        changes += _parameter_changes(f"input {name}", tables, old.version, new.version)
     return changes
 
 
@@ -143,7 +143,7 @@ def _code_changes(old: Record, new: Record) -> list[Change]:
     ]
 
 
-def _parameter_changes(prefix: str, before: Record, after: Record, old: Record, new: Record) -> list[Change]:
+def _parameter_changes(prefix: str, tables: list[Record], old: Record, new: Record) -> list[Change]:
     files = [{reference["digest"]: _shown(reference) for reference in version["files"]} for version in (old, new)]
     return [
         Change(
@@ -152,7 +152,7 @@ def _parameter_changes(prefix: str, before: Record, after: Record, old: Record, 
             with_files(was, files[0]),
             with_files(now, files[1]),
         )
-        for path, was, now in differences(before, after)
+        for path, was, now in differences(tables[0], tables[1])
     ]
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import io
+import itertools
 import json
 import logging
-from collections.abc import Iterable, Sequence
-from typing import Any, TextIO
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from testbed import registry
 from testbed.errors import Error, blame
@@ -21,28 +23,24 @@ from testbed.versions.locate import Locator
 log = logging.getLogger("testbed")
 
 
-def export(found: Found, what: str, store: Store, locator: Locator, stream: TextIO, as_json: bool) -> None:
-    """Write one part of a run. A version stands for its only system; its scores are those of all its systems."""
+def export(found: Found, what: str, store: Store, locator: Locator, as_json: bool) -> Iterable[bytes]:
+    """Return one part of a run. A version stands for its only system; its scores are those of all its systems."""
     if what == "scores":
-        _write(*_scores(found, store), stream, as_json)
-        return
+        return _table(*_scores(found, store), as_json)
     run, *others = found.each_system()
     if others:
         choices = ", ".join(f"{found.version['experiment']}:{name}" for name in found.systems)
         raise Error(f"version {found.id} has several systems. Give a run's id, or one of: {choices}.")
     if what == "model":
-        _write_model(run, store, stream, as_json)
-        return
+        return [_model(run, store, as_json).encode()]
     if what not in (parts := ["output", *run.record(store)["extras"]]):
         raise Error(f"run {run.id} has no {what!r}. Choose from: {', '.join([*parts, 'scores', 'model'])}.")
     output = _output(run, store, locator)
     table = output.table if what == "output" else output.extras[what]
     if what == "output" and not as_json and (chunks := _in_own_format(run, table)) is not None:
-        stream.flush()
-        stream.buffer.writelines(chunks)
-        return
+        return chunks
     batches = (batch.to_pydict().values() for batch in table.to_batches(1 << 16))
-    _write(table.column_names, (row for columns in batches for row in zip(*columns, strict=True)), stream, as_json)
+    return _table(table.column_names, (row for columns in batches for row in zip(*columns, strict=True)), as_json)
 
 
 def _output(run: Found, store: Store, locator: Locator) -> Output:
@@ -77,7 +75,7 @@ def _scores(found: Found, store: Store) -> tuple[list[str], list[list[Any]]]:
     return [*([] if found.run else ["system"]), "unit", *columns], lines
 
 
-def _write_model(run: Found, store: Store, stream: TextIO, as_json: bool) -> None:
+def _model(run: Found, store: Store, as_json: bool) -> str:
     import tomli_w
 
     model = run.record(store).get("model")
@@ -87,9 +85,9 @@ def _write_model(run: Found, store: Store, stream: TextIO, as_json: bool) -> Non
     elif isinstance(model, str) and (model := Outputs(store).value(model)) is None:
         raise Error(f"the fitted system of run {run.id} is not in {store.folder}. Run its experiment with --force.")
     systems = with_files({**model["upstream"], run.system: model["system"]}, file_names(run.version))
-    stream.write(
-        json.dumps({"systems": systems}) + "\n" if as_json else tomli_w.dumps({"systems": _without_none(systems)})
-    )
+    if as_json:
+        return json.dumps({"systems": systems}) + "\n"
+    return tomli_w.dumps({"systems": _without_none(systems)})
 
 
 def _without_none(value: Any) -> Any:
@@ -99,12 +97,13 @@ def _without_none(value: Any) -> Any:
     return [_without_none(item) for item in value] if isinstance(value, list) else value
 
 
-def _write(columns: Sequence[str], rows: Iterable[Sequence[Any]], stream: TextIO, as_json: bool) -> None:
+def _table(columns: Sequence[str], rows: Iterable[Sequence[Any]], as_json: bool) -> Iterator[bytes]:
     if not as_json:
-        write_csv(columns, rows, stream)
+        write_csv(columns, rows, text := io.StringIO())
+        yield text.getvalue().encode()
         return
-    stream.write("[")
-    for at, row in enumerate(rows):
+    yield b"["
+    for separator, row in zip(itertools.chain(["\n"], itertools.repeat(",\n")), rows, strict=False):
         known = (None if value != value else value for value in row)
-        stream.write(("," if at else "") + "\n" + json.dumps(dict(zip(columns, known, strict=True)), default=str))
-    stream.write("\n]\n")
+        yield (separator + json.dumps(dict(zip(columns, known, strict=True)), default=str)).encode()
+    yield b"\n]\n"

@@ -74,7 +74,7 @@ def glue_listings(glue: Glue) -> list[Listing]:
         columns = ["system", "against", "measure", "old p", "new p", "finding"]
         found.append(_listing(f"{name}: significant findings", columns, findings or [["none appeared or vanished"]]))
     found.append(_listing(f"{name}: not rerun", ["system", "why"], map(list, glue.not_rerun.items())))
-    estimates = [
+    estimates: list[list[Cell]] = [
         [
             e.system,
             e.measure,

@@ -99,8 +99,7 @@ def _entry(found: Found, store: Store, shared: list[str]) -> analysis.Entry:
         units, all_rows = reported(found.version, run, store)
         return _pick(all_rows, units, shared)
 
-    system = found.systems[str(found.system)]
-    cells = [] if found.cell else [analysis.Cell(cell["params"], rows(cell["run"])) for cell in system.get("cells", [])]
+    system, cells = found.systems[str(found.system)], [analysis.Cell({}, rows(cell.id)) for cell in found.cells()]
     return analysis.Entry(rows(found.id), cells, learned=system.get("learned", False))
 
 

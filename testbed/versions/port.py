@@ -107,8 +107,7 @@ def _port(found: Found, store: Store, locator: Locator) -> tuple[Glue, dict[str,
 
 
 def _score_tables(old: Found, new: Found) -> list[tuple[Record, Record]]:
-    cells = zip(*(found.systems[str(found.system)].get("cells", []) for found in (old, new)), strict=False)
-    return [(before["scores"], after["scores"]) for before, after in cells] or [(old.scores, new.scores)]
+    return [(a.scores, b.scores) for a, b in list(zip(old.cells(), new.cells(), strict=True)) or [(old, new)]]
 
 
 def _known(tables: list[tuple[Record, Record]], measure: str) -> Pairs:

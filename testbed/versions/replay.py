@@ -11,7 +11,7 @@ from testbed.analysis import Result
 from testbed.errors import Error, blame
 from testbed.experiment.results import file_name
 from testbed.experiment.sources import Source
-from testbed.experiment.spec import Cell, Contender, Experiment
+from testbed.experiment.spec import FOLDS, Cell, Contender, Experiment
 from testbed.experiment.version import execute
 from testbed.experiment.work import Failed
 from testbed.methods import Task
@@ -82,7 +82,7 @@ class Replay:
         same = [source.digest == version["data"][key]["digest"] for key, source in data.items()]
         if self.locator.folder and len(same) > 1 and not any(same):
             raise Error(f"{self.locator.folder} holds other data: none of its files is one that this version used")
-        task: Task[Any, Any] = Task.of(with_files(version["task"], self._paths))  # type: ignore[type-abstract]
+        task: Task[Any, Any] = Task.of(with_files(version["task"], self._paths))
         tuning = {key: self._tuning(value) for key, value in version["tuning"].items()}
         return Experiment(
             name=version["experiment"],
@@ -94,7 +94,7 @@ class Replay:
             files=self._files,
             encoding=version["encoding"],
             seed=version["seed"],
-            folds=tuning.get("folds", 5),
+            folds=tuning.get("folds", FOLDS),
             train=tuning.get("train"),
             test=result.test,
             all_pairs=version["all_pairs"],

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from testbed.errors import Error
-from testbed.store import Evaluation, Outputs, Record, Store, tables
-from testbed.store.evaluations import load_units
+from testbed.experiment.results import reported
+from testbed.store import Outputs, Store, tables
 from testbed.versions.catalogue import Found
 from testbed.versions.changes import version_changes
 from testbed.versions.equivalence import equivalent
@@ -17,6 +18,7 @@ from testbed.versions.locate import Locator
 from testbed.versions.replay import Replay
 
 Status = Literal["identical", "equivalent", "unavailable", "changed"]
+Finding = tuple[Status, str]
 SEVERITY: list[Status] = ["identical", "equivalent", "unavailable", "changed"]
 
 
@@ -40,66 +42,63 @@ def verify(found: Found, store: Store, locator: Locator, restore: bool = False) 
         version = replay.execute(scratch)
         for old in found.each_system():
             name = str(old.system)
-            if version is None or name in replay.skipped:
-                status, reason = "unavailable", replay.skipped[name]
-            else:
-                status, reason = _judge(old, store, Found(version).of(name), scratch)
-                if (
-                    restore
-                    and status == "identical"
-                    and (output := Outputs(scratch).load(Found(version).of(name).record(scratch)))
-                ):
-                    Outputs(store).save(output)
-            verdicts.append(Verdict(found.version["experiment"], found.version["id"], name, old.id, status, reason))  # type: ignore[arg-type]
+            finding: Finding = "unavailable", replay.skipped.get(name, "")
+            if version is not None and name not in replay.skipped:
+                new = Found(version).of(name)
+                finding = _judge(_Side(old, store), _Side(new, scratch))
+                if restore and (record := new.record(scratch))["output"] == old.record(store)["output"]:
+                    Outputs(store).save(Outputs(scratch).need(record))
+            verdicts.append(Verdict(found.version["experiment"], found.version["id"], name, old.id, *finding))
     return verdicts
 
 
-def _judge(old: Found, store: Store, new: Found, scratch: Store) -> tuple[Status, str]:
+@dataclass(frozen=True)
+class _Side:
+    """A run, and the store that has it."""
+
+    found: Found
+    store: Store
+
+    def cells(self) -> list[_Side]:
+        return [_Side(cell, self.store) for cell in self.found.cells()]
+
+    def scores(self, measures: list[str]) -> tuple[list[str], np.ndarray]:
+        """Return the units, sorted; and the measures' values, overall and for each of those units."""
+        units, rows = reported(self.found.version, self.found.id, self.store)
+        order = sorted(range(len(units.ids)), key=units.ids.__getitem__)
+        overall = np.array([self.found.scores.get(name) for name in measures], float)
+        return sorted(units.ids), np.concatenate([overall, *(rows[name][order] for name in measures if name in rows)])
+
+
+def _judge(old: _Side, new: _Side) -> Finding:
     try:
-        findings = [_compare(before, store, after, scratch) for before, after in _paired(old, new)]
+        findings = [_compare(*pair) for pair in [(old, new), *zip(old.cells(), new.cells(), strict=True)]]
     except Error as error:
         return "unavailable", str(error)
     status, reason = max(findings, key=lambda finding: SEVERITY.index(finding[0]))
     if status == "changed":
-        causes = [str(c) for c in version_changes(old.version, new.version) if c.kind in ("code", "library")]
+        changes = version_changes(old.found.version, new.found.version)
+        causes = [str(change) for change in changes if change.kind in ("code", "library")]
         reason += f"; {', '.join(causes)}" if causes else ", with the same code and libraries"
     return status, reason
 
 
-def _paired(old: Found, new: Found) -> Iterator[tuple[Found, Found]]:
-    yield old, new
-    cells = (found.systems[str(found.system)].get("cells", []) for found in (old, new))
-    for before, after in zip(*cells, strict=False):
-        yield replace(old, run=before["run"]), replace(new, run=after["run"])
-
-
-def _compare(old: Found, store: Store, new: Found, scratch: Store) -> tuple[Status, str]:
-    before, after = old.record(store), new.record(scratch)
-    what = f"the output of cell {old.run}" if old.cell else "the output"
+def _compare(old: _Side, new: _Side) -> Finding:
+    before, after = old.found.record(old.store), new.found.record(new.store)
+    what = f"the output of cell {old.found.run}" if old.found.cell else "the output"
     if before["output"] == after["output"]:
-        return ("identical", "") if _same_scores(old, store, new, scratch) else ("changed", f"{what} scores otherwise")
-    if _close(before, store, after, scratch):
+        return ("identical", "") if _same_scores(old, new) else ("changed", f"{what} scores otherwise")
+    if kept := Outputs(old.store).load(before):
+        close = equivalent(kept.table, Outputs(new.store).need(after).table)
+    else:
+        close = tables.fingerprints_agree(before["fingerprint"], after["fingerprint"])
+    if close:
         return "equivalent", ""
-    measure = next(iter(old.scores))
-    was, now = old.scores[measure], new.scores.get(measure)
-    return "changed", f"{what} differs" + ("" if was is None or now is None else f" ({measure} {was:.4f} → {now:.4f})")
+    measure = next(iter(old.found.scores))
+    was, now = old.found.scores[measure], new.found.scores.get(measure)
+    return "changed", f"{what} differs" + ("" if None in (was, now) else f" ({measure} {was:.4f} → {now:.4f})")
 
 
-def _close(before: Record, store: Store, after: Record, scratch: Store) -> bool:
-    if (old := Outputs(store).load(before)) and (new := Outputs(scratch).load(after)):
-        return equivalent(old.table, new.table)
-    return tables.fingerprints_agree(before["fingerprint"], after["fingerprint"])
-
-
-def _same_scores(old: Found, store: Store, new: Found, scratch: Store) -> bool:
-    sides = [
-        (Evaluation.of(s.need("scores", f.version["runs"][f.run][1])), s) for f, s in ((old, store), (new, scratch))
-    ]
-    (before, _), (after, _) = sides
-    old_ids, new_ids = (load_units(s, evaluation.units).ids for evaluation, s in sides)
-    if sorted(old_ids) != sorted(new_ids):
-        return False
-    place = {id: at for at, id in enumerate(new_ids)}
-    order, columns = [place[id] for id in old_ids], before.rows.keys() & after.rows.keys() & old.scores.keys()
-    means = ([found.scores[name] or 0.0 for name in old.scores] for found in (old, new))
-    return tables.close(*means).all() and all(tables.close(before.rows[c], after.rows[c][order]).all() for c in columns)  # type: ignore[arg-type,return-value]
+def _same_scores(old: _Side, new: _Side) -> bool:
+    (old_ids, before), (new_ids, after) = (side.scores(list(old.found.scores)) for side in (old, new))
+    return old_ids == new_ids and before.shape == after.shape and bool(tables.close(before, after).all())

@@ -42,10 +42,7 @@ def cluster(toy, tmp_path_factory):
 
 def test_the_cluster_gives_the_local_result_though_a_worker_dies_and_refuses_other_code(toy, write, cluster):
     address, client, (ant, bee) = cluster
-    write(
-        "toy_pause.py",
-        "import os, time\nHOME = %d\ndef pause():\n    time.sleep(0.2 * (os.getpid() != HOME))" % os.getpid(),
-    )  # noqa: UP031
+    write("toy_pause.py", f"import os, time\ndef pause():\n    time.sleep(0.2 * (os.getpid() != {os.getpid()}))")
     toy.edit("toy_task.py", "import testbed\n", "import testbed\nimport toy_pause\n")
     toy.edit("toy_task.py", 'trace("run", os.getpid())', 'trace("run", os.getpid()); toy_pause.pause()')
     local = toy.run(SWEEP, "--runs", "local")

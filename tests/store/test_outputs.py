@@ -12,11 +12,23 @@ from testbed.versions.equivalence import equivalent
 
 TEXT = st.sampled_from(["", "a", "b", "ab", "é", "007", "7"])
 SCHEMA = pa.schema(
-    {"unit": pa.string(), "label": pa.string(), "x": pa.float64(), "n": pa.int16(), "flag": pa.bool_(), "many": pa.list_(pa.string())}
-)  # fmt: skip
+    {
+        "unit": pa.string(),
+        "label": pa.string(),
+        "x": pa.float64(),
+        "n": pa.int16(),
+        "flag": pa.bool_(),
+        "many": pa.list_(pa.string()),
+    }
+)
 ROW = st.tuples(
-    TEXT, st.none() | TEXT, st.none() | st.floats(-9, 9), st.none() | st.integers(0, 3), st.booleans(), st.lists(TEXT, max_size=2)
-)  # fmt: skip
+    TEXT,
+    st.none() | TEXT,
+    st.none() | st.floats(-9, 9),
+    st.none() | st.integers(0, 3),
+    st.booleans(),
+    st.lists(TEXT, max_size=2),
+)
 
 
 def table_of(rows):

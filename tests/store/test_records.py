@@ -19,7 +19,7 @@ def test_records_are_json_that_names_no_place_user_or_quoted_data(toy, tmp_path)
     for text in (path.read_text() for path in records):
         assert json.loads(text)["format"] == 1
         assert not any(word in text for word in (tmp_path.name, f"/{getpass.getuser()}", "private words"))
-    assert "outputs/" in (tmp_path / "runs/.gitignore").read_text().split()
+    assert (tmp_path / "runs/outputs/.gitignore").read_text().endswith("\n*\n")
 
 
 def test_two_stores_never_have_one_name_for_different_content(toy, tmp_path):
