@@ -18,17 +18,19 @@ from testbed_hashtags.voting import Evidence, vote
 from testbed_hashtags.words import stem_matrix
 
 _SAMPLED_POSTS = 200_000
-_POSTS_OF_A_TAG = (20, 1000)
+_POSTS_OF_A_TAG = (12, 1000)
 _COGNATE = 0.5
 """Above this cosine, spelling is evidence by itself."""
 _WORD_SMOOTHING, _TIME_SMOOTHING, _TIME_WEIGHT = 8000, 300, 0.75
 _MERGE, _MERGE_UNTIMED, _MERGE_ROUNDS = 0.15, 1.0, 3
-_SIMULTANEOUS = 0.8
+_SIMULTANEOUS = 0.7
 """The least overlap in time of two clusters that merge."""
 _MAJOR_TAG = 0.1
 """The share of its cluster's posts that a tag needs to speak for it."""
 _FEW_USES = 10
 """With this many uses, a tag's content counts half towards a translation."""
+_PEER_RATIO, _PEER_THRESHOLD = 3, 0.4
+"""Two languages share few words, so less is asked of a cluster's tags that differ in language and little in uses."""
 _TRANSLATIONS, _ACROSS_CLUSTERS, _VARIANT = 5, 0.75, 0.5
 
 
@@ -73,8 +75,8 @@ class _Posts:
 class Joint(Translator):
     """Link tags whose posts are alike and simultaneous, let the posts vote, and join clusters through translations."""
 
-    context: float = Field(default=0.7, ge=0, le=1, description="The weight of shared context words.")
-    links: float = Field(default=0.15, ge=0, le=1, description="The weight of shared links and mentioned accounts.")
+    context: float = Field(default=0.6, ge=0, le=1, description="The weight of shared context words.")
+    links: float = Field(default=0.25, ge=0, le=1, description="The weight of shared links and mentioned accounts.")
     cooccurrence: float = Field(default=0.15, ge=0, le=1, description="The weight of tags that are used together.")
     spelling: float = Field(default=0.5, ge=0, le=2, description="How much like spelling strengthens a link.")
     time: float = Field(
@@ -82,7 +84,9 @@ class Joint(Translator):
     )
     threshold: float = Field(default=0.15, gt=0, le=1, description="The least affinity that links two tags.")
     neighbours: int = Field(default=10, ge=1, le=100, description="The most links that a tag makes.")
-    rounds: int = Field(default=5, ge=0, le=50, description="How often the posts vote on their clusters.")
+    rounds: int = Field(
+        default=5, ge=0, le=50, description="The most rounds in which the posts vote on their clusters."
+    )
 
     @model_validator(mode="after")
     def _some_content(self) -> Self:
@@ -126,14 +130,16 @@ class Joint(Translator):
     def _translate(self, pairs: _Pairs, clusters: np.ndarray, stream: Stream) -> np.ndarray:
         """Score pairs from 0 to 1. Within a cluster, less is asked of spelling."""
         together = clusters[pairs.first] == clusters[pairs.second]
-        uses = np.minimum(stream.uses[pairs.first], stream.uses[pairs.second])
+        uses, most = np.sort([stream.uses[pairs.first], stream.uses[pairs.second]], axis=0)
         attested = replace(pairs, content=pairs.content * uses / (uses + _FEW_USES))
         scores = self._affinity(attested, np.where(together, pairs.spelling**2, _cognate(pairs.spelling)))
         scores *= np.where(together, 1, _ACROSS_CLUSTERS)
-        scores *= scores >= self.threshold
+        language, other = stream.languages[pairs.first], stream.languages[pairs.second]
+        known = (language != "") & (other != "")
+        peers = together & known & (language != other) & (uses * _PEER_RATIO >= most)
+        scores *= scores >= self.threshold * np.where(peers, _PEER_THRESHOLD, 1)
         # Two tags of one language name the same thing only if they are spelled alike, and come after translations.
-        language = stream.languages[pairs.first]
-        one_language = (language == stream.languages[pairs.second]) & (language != "")
+        one_language = known & (language == other)
         return scores * np.where(one_language, _VARIANT * (pairs.spelling > _COGNATE), 1) / (1 + 3 * self.spelling)
 
     def _merge(self, clusters: np.ndarray, pairs: _Pairs, translated: np.ndarray, posts: _Posts) -> np.ndarray:

@@ -13,7 +13,7 @@ from testbed_hashtags.words import plain
 _KEPT_FEATURES = 200
 _RARE = 5
 _BIN_WIDTHS = (0.5, 2, 8)
-_SHORTEST_SPREAD = 600.0
+_SHORTEST_SPREAD = 3600.0
 _LONGEST_SHARE = 1 / 32
 """Tags that are used all the time must not make the bins too wide to show the bursts of others."""
 

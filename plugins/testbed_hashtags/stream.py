@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -94,6 +95,7 @@ def _tag_languages(tagged: csr_array, texts: pa.Array, given: pa.Array | None, i
     return np.append(names, "")[best_columns(votes.tocsr())[0]]
 
 
+@functools.lru_cache(1024)
 def _primary(code: str | None) -> str:
     """`en-GB` and `EN` are both `en`."""
     return (code or "").strip().lower().replace("_", "-").partition("-")[0]

@@ -48,10 +48,10 @@ def surface_features(state: State, items: Items) -> list[np.ndarray]:
     numbers = numeric_columns(items)
     if missing := (state["knots"].keys() - numbers.keys()) | (state["labels"].keys() - items.categories.keys()):
         raise testbed.Error(f"the predictor was fitted on {', '.join(sorted(missing))}, which these items lack")
-    ranked = [_ranks(numbers[name], np.array(knots)) for name, knots in state["knots"].items()]
+    ranked = [_ranks(numbers[name], np.array(knots)) for name, knots in sorted(state["knots"].items())]
     marked = [
         _LABEL_SCALE * np.array([label in cell for cell in items.categories[name]])
-        for name, labels in state["labels"].items()
+        for name, labels in sorted(state["labels"].items())
         for label in labels
     ]
     return ranked + marked
