@@ -53,6 +53,8 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         return column
     if column.num_chunks == 0:
         return pa.nulls(0, column.type)
+    if column.type == pa.string():  # whose offsets end at 2 GB
+        column = column.cast(pa.large_string())
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
@@ -193,17 +195,21 @@ def first_repeat(keys: np.ndarray) -> tuple[int, int] | None:
     return int(first[group[again]]), again
 
 
+def _blank(size: int) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.nulls(size)])
+
+
 def concatenated(tables: Sequence[pa.Table]) -> pa.Table:
     """Join tables whose columns and types may differ."""
     if len(tables) == 1:
         return tables[0]
     columns = {}
     for name in dict.fromkeys(name for table in tables for name in table.column_names):
-        parts = [table[name] if name in table.column_names else pa.nulls(len(table)) for table in tables]
+        parts = [table[name] if name in table.column_names else _blank(len(table)) for table in tables]
         kinds = {part.type for part in parts} - {pa.null()} or {pa.null()}
         if len(kinds) == 1 or all(map(is_text, kinds)):
-            kind = pa.large_string() if is_text(kind := kinds.pop()) else kind
-            columns[name] = pa.chunked_array([whole(part).cast(kind) for part in parts], kind)
+            kind = kinds.pop() if len(kinds) == 1 else pa.large_string()
+            columns[name] = pa.chunked_array([chunk.cast(kind) for part in parts for chunk in part.chunks], kind)
         else:
             columns[name] = column_of([value for part in parts for value in part.to_pylist()])
     return table_of(columns)

@@ -15,8 +15,8 @@ PIECE = 4 * limits.MB
 _ARROW_CODECS = {b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
 
 
-def decompressed(path: Path) -> Iterator[bytes]:
-    """Yield the contents of a file in pieces."""
+def decompressed(path: Path, size: int | None = None) -> Iterator[bytes]:
+    """Yield the contents of a file in pieces of this size, or of the usual one."""
     try:
         file = path.open("rb")
     except FileNotFoundError:
@@ -25,7 +25,7 @@ def decompressed(path: Path) -> Iterator[bytes]:
         raise InputError(f"cannot be read: {error.strerror}", path) from None
     with file:
         try:
-            yield from _pieces(file, path)
+            yield from _pieces(file, path, size or PIECE)
         except (InputError, MemoryError):
             raise
         except Exception as error:  # each codec has errors of its own
@@ -38,9 +38,9 @@ def check_expansion(size: int, compressed: int, path: Path) -> None:
         raise InputError(f"expands more than {limits.EXPANSION} times; if that is meant, decompress it first", path)
 
 
-def _pieces(file: io.BufferedReader, path: Path) -> Iterator[bytes]:
+def _pieces(file: io.BufferedReader, path: Path, piece_size: int) -> Iterator[bytes]:
     stream, size = _decoder(file, path), 0
-    while piece := stream.read(PIECE):
+    while piece := stream.read(piece_size):
         if not size and piece[257:263] in (b"ustar\0", b"ustar "):
             raise InputError("this is a tar archive; unpack it first", path)
         size += len(piece)

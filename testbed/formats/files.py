@@ -80,9 +80,9 @@ class Input:
     It comes in pieces, decompressed. Text comes as UTF-8 with no mark and with line feeds. `head` is the first piece.
     """
 
-    def __init__(self, path: str | os.PathLike[str], encoding: str = "utf-8") -> None:
+    def __init__(self, path: str | os.PathLike[str], encoding: str = "utf-8", piece_size: int | None = None) -> None:
         self.path = Path(path)
-        pieces = decompressed(self.path)
+        pieces = decompressed(self.path, piece_size)
         self.head = next(pieces, b"")
         self.is_text = not self.head.startswith((PARQUET, *WORKBOOKS))
         if self.is_text:

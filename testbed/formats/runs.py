@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from testbed.errors import InputError
 from testbed.formats.arrays import strings, to_arrow, to_bytes, to_numpy
-from testbed.formats.columns import WHITE_SPACE, first_repeat, matches, shown, text_of
+from testbed.formats.columns import WHITE_SPACE, first_repeat, matches, shown, text_of, whole
 from testbed.formats.ranking import Run
 from testbed.formats.tables import Table
 from testbed.formats.triples import Form, read_triples
@@ -37,22 +37,40 @@ def read_run(source: Any, encoding: str = "utf-8") -> Run:
     is_nested = isinstance(source, Mapping) and all(isinstance(docs, Mapping) for docs in source.values())
     if is_nested and not any(source.values()):
         return Run.from_dict(source)
-    table = read_triples(source, FORM, encoding)
-    run = Run.from_columns(table.data["topic"], table.data["doc"], to_numpy(table.data["score"]))
-    if first_repeat(run.rows * np.int64(len(run.ids)) + run.docs):
-        raise _duplicate(table)
+    entries = _entries(read_triples(source, FORM, encoding))
+    pa.default_memory_pool().release_unused()  # the text of the file, for NumPy to use
+    run = Run.ranked(*entries)
     if is_nested and not all(source.values()):
         return run.select(list(dict.fromkeys([*map(text_of, source), *run.topics])))
     return run
 
 
-def _duplicate(table: Table) -> InputError:
-    topics, docs = table.column("topic"), table.column("doc")
-    rows, codes = (to_numpy(pc.dictionary_encode(column).indices) for column in (topics, docs))
-    first, again = first_repeat(rows * np.int64(len(docs)) + codes) or (0, 0)
-    return table.repeated(
-        first, again, f"document {shown(docs[again].as_py())} of topic {shown(topics[again].as_py())}"
+def _entries(table: Table) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray, pa.Array]:
+    """Return what `Run.ranked` takes, having checked that no document stands twice in a ranking."""
+    topics, docs = table.data["topic"].combine_chunks(), table.column("doc")
+    rows, codes = to_numpy(topics.indices), _places(docs)
+    pa.default_memory_pool().release_unused()
+    if repeat := first_repeat(rows * np.int64(len(docs)) + codes):
+        doc, topic = shown(docs[repeat[0]].as_py()), shown(topics[repeat[0]].as_py())
+        raise table.repeated(*repeat, f"document {doc} of topic {topic}")
+    examples = np.empty(codes.max() + 1, np.int32)
+    examples[codes] = np.arange(len(codes), dtype=np.int32)
+    return (
+        topics.dictionary.to_pylist(),
+        rows,
+        codes,
+        to_numpy(table.data["score"]),
+        whole(docs.take(to_arrow(examples))),
     )
+
+
+def _places(docs: pa.Array) -> np.ndarray:
+    """Return each id's place among the distinct ones, descending."""
+    sample = docs[:50_000]
+    if len(pc.unique(sample)) < len(sample) / 2:  # hashing is quick, but where ids seldom repeat it doubles the memory
+        encoded = pc.dictionary_encode(docs)
+        return _places(encoded.dictionary)[to_numpy(encoded.indices)]
+    return to_numpy(pc.rank(docs, "descending", tiebreaker="dense")).astype(np.int32) - 1
 
 
 def write_run(run: Run, name: str = "testbed") -> Iterator[bytes]:

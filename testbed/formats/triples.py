@@ -28,6 +28,7 @@ from testbed.formats.tables import Table
 
 TOPIC_NAMES = ("qid", "query_id", "topic_id", "unit", "query")
 DOC_NAMES = ("docno", "doc_id", "corpus_id", "document_id", "document", "pid")
+_PIECE = 1 << 19  # splitting lines takes ten times their memory
 _FIRST_LINE = re.compile(rb"(?m)^[ \t]*+([^#\s].{0,1000})")
 
 
@@ -75,7 +76,7 @@ def _blocks(source: Any, form: Form, encoding: str) -> Iterator[Block]:
         yield from (_TripleBlock(None, names, block.parse) for block in blocks_of(source, names, encoding))
         return
     for path in files_of(source):
-        file = Input(path, encoding)
+        file = Input(path, encoding, _PIECE)
         if is_json(file):
             yield from (_TripleBlock(path, names, parse) for parse in _json_parsers(file, form))
         elif not file.is_text or _has_header(file, names):
@@ -146,7 +147,7 @@ def _parse(chunk: Chunk, form: Form, separator: bytes, width: int) -> Parsed:
         topics, docs, values = (pieces.take(to_arrow(starts + 2 * place)) for place in (0, doc, value))
         if b"\xef\xbb\xbf" in chunk.data:  # the marks of files that were joined
             topics = pc.utf8_ltrim(topics, "\ufeff")
-        return _triples(tidy(topics), tidy(docs), values, form.value), chunk.first + rows
+        return _triples(tidy(topics), tidy(docs), values, form.value), (chunk.first + rows).astype(np.uint32)
     except BadCell as bad:
         raise error_at(bad.cause, chunk.path, chunk.first + rows[bad.row]) from None
 
@@ -165,4 +166,4 @@ def _triples(topics: pa.Array, docs: pa.Array, written: pa.Array, name: str) -> 
     if not (finite := np.isfinite(values)).all():
         row = int(finite.argmin())
         raise bad(row, f"the {name} must be a finite number, not {text_of(written[row].as_py()) or 'nan'}")
-    return table_of({"topic": topics, "doc": docs, name: to_arrow(values)})
+    return table_of({"topic": pc.dictionary_encode(topics), "doc": docs, name: to_arrow(values)})

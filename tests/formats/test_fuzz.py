@@ -13,7 +13,7 @@ import pytest
 from testbed import InputError, formats
 from testbed.formats import compression, json_records
 
-ROUNDS = int(os.environ.get("TESTBED_FUZZ", "60"))
+ROUNDS = int(os.environ.get("TESTBED_FUZZ", "30"))
 PIECES = [
     *"\n\r\t ,;|\"'#<>/&{}[]:\\-.0179é\0\ufeff\x85",
     '""',

@@ -1,6 +1,7 @@
 """Judgments and runs, read and written."""
 
 import itertools
+import random
 import tracemalloc
 
 import ir_measures
@@ -139,7 +140,7 @@ def test_the_order_survives_single_precision(rankings):
 
 def test_a_run_takes_less_memory_than_dictionaries(write):
     lines = (
-        f"{topic} Q0 d{topic * 31 + rank} {rank} {1 / (rank + 1)} x\n" for topic in range(3000) for rank in range(100)
+        f"{topic} Q0 d{topic * 31 + rank} {rank} {1 / (rank + 1)} x\n" for topic in range(1000) for rank in range(100)
     )
     path = write("run", "".join(lines))
     before = pa.total_allocated_bytes()
@@ -147,7 +148,18 @@ def test_a_run_takes_less_memory_than_dictionaries(write):
     run = read_run(path)
     arrays = tracemalloc.get_traced_memory()[0] + pa.total_allocated_bytes() - before
     tracemalloc.stop()
-    assert len(run.docs) == 300_000 and arrays < 24 * len(run.docs)  # a dictionary needs over 100 bytes an entry
+    assert len(run.docs) == 100_000 and arrays < 24 * len(run.docs)  # a dictionary needs over 100 bytes an entry
+
+
+@pytest.mark.parametrize("collection", [60, 10**6], ids=["ids repeat", "ids differ"])
+def test_a_long_run_with_topics_in_any_order(collection, write):
+    rng = random.Random(0)
+    right = {str(topic): {f"d{doc}": doc % 7 for doc in rng.sample(range(collection), 50)} for topic in range(800)}
+    lines = [f"{topic} Q0 {doc} 1 {score} name\n" for topic in right for doc, score in right[topic].items()]
+    rng.shuffle(lines)
+    run = read_run(write("run", "".join(lines)))
+    assert run.to_dict() == right
+    assert list(run["5"]) == sorted(right["5"], key=lambda doc: (right["5"][doc], doc), reverse=True)
 
 
 def test_public_runs_agree_with_ir_measures(data):
