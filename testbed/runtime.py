@@ -25,7 +25,8 @@ def cache_folder() -> Path:
     """Return the folder for what can be computed again. `TESTBED_CACHE` moves it."""
     import platformdirs
 
-    return Path(os.environ.get("TESTBED_CACHE") or platformdirs.user_cache_path("ir-testbed")).absolute()
+    moved = os.environ.get("TESTBED_CACHE")  # a folder of our own in it, since `gc` empties that
+    return Path(moved, "ir-testbed").absolute() if moved else platformdirs.user_cache_path("ir-testbed")
 
 
 def thread_count() -> int:

@@ -3,13 +3,14 @@
 from typing import ClassVar
 
 import testbed
-from testbed_text.words import words
+from testbed_text.words import BREAKS, words
 
 
 class Simple(testbed.Tokenizer):
     """Lower-case words, with no stop list and no stemming."""
 
     by_word: ClassVar[bool] = True
+    breaks: ClassVar[str] = BREAKS
 
     def tokenize(self, text: str) -> list[str]:
         return words(text)

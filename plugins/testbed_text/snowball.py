@@ -7,7 +7,7 @@ import Stemmer
 from pydantic import Field, field_validator
 
 import testbed
-from testbed_text.words import stems, words
+from testbed_text.words import BREAKS, stems, words
 
 # These stemmers drop an apostrophe's suffix themselves. In other languages it parts two words, as in l'école.
 _KNOW_APOSTROPHES = {"english", "turkish"}
@@ -17,6 +17,7 @@ class Snowball(testbed.Tokenizer):
     """Lower-case words, stemmed for one of Snowball's languages."""
 
     by_word: ClassVar[bool] = True
+    breaks: ClassVar[str] = BREAKS
 
     language: str = Field(default="english", description="One of Snowball's languages, such as dutch, or porter.")
     stop_words: tuple[str, ...] = Field(default=(), description="Words to drop before stemming.")

@@ -1,6 +1,9 @@
 """Options that several commands share, a plugin's commands too."""
 
+import re
+import sys
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -33,3 +36,12 @@ def method(text: str) -> Any:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         example = '{name="bm25", k1=0.9}'
         raise Error(f"{text:.200} is not an inline TOML table such as {example}: {error}") from None
+
+
+def write_bytes(chunks: Iterable[bytes]) -> None:
+    """Write whole lines to standard output: as they are or, on a terminal, with control characters spelled out."""
+    sys.stdout.flush()
+    if sys.stdout.isatty():
+        control = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
+        chunks = (control.sub(lambda found: b"\\x%02x" % found[0][-1], chunk) for chunk in chunks)
+    sys.stdout.buffer.writelines(chunks)

@@ -1,7 +1,6 @@
 """`search`, `eval`, `fuse` and `explain`: retrieval on files, with no experiment and no store."""
 
 import json
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -186,7 +185,7 @@ def _write(run: "Run", name: str, as_json: bool) -> None:
     if as_json:
         print(json.dumps(run.to_dict()))
     else:
-        sys.stdout.buffer.writelines(formats.write_run(run, name))
+        options.write_bytes(formats.write_run(run, name))
 
 
 COMMANDS = {"search": search, "eval": evaluate, "fuse": fuse, "explain": explain}

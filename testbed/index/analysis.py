@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import string
 import threading
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -45,7 +46,7 @@ class Encoder:
                 derived = self.tokenizer.derive(self._base.encode(texts))
             codes, offsets = self._number(derived.terms)[derived.codes], derived.offsets
         elif self.tokenizer.by_word:
-            words = split(texts)
+            words = split(texts, self.tokenizer)
             codes, offsets = expand(words, *self._look_up(words.terms))
         else:
             codes, offsets = tokenize(self.tokenizer, texts, self._number)
@@ -93,12 +94,13 @@ def tokenize(
     return number(terms), offsets_of(sizes)
 
 
-def split(texts: pa.Array) -> Tokens:
-    """Split texts at ASCII white space. The terms of the result are the distinct words."""
-    data, bounds = to_bytes(texts)
-    starts, ends, offsets = _word_spans(data, bounds)
+def split(texts: pa.Array, tokenizer: Tokenizer) -> Tokens:
+    """Split texts at ASCII white space and at the tokenizer's breaks. The result's terms are the distinct words."""
+    (data, bounds), breaks = to_bytes(texts), np.zeros(256, np.uint8)
+    breaks[list((string.whitespace + tokenizer.breaks).encode("ascii", "ignore"))] = 1
+    edges, offsets = _word_edges(data, bounds, breaks)
     words = Interner()
-    codes = words.add_spans(data, starts, ends)
+    codes = words.add_spans(data, edges, 2)
     return Tokens(words.strings(), codes, offsets)
 
 
@@ -115,24 +117,20 @@ def _appended(values: np.ndarray, used: int, more: np.ndarray) -> np.ndarray:
 
 
 @njit(nogil=True, cache=True)
-def _word_spans(data: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    room = (bounds[-1] - bounds[0]) // 2 + len(bounds) + 1
-    starts, ends, offsets = np.empty(room, np.int64), np.empty(room, np.int64), np.zeros(len(bounds), np.int64)
-    words = 0
+def _word_edges(data: np.ndarray, bounds: np.ndarray, breaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return where each word starts and ends, in turn, and the number of words before each text."""
+    edges, offsets = np.empty(bounds[-1] - bounds[0] + 2 * len(bounds), np.int64), np.zeros(len(bounds), np.int64)
+    count = np.uint64(0)
     for text in range(len(bounds) - 1):
-        inside = False
-        starts[words] = bounds[text]
-        for i in range(bounds[text], bounds[text + 1]):  # without a branch, which word ends would defeat
-            byte = data[np.uint64(i)]
-            space = (byte == 32) | ((byte >= 9) & (byte <= 13))
-            ends[np.uint64(words)] = i
-            words += inside & space
-            starts[np.uint64(words + (not space))] = i + 1
-            inside = not space
-        ends[words] = bounds[text + 1]
-        words += inside
-        offsets[text + 1] = words
-    return starts[:words], ends[:words], offsets
+        before = np.uint8(1)
+        for i in range(np.uint64(bounds[text]), np.uint64(bounds[text + 1])):  # without a branch to mispredict
+            edges[count] = i
+            count += np.uint64(breaks[data[i]] ^ before)
+            before = breaks[data[i]]
+        edges[count] = bounds[text + 1]
+        count += np.uint64(not before)
+        offsets[text + 1] = np.int64(count) // 2
+    return edges[:count], offsets
 
 
 @njit(nogil=True, cache=True)

@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from testbed import formats, runtime
 from testbed.errors import InputError
-from testbed.index.fields import DEFAULT_FIELDS
+from testbed.index.fields import DEFAULT_FIELDS, stored_names
 from testbed.index.index import Index, is_whole
 from testbed.index.merge import merge
 from testbed.index.parts import Part, count_part
@@ -81,7 +81,7 @@ def _check(parts: Sequence[Part], fields: Sequence[str] | None, path: str | Path
     if not sum(part.documents for part in parts):
         raise InputError("there are no documents", path)
     present = {field for part in parts for block in part.blocks for field in block.fields}
-    missing = [field for field in fields or () if field not in present]
+    missing = [field for field in fields or () if not stored_names([field], present)]
     if missing or (fields is None and present.isdisjoint(DEFAULT_FIELDS)):
         wanted = repr(missing[0]) if missing else "'title' or 'text'"
         have = ", ".join(sorted(present))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from testbed.errors import Error
-from testbed.formats import atomic_write
+from testbed.formats import atomic_write, document_field
 from testbed.formats.arrays import strings, to_arrow
 
 DEFAULT_FIELDS = ("title", "text")
@@ -47,10 +47,16 @@ def take(column: pa.ChunkedArray, rows: np.ndarray) -> pa.Array:
     return pa.concat_arrays(pieces).take(to_arrow(np.argsort(order)))
 
 
+def stored_names(fields: Sequence[str], present: Collection[str]) -> list[str]:
+    """Return those of the fields that are present, under the names that the readers gave them."""
+    names = (field if field in present else document_field(field) for field in fields)
+    return [name for name in dict.fromkeys(names) if name in present]
+
+
 def joined(table: pa.Table, fields: Sequence[str]) -> pa.ChunkedArray | pa.Array:
     """Return the text that is searched: the fields, a line each."""
     empty, newline = strings(["", "\n"])
-    columns = [pc.coalesce(_as_text(table[name], name), empty) for name in fields if name in table.column_names]
+    columns = [pc.coalesce(_as_text(table[name], name), empty) for name in stored_names(fields, table.column_names)]
     if len(columns) > 1:
         return pc.binary_join_element_wise(*columns, newline)
     return columns[0] if columns else pa.repeat(empty, len(table))

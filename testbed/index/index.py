@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -70,7 +71,7 @@ class Index:
         self._words = Lexicon(arrays["word_hashes"], arrays["word_data"], arrays["word_offsets"])
         self._remembered: dict[Hashable, Any] = {}
         self.fields: list[str] = self._layout["fields"]
-        self.searched = [field for field in searched if field in self.fields]
+        self.searched = fields.stored_names(searched, self.fields)
         self.segments = [Segment.open(folder / name, start) for name, start in self._layout["segments"].items()]
         self.ids, self.terms = from_bytes(arrays["id_data"], arrays["id_offsets"]), self._lexicon.strings()
         self.lengths, self.distinct, self.df, self.cf = (arrays[name] for name in ("lengths", "distinct", "df", "cf"))
@@ -107,7 +108,7 @@ class Index:
                 used, codes = np.unique(tokens.codes, return_inverse=True)
                 return self._lexicon.find(tokens.terms.take(to_arrow(used)))[codes], tokens.offsets
 
-        done = list(in_threads(encode, [texts[start:stop] for start, stop in zip(cuts, cuts[1:], strict=False)]))
+        done = list(in_threads(encode, [texts[start:stop] for start, stop in pairwise(cuts)]))
         sizes = np.concatenate([np.diff(offsets) for _, offsets in done])
         return Tokens(self.terms, np.concatenate([codes for codes, _ in done]), offsets_of(sizes))
 
@@ -200,7 +201,7 @@ class Index:
 
     def _encode_words(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """Look the words up among the collection's, and tokenize only the others."""
-        words = analysis.split(texts)
+        words = analysis.split(texts, self.tokenizer)
         found, offsets = self._words.find(words.terms), self._arrays["word_term_offsets"]
         known, new = found[found >= 0], np.flatnonzero(found < 0)
         sizes = offsets[known + 1] - offsets[known]

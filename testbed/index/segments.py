@@ -6,6 +6,7 @@ is evaluated once for each value and not for each posting.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,7 @@ from numba import njit
 
 from testbed.formats.arrays import frozen
 from testbed.index import storage
+from testbed.runtime import in_threads
 
 MOST_DOCUMENTS = 1 << 16
 MOST_POSTINGS = 1 << 23
@@ -82,17 +84,29 @@ def write_segment(
     shape_classes: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Invert documents and write them. Return the segment's terms, with their document and token counts."""
-    storage.save(folder, doc_offsets=doc_offsets, doc_terms=doc_terms, doc_counts=doc_counts)
-    df = np.bincount(doc_terms)
-    terms = np.flatnonzero(df).astype(np.int32)
-    ends = np.cumsum(df, dtype=np.int32)
+    df, cf = _frequencies(doc_terms, doc_counts, int(doc_terms.max(initial=-1)) + 1)
+    terms, ends = np.flatnonzero(df).astype(np.int32), np.cumsum(df, dtype=np.int32)
     offsets = np.append(np.int32(0), ends[terms])
-    docs, counts = _invert(doc_offsets, doc_terms, doc_counts, ends - df.astype(np.int32))
-    storage.save(folder, terms=terms, offsets=offsets, docs=docs, shape_classes=shape_classes)
-    for name, classes in ("by_count", np.zeros_like(length_classes)), ("by_length", length_classes):
+    docs, counts = np.empty(len(doc_terms), np.uint16), np.empty(len(doc_terms), np.int32)
+
+    def save_coding(name: str, classes: np.ndarray) -> None:
         coding = _coding(offsets, docs, counts, classes)
         storage.save(folder, **{f"{name}_{field}": values for field, values in coding._asdict().items()})
-    return terms, df[terms], np.add.reduceat(counts, offsets[:-1], dtype=np.int64)
+
+    _side_by_side(
+        lambda: _invert(doc_offsets, doc_terms, doc_counts, ends - df, docs, counts),
+        lambda: storage.save(folder, doc_offsets=doc_offsets, doc_terms=doc_terms, doc_counts=doc_counts),
+    )
+    _side_by_side(
+        lambda: save_coding("by_length", length_classes),
+        lambda: save_coding("by_count", np.zeros_like(length_classes)),
+        lambda: storage.save(folder, terms=terms, offsets=offsets, docs=docs, shape_classes=shape_classes),
+    )
+    return terms, df[terms], cf[terms]
+
+
+def _side_by_side(*steps: Callable[[], None]) -> None:
+    list(in_threads(lambda step: step(), steps))
 
 
 def _coding(offsets: np.ndarray, docs: np.ndarray, counts: np.ndarray, classes: np.ndarray) -> Coding:
@@ -101,17 +115,29 @@ def _coding(offsets: np.ndarray, docs: np.ndarray, counts: np.ndarray, classes: 
 
 
 @njit(nogil=True, cache=True)
+def _frequencies(terms: np.ndarray, counts: np.ndarray, vocabulary: int) -> tuple[np.ndarray, np.ndarray]:
+    df, cf = np.zeros(vocabulary, np.int32), np.zeros(vocabulary, np.int64)
+    for i in range(len(terms)):
+        df[terms[i]] += 1
+        cf[terms[i]] += counts[i]
+    return df, cf
+
+
+@njit(nogil=True, cache=True)
 def _invert(
-    doc_offsets: np.ndarray, doc_terms: np.ndarray, doc_counts: np.ndarray, next_free: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+    doc_offsets: np.ndarray,
+    doc_terms: np.ndarray,
+    doc_counts: np.ndarray,
+    next_free: np.ndarray,
+    docs: np.ndarray,
+    counts: np.ndarray,
+) -> None:
     """A counting sort by term. `next_free` starts as the position of each term's first posting."""
-    docs, counts = np.empty(len(doc_terms), np.uint16), np.empty(len(doc_terms), np.int32)
     for doc in range(len(doc_offsets) - 1):
         for i in range(doc_offsets[doc], doc_offsets[doc + 1]):
             at = next_free[doc_terms[i]]
             next_free[doc_terms[i]] = at + 1
             docs[at], counts[at] = doc, doc_counts[i]
-    return docs, counts
 
 
 @njit(nogil=True, cache=True)
@@ -132,10 +158,10 @@ def _code(
         first = values
         for p in range(offsets[term], offsets[term + 1]):
             cell = first_cell[classes[docs[p]]] + counts[p]
-            if latest[cell] < first:
-                latest[cell] = values
-                value_counts[values], value_classes[values] = counts[p], classes[docs[p]]
-                values += 1
+            new = latest[cell] < first
+            latest[cell] = values if new else latest[cell]
+            value_counts[values], value_classes[values] = counts[p], classes[docs[p]]  # overwritten unless new
+            values += new
             codes[p] = latest[cell] - first
         value_offsets[term + 1] = values
     return codes, value_offsets, value_counts[:values], value_classes[:values]

@@ -10,29 +10,31 @@ from numba import njit
 
 from testbed.formats.arrays import from_bytes, frozen, to_arrow, to_bytes
 
+u64 = np.uint64
+_inlined = njit(forceinline=True, _nrt=False)  # counting references to the arrays would cost more than the work
+
 
 class Interner:
     """Gives each distinct string a number, in order of arrival."""
 
     def __init__(self) -> None:
         self.size = 0
-        self._slots = np.zeros(0, np.int32)
+        self._slots = np.zeros((0, 2), np.uint64)  # a hash and its string's number plus one, or zeros
         self._hashes = np.zeros(0, np.uint64)
         self._offsets = np.zeros(1, np.int64)
         self._bytes = np.zeros(0, np.uint8)
 
     def add(self, texts: pa.Array) -> np.ndarray:
         """Return the number of each text."""
-        data, offsets = to_bytes(texts)
-        return self.add_spans(data, offsets[:-1], offsets[1:])
+        return self.add_spans(*to_bytes(texts), 1)
 
-    def add_spans(self, data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """Return the number of each `data[start:end]`."""
-        numbers, done = np.empty(len(starts), np.int32), 0
-        while done < len(starts):
-            self._make_room(int(ends[done] - starts[done]), len(starts) // 16)
+    def add_spans(self, data: np.ndarray, edges: np.ndarray, step: int) -> np.ndarray:
+        """Return the number of each `data[edges[i] : edges[i + 1]]`, for every `step`th `i`."""
+        numbers, done = np.empty((len(edges) + step - 2) // step, np.int32), 0
+        while done < len(numbers):
+            self._make_room(int(edges[step * done + 1] - edges[step * done]), len(numbers) // 16)
             table = self._slots, self._hashes, self._offsets, self._bytes
-            done, self.size = _intern(data, frozen(starts), frozen(ends), numbers, done, self.size, *table)
+            done, self.size = _intern(data, frozen(edges), step, numbers, done, self.size, *table)
         return numbers
 
     def strings(self) -> pa.LargeStringArray:
@@ -51,9 +53,10 @@ class Interner:
 
     def _make_room(self, length: int, expected: int) -> None:
         if self.size == len(self._hashes):
-            capacity = 1 << max(2 * self.size, expected, 16).bit_length()
+            capacity = 1 << max(self.size, expected, 16).bit_length()
             self._hashes, self._offsets = grown(self._hashes, capacity), grown(self._offsets, capacity + 1)
-            self._slots = _slots_for(self._hashes[: self.size], 2 * capacity)
+            self._slots = np.zeros((2 * capacity, 2), np.uint64)
+            _fill_slots(self._slots, self._hashes[: self.size])
         if (needed := int(self._offsets[self.size]) + length) > len(self._bytes):
             self._bytes = grown(self._bytes, max(2 * needed, 8 * len(self._hashes)))
 
@@ -81,33 +84,52 @@ def grown(values: np.ndarray, size: int) -> np.ndarray:
     return longer
 
 
-@njit(cache=True)
+@_inlined
+def _eight(data: np.ndarray, start: int, end: int) -> np.uint64:
+    """Return the first eight bytes of a span as one number, with zeros past its end."""
+    value = u64(0)
+    if start + 8 > len(data):
+        for i in range(end - start):
+            value |= u64(data[start + i]) << u64(8 * i)
+        return value
+    for i in range(8):  # compiled to a single load
+        value |= u64(data[u64(start) + u64(i)]) << u64(8 * i)
+    bits = u64(4 * min(end - start, 8))
+    return value & ((u64(1) << bits << bits) - u64(1))
+
+
+@_inlined
+def _mix(value: np.uint64) -> np.uint64:
+    """Spread the bits evenly, one to one."""
+    value = (value ^ (value >> u64(31))) * u64(0x9E3779B97F4A7C15)
+    value = (value ^ (value >> u64(32))) * u64(0xD6E8FEB86659FD93)
+    return value ^ (value >> u64(32))
+
+
+@_inlined
 def _hash(data: np.ndarray, start: int, end: int) -> np.uint64:
-    """FNV-1a, with a last mix so that the high and the low bits are both even."""
-    value = np.uint64(0xCBF29CE484222325)
-    for i in range(np.uint64(start), np.uint64(end)):
-        value = (value ^ data[i]) * np.uint64(0x100000001B3)
-    value = (value ^ (value >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    return value ^ (value >> np.uint64(32))
+    """A string of under eight bytes shares its hash with no other, so it needs no comparison."""
+    value = _eight(data, start, end)
+    if end - start < 8:
+        return _mix(value | u64(end - start) << u64(56))
+    for at in range(start + 8, end, 8):
+        value = _mix(value) ^ _eight(data, at, end)
+    return _mix(_mix(value + u64(end - start)) | u64(1) << u64(63))
 
 
-@njit(cache=True)
+@_inlined
 def _equal(data: np.ndarray, start: int, end: int, stored: np.ndarray, first: int, last: int) -> bool:
-    if end - start != last - first:
-        return False
-    difference = 0
-    for i in range(end - start):
-        difference |= data[np.uint64(start + i)] ^ stored[np.uint64(first + i)]
-        if difference:
-            break
+    difference = u64(end - start) ^ u64(last - first)
+    for i in range(0, min(end - start, last - first), 8):
+        difference |= _eight(data, start + i, end) ^ _eight(stored, first + i, last)
     return difference == 0
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True, _nrt=False)
 def _intern(
     data: np.ndarray,
-    starts: np.ndarray,
-    ends: np.ndarray,
+    edges: np.ndarray,
+    step: int,
     numbers: np.ndarray,
     done: int,
     size: int,
@@ -117,37 +139,39 @@ def _intern(
     stored: np.ndarray,
 ) -> tuple[int, int]:
     """Number the spans from `done` on, by linear probing, until the table is full. Return the progress and its size."""
-    mask = len(slots) - 1
-    for span in range(done, len(starts)):
-        start, end = starts[span], ends[span]
+    mask = u64(len(slots) - 1)
+    for span in range(done, len(numbers)):
+        start, end = edges[u64(step * span)], edges[u64(step * span + 1)]
         hashed = _hash(data, start, end)
-        slot = np.int64(hashed) & mask
-        while slots[slot] >= 0:
-            number = slots[slot]
-            if hashes[number] == hashed and _equal(data, start, end, stored, offsets[number], offsets[number + 1]):
+        slot = hashed & mask
+        while slots[slot, 1]:
+            after = np.int64(slots[slot, 1])
+            if slots[slot, 0] == hashed and (
+                end - start < 8 or _equal(data, start, end, stored, offsets[after - 1], offsets[after])
+            ):
                 break
-            slot = (slot + 1) & mask
-        if slots[slot] < 0:
+            slot = (slot + u64(1)) & mask
+        if not slots[slot, 1]:
             used = offsets[size]
             if size == len(hashes) or used + end - start > len(stored):
                 return span, size
             for i in range(end - start):
                 stored[used + i] = data[start + i]
-            slots[slot], hashes[size], offsets[size + 1] = size, hashed, used + end - start
+            hashes[size], offsets[size + 1] = hashed, used + end - start
             size += 1
-        numbers[span] = slots[slot]
-    return len(starts), size
+            slots[slot, 0], slots[slot, 1] = hashed, size
+        numbers[u64(span)] = np.int64(slots[slot, 1]) - 1
+    return len(numbers), size
 
 
 @njit(nogil=True, cache=True)
-def _slots_for(hashes: np.ndarray, count: int) -> np.ndarray:
-    slots = np.full(count, -1, np.int32)
+def _fill_slots(slots: np.ndarray, hashes: np.ndarray) -> None:
+    mask = u64(len(slots) - 1)
     for number in range(len(hashes)):
-        slot = np.int64(hashes[number]) & (count - 1)
-        while slots[slot] >= 0:
-            slot = (slot + 1) & (count - 1)
-        slots[slot] = number
-    return slots
+        slot = hashes[number] & mask
+        while slots[slot, 1]:
+            slot = (slot + u64(1)) & mask
+        slots[slot, 0], slots[slot, 1] = hashes[number], number + 1
 
 
 @njit(nogil=True, cache=True)

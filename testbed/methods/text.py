@@ -33,6 +33,8 @@ class Tokenizer(Method):
 
     by_word: ClassVar[bool] = False
     """Declares that a text's terms are those of its white-space-separated words in turn. Each is then seen once."""
+    breaks: ClassVar[str] = ""
+    """With `by_word`, declares ASCII characters that it treats just as white space. That leaves fewer words to see."""
 
     @abstractmethod
     def tokenize(self, text: str) -> list[str]:

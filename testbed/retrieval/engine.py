@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import functools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,7 +20,8 @@ from testbed.retrieval.formulas import Formula, NotFinite
 from testbed.runtime import in_threads, progress, thread_count
 
 _MOST_VALUES = 1 << 23  # in any one table of a batch of queries: gains, scores with no match, or results
-_POSTINGS_IN_A_JOB = 1 << 22
+_SUMS_IN_A_JOB = 1 << 22
+_POSTINGS_WORTH_A_THREAD = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -117,46 +119,44 @@ class _Search:
         skip, clock, latest, ticks = self.limits
         limits = kernel.Limits(skip[first:], clock[first:], latest[first:], ticks)
         cost = int((works[0].ends - works[0].starts)[works[0].slots].sum()) + 2 * count * segment.size
-        jobs = min(count, max(cost // _POSTINGS_IN_A_JOB, thread_count() if cost > 1 << 18 else 1))
+        threads = thread_count() if cost > _POSTINGS_WORTH_A_THREAD else 1
+        jobs = min(count, threads * math.ceil(len(works) * count * segment.size / _SUMS_IN_A_JOB / threads))
         cuts = np.linspace(0, count, jobs + 1).astype(int).tolist()
-        if type(self.ranker).finish is SumRanker.finish:
-            job = functools.partial(kernel.rank_queries, works[0], limits, best, segment.start)
-        else:
-            job = functools.partial(self._finish, works, limits, best, segment, first)
-        list(in_threads(lambda span: job(*span), list(zip(cuts, cuts[1:], strict=False))))
 
-    def _finish(
-        self,
-        works: Sequence[kernel.Work],
-        limits: kernel.Limits,
-        best: kernel.Best,
-        segment: Segment,
-        batch: int,
-        first: int,
-        last: int,
-    ) -> None:
-        """Take the sums of a few queries at a time through the ranker's `finish`."""
-        step, all_docs = max(gains.VALUES_AT_ONCE // segment.size, 1), segment.start + np.arange(segment.size)
-        space, of_all = np.empty((len(works), step, segment.size)), self.index.stats(docs=all_docs[None])
-        for start in range(first, last, step):
-            sums = space[:, : min(step, last - start)]
+        def job(span: tuple[int, int]) -> None:
+            room = np.empty((len(works), span[1] - span[0], segment.size))
+            if type(self.ranker).finish is SumRanker.finish:
+                kernel.rank_queries(works[0], limits, best, segment.start, span[0], room[0])
+                return
             for number, work in enumerate(works):
-                kernel.sum_queries(work, start, sums[number], number == 0)
-            scores, matched = sums[0], sums[0] > -np.inf
-            if 2 * np.count_nonzero(matched) > matched.size:  # picking out the matches would cost more than it saves
-                queries = batch + start + np.arange(len(scores))[:, None]
-                block = Block(queries, all_docs[None], of_all.replace(query_length=self.queries.lengths[queries]))
-                finished = formulas.call(self.ranker, self.ranker.finish, scores.shape, list(sums), block)
-                formulas.finite(np.sum(finished, where=matched))
-                np.copyto(scores, finished, where=matched)
-            elif len(places := np.flatnonzero(matched)):
-                rows, docs = np.divmod(places, segment.size)
-                block = plain.block_of(self.index, self.queries, batch + start + rows, segment.start + docs)
-                values = [one.take(places) for one in sums]
-                scores.put(
-                    places, formulas.finite(formulas.call(self.ranker, self.ranker.finish, rows.shape, values, block))
-                )
-            kernel.keep_queries(scores, limits, best, segment.start, start)
+                kernel.sum_queries(work, span[0], room[number], number == 0)
+            self._finish(room, segment, first + span[0])
+            kernel.keep_queries(room[0], limits, best, segment.start, span[0])
+
+        list(in_threads(job, list(pairwise(cuts))))
+
+    def _finish(self, sums: np.ndarray, segment: Segment, first: int) -> None:
+        """Take the sums of the queries from `first` through the ranker's `finish`, a few queries at a time."""
+        docs, step = segment.start + np.arange(segment.size)[None], max(gains.VALUES_AT_ONCE // 2 // segment.size, 1)
+        of_docs = self.index.stats(docs=docs, length=self.index.lengths[docs])
+        for start in range(0, sums.shape[1], step):
+            some = sums[:, start : start + step]
+            queries = first + start + np.arange(some.shape[1])[:, None]
+            self._finish_block(some, Block(queries, docs, of_docs.replace(query_length=self.queries.lengths[queries])))
+
+    def _finish_block(self, sums: np.ndarray, block: Block) -> None:
+        """Put the scores of the matches in place of the first sum."""
+        scores, matched, finish = sums[0], sums[0] > -np.inf, self.ranker.finish
+        if 2 * np.count_nonzero(matched) > matched.size:  # picking out the matches would cost more than it saves
+            finished = formulas.call(self.ranker, finish, scores.shape, list(sums), block)
+            scores[:] = np.where(matched, finished, -np.inf)
+            if np.count_nonzero(np.isfinite(scores)) != np.count_nonzero(matched):
+                raise NotFinite
+        elif len(places := np.flatnonzero(matched)):
+            rows, docs = np.divmod(places, scores.shape[1])
+            block = plain.block_of(self.index, self.queries, block.queries[rows, 0], block.docs[0, docs])
+            values = [one.take(places) for one in sums]
+            scores.put(places, formulas.finite(formulas.call(self.ranker, finish, places.shape, values, block)))
 
     def _name_non_finite(self, first: int, last: int) -> None:
         """Score plainly until the topic and the document turn up."""

@@ -17,6 +17,7 @@ from testbed.retrieval import measures
 
 # What follows the last relevant document changes none of these.
 _END_AT_LAST_RELEVANT = {"AP", "nDCG", "P", "R", "RR", "Rprec", "Success", "Bpref", "IPrec", "infAP"}
+_OF_THE_JUDGMENTS = {"NumQ", "NumRel"}  # these count a topic with no results too
 
 
 class Judgments:
@@ -42,9 +43,11 @@ class Judgments:
         parsed = list(dict.fromkeys(map(measures.parse, names)))
         rankings, row_of = self._rankings(run, parsed), {topic: row for row, topic in enumerate(self.topics)}
         columns = {measure: np.zeros(len(self.topics)) for measure in parsed}
-        for evaluator in self._evaluators_for(parsed):
-            for metric in evaluator.iter_calc(rankings):
+        for group, evaluator in self._evaluators_for([measure for measure in parsed if measure.NAME != "IPrec"]):
+            padding = {topic: {" ": 0.0} for topic in self.topics} if group[0].NAME in _OF_THE_JUDGMENTS else {}
+            for metric in evaluator.iter_calc(padding | rankings):
                 columns[metric.measure][row_of[metric.query_id]] = metric.value
+        columns |= {measure: self._interpolated(measure, rankings) for measure in parsed if measure.NAME == "IPrec"}
         empty = [self.topics[row] for row in np.flatnonzero(run.sizes == 0)]
         notes = [
             _note(empty, "judged", "without results, scored 0"),
@@ -105,16 +108,27 @@ class Judgments:
                 rankings[topic] = dict(zip(ids.tolist(), scores, strict=False))
         return rankings
 
-    def _evaluators_for(self, parsed: Sequence[Any]) -> list[Any]:
+    def _evaluators_for(self, parsed: Sequence[Any]) -> list[tuple[tuple[Any, ...], Any]]:
         """Keep measures with other `judged_only` or `gains` apart: ir-measures lets those leak to their neighbours."""
         groups: dict[str, list[Any]] = {}
         for measure in parsed:
-            groups.setdefault(str([measure.params.get(name) for name in ("judged_only", "gains")]), []).append(measure)
+            traits = measure.params.get("judged_only"), measure.params.get("gains"), measure.NAME in _OF_THE_JUDGMENTS
+            groups.setdefault(str(traits), []).append(measure)
         for group in map(tuple, groups.values()):
             if group not in self._evaluators:
                 qrels = {topic: dict(judged) for topic, judged in self.qrels.items()}
                 self._evaluators[group] = ir_measures.evaluator(group, qrels)
-        return [self._evaluators[tuple(group)] for group in groups.values()]
+        return [(group, self._evaluators[group]) for group in map(tuple, groups.values())]
+
+    def _interpolated(self, measure: Any, rankings: Mapping[str, Mapping[str, float]]) -> np.ndarray:
+        """IPrec as trec_eval now has it, with the recall rounded to the nearest document. ir-measures rounds it up."""
+        values = np.zeros(len(self.topics))
+        for row, (topic, judged) in enumerate(self.qrels.items()):
+            grades = np.array([judged.get(doc, -1) for doc in rankings.get(topic, ())])
+            ranks = 1 + np.flatnonzero((grades[grades >= 0] if measure["judged_only"] else grades) >= measure["rel"])
+            needed = int(measure["recall"] * sum(grade >= measure["rel"] for grade in judged.values()) + 0.5)
+            values[row] = (np.arange(1, len(ranks) + 1) / ranks)[max(needed - 1, 0) :].max(initial=0)
+        return values
 
 
 def _depth_that_counts(measure: Any, sizes: np.ndarray, last_relevant: np.ndarray) -> np.ndarray:

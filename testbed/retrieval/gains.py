@@ -16,7 +16,7 @@ from testbed.methods import Stats
 from testbed.retrieval.formulas import Formula, finite
 from testbed.runtime import in_threads
 
-VALUES_AT_ONCE = 1 << 15  # a formula's temporary arrays then stay in the processor's cache
+VALUES_AT_ONCE = 1 << 17  # fewer would make threads queue for the interpreter; more would leave the cache
 
 
 def distinct_rows(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -36,7 +36,8 @@ class Slots:
     """The distinct questions that some queries put to a formula.
 
     A slot is a term, with a weight unless the formula is linear, and with a query length if it reads that. Each entry
-    of the queries is a slot times a factor.
+    of the queries is a slot times a factor. Slots go from frequent terms to rare ones, and so do each query's entries
+    here, which fixes the order in which a score is added up.
     """
 
     formula: Formula
@@ -51,9 +52,12 @@ class Slots:
     def of(cls, formula: Formula, queries: Queries, weights: np.ndarray) -> Slots:
         ones, lengths = np.ones(len(weights)), queries.lengths[queries.rows]
         factors, weights = (np.array(weights), ones) if formula.sum.linear else (ones, weights)
-        columns = [queries.terms, *[weights] * (not formula.sum.linear), *[lengths] * formula.reads_query_length]
+        by_frequency = queries.terms - (formula.index.df[queries.terms].astype(np.int64) << 32)
+        columns = [by_frequency, *[weights] * (not formula.sum.linear), *[lengths] * formula.reads_query_length]
         first, of_entries = distinct_rows(columns)
-        return cls(formula, queries, queries.terms[first], weights[first], lengths[first], of_entries, factors)
+        order = np.argsort((queries.rows << 32) | of_entries)
+        slots = queries.terms[first], weights[first], lengths[first]
+        return cls(formula, queries, *slots, of_entries[order], factors[order])
 
     def stats(self, slots: Any, docs: np.ndarray, tf: Any, terms: np.ndarray | None = None) -> Stats:
         """Return the statistics of some slots and documents. Those that the formula was not seen to read are absent."""
@@ -81,36 +85,42 @@ def gain_count(slots: Slots, segment: Segment) -> int:
 
 
 def gains(slots: Slots, segment: Segment) -> dict[str, np.ndarray]:
-    """Evaluate the formula on each slot's distinct values in a segment. Return the postings' part of `kernel.Work`."""
-    formula, index, found = slots.formula, slots.formula.index, segment.find(slots.terms)
+    """Evaluate the formula on each slot's distinct values in a segment. Return the postings' part of `kernel.Work`.
+
+    The values lie in rows of one slot each, so what depends on the term alone is computed once for a row.
+    """
+    formula, found = slots.formula, segment.find(slots.terms)
     coding, examples = coding_for(formula, segment)
     first_values, sizes = _spans(coding.offsets, found)
-    bases, of_slots = offsets_of(sizes), slots.stats(slice(None), examples, None)
-    values = np.empty(bases[-1])
-    per_slot = ["df", "cf", "background", "query_weight", *["query_length"] * formula.reads_query_length]
-    per_class = ["length", *["distinct"] * formula.reads_distinct]
+    width = int(np.clip(1 << (int(sizes.mean()) // 2).bit_length() >> 1, 1, 128))
+    row_counts = -(-sizes // width)
+    first_rows, of_rows = offsets_of(row_counts), np.repeat(np.arange(len(sizes)), row_counts)
+    firsts = first_values[of_rows] + (np.arange(len(of_rows)) - first_rows[of_rows]) * width
+    lasts, values = (first_values + sizes - 1)[of_rows], np.empty((len(of_rows), width))
+    lengths, distinct, step = formula.index.lengths[examples], formula.index.distinct[examples], VALUES_AT_ONCE // width
 
-    def evaluate(span: tuple[int, int]) -> None:
-        some = slice(*span)
-        tf, classes = _values_of(first_values[some], sizes[some], coding.counts, coding.classes)
-        columns = {name: lambda n=name: _repeat(getattr(of_slots, n)[some].copy(), sizes[some]) for name in per_slot}
-        columns |= {name: lambda n=name: getattr(of_slots, n).take(classes) for name in per_class}
-        stats = index.stats(tf=tf, **columns)
-        gain = formula(stats, tf.shape)
-        if formula.sum.no_match != "zero":
-            gain = gain - formula(stats.replace(tf=np.zeros(len(tf))), tf.shape)
-        np.add(finite(gain), 0.0, out=values[bases[span[0]] : bases[span[1]]])  # never -0.0
+    def evaluate(start: int) -> None:
+        rows = slice(start, start + step)
+        shape = values[rows].shape
+        tf, length = _values_of(firsts[rows], lasts[rows], width, coding.counts, coding.classes, lengths)
+        stats = slots.stats(of_rows[rows, None], examples, tf).replace(length=length)
+        if formula.reads_distinct:
+            _, of_values = _values_of(firsts[rows], lasts[rows], width, coding.counts, coding.classes, distinct)
+            stats = stats.replace(distinct=of_values)
+        unmatched = -0.0 if formula.sum.no_match == "zero" else formula(stats.replace(tf=np.zeros((1, 1))), shape)
+        with np.errstate(all="ignore"):
+            np.subtract(formula(stats, shape), unmatched, out=values[rows])
+        finite(_without_negative_zeros(values[rows].ravel()))
 
-    cuts = np.unique(np.searchsorted(bases, np.append(np.arange(0, bases[-1], VALUES_AT_ONCE), bases[-1]))).tolist()
-    list(in_threads(evaluate, list(zip(cuts, cuts[1:], strict=False))))
+    list(in_threads(evaluate, range(0, len(of_rows), step)))
     starts, postings = _spans(segment.offsets, found)
     return {
         "starts": starts,
         "ends": starts + postings,
-        "bases": bases,
+        "bases": first_rows * width,
         "docs": segment.docs,
         "codes": coding.codes,
-        "gains": values,
+        "gains": values.ravel(),
     }
 
 
@@ -121,22 +131,27 @@ def _spans(offsets: np.ndarray, found: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 @njit(nogil=True, cache=True)
 def _values_of(
-    starts: np.ndarray, sizes: np.ndarray, counts: np.ndarray, classes: np.ndarray
+    firsts: np.ndarray, lasts: np.ndarray, width: int, counts: np.ndarray, classes: np.ndarray, by_class: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    tf, chosen, at = np.empty(sizes.sum()), np.empty(sizes.sum(), np.int64), 0
-    for slot in range(len(starts)):
-        for i in range(sizes[slot]):
-            source, target = np.uint64(starts[slot] + i), np.uint64(at + i)
-            tf[target], chosen[target] = counts[source], classes[source]
-        at += sizes[slot]
-    return tf, chosen
+    """Return rows of counts and of a statistic of their documents. A slot's last value pads its last row."""
+    tf, statistic = np.empty((len(firsts), width)), np.empty((len(firsts), width))
+    for row in range(len(firsts)):
+        size = min(width, lasts[row] - firsts[row] + 1)
+        some_counts, some_classes = counts[firsts[row] :], classes[firsts[row] :]
+        for i in range(size):
+            tf[row, i] = some_counts[i]
+        for i in range(size):
+            statistic[row, i] = by_class[np.uint32(some_classes[i])]
+        for i in range(size, width):
+            tf[row, i], statistic[row, i] = tf[row, size - 1], statistic[row, size - 1]
+    return tf, statistic
 
 
 @njit(nogil=True, cache=True)
-def _repeat(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """`np.repeat`, which would hold the interpreter's lock."""
-    repeated, at = np.empty(sizes.sum()), 0
-    for slot in range(len(values)):
-        repeated[at : at + sizes[slot]] = values[slot]
-        at += sizes[slot]
-    return repeated
+def _without_negative_zeros(values: np.ndarray) -> float:
+    """Turn -0.0, which the kernel takes for no match, into 0.0. Return NaN if any value is not finite."""
+    bad = 0
+    for i in range(len(values)):
+        values[i] += 0.0
+        bad += not np.abs(values[i]) < np.inf
+    return np.nan if bad else 0.0

@@ -13,11 +13,14 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 _UNMATCHED = np.iinfo(np.int64).min  # the bits of -0.0
 _SAMPLE_STEP = 15
+_TILE, _MOST_ROWS = 128, 640  # a tile's documents and rows: under a megabyte
+_ROW_COST = 0.1  # of adding one value of a row, in postings
 u64 = np.uint64  # an unsigned index needs no check for wrapping around
 
 
 class Work(NamedTuple):
-    """One sum in one segment. Query `q` has the entries `offsets[q]:offsets[q + 1]`; each is a factor and a slot.
+    """One sum in one segment. Query `q` has the entries `offsets[q]:offsets[q + 1]`; each is a factor and a slot,
+    in the order of the slots.
 
     Slot `s` has the postings `starts[s]:ends[s]`, and posting `p` gains `gains[bases[s] + codes[p]]`.
     With no match, a document `d` scores `constants[q] + scales[q] * table[rows[q], classes[d]]`.
@@ -57,22 +60,27 @@ class Best(NamedTuple):
 
 
 @njit(nogil=True, cache=True)
-def rank_queries(work: Work, limits: Limits, best: Best, start: int, first: int, last: int) -> None:
-    """Score the segment that begins at document `start` for the queries `first:last`, and update `best`."""
-    scores, space = np.empty(len(work.classes)), _sorting_space(len(work.classes))
+def rank_queries(work: Work, limits: Limits, best: Best, start: int, first: int, sums: np.ndarray) -> None:
+    """Update `best` from the segment at document `start`. `sums` is room: a row for each query from `first`."""
+    last = first + len(sums)
+    shared, space = _shared_slots(work, first, last), _sorting_space(len(work.classes))
+    _add_shared(work, first, shared, sums)
     for query in range(first, last):
-        if _accumulate(work, query, scores):
-            _complete(work, query, scores, np.bool_(True))
-            _exclude(limits, query, start, scores)
-            _keep_best(scores, start, best, query, space)
+        scores = sums[query - first if len(shared) else 0]
+        _add_postings(work, query, shared, scores)
+        _complete(work, query, scores, np.bool_(True))
+        _exclude(limits, query, start, scores)
+        _keep_best(scores, start, best, query, space)
 
 
 @njit(nogil=True, cache=True)
 def sum_queries(work: Work, first: int, sums: np.ndarray, mark: bool) -> None:
     """Fill a row of `sums` for each query from `first`. With `mark`, documents that match nothing get -inf."""
+    shared = _shared_slots(work, first, first + len(sums))
+    _add_shared(work, first, shared, sums)
     for row in range(len(sums)):
-        _accumulate(work, first + row, sums[row])
-        _complete(work, first + row, sums[row], np.bool_(mark))
+        _add_postings(work, first + row, shared, sums[row])
+        _complete(work, first + row, sums[row], mark)
 
 
 @njit(nogil=True, cache=True)
@@ -85,22 +93,112 @@ def keep_queries(scores: np.ndarray, limits: Limits, best: Best, start: int, fir
 
 
 @njit(nogil=True, cache=True)
-def _accumulate(work: Work, query: int, sums: np.ndarray) -> int:
-    """Set `sums` to the gains of the query's postings, and return how many there were."""
-    sums[:] = -0.0
-    postings = 0
+def _shared_slots(work: Work, first: int, last: int) -> np.ndarray:
+    """Choose the frequent terms that are cheaper to add as whole rows of gains, shared among these queries.
+
+    They are the first slots up to some point, so that either way a query's terms are added in the same order.
+    """
+    uses = np.zeros(len(work.starts), np.int32)
+    for entry in range(work.offsets[first], work.offsets[last]):
+        uses[work.slots[entry]] += 1 if work.factors[entry] > 0 else first - last  # that would turn -0.0 into 0.0
+    shared, size, count, chosen = np.empty(_MOST_ROWS, np.int64), len(work.classes), 0, 0
+    saving, most_saved = 0.0, _ROW_COST * 4 * size * (last - first)
+    for slot in range(len(uses)):
+        if uses[slot] < 0 or count == _MOST_ROWS:
+            break
+        if uses[slot]:
+            saving += (uses[slot] - 1.5) * (work.ends[slot] - work.starts[slot]) - (uses[slot] + 2) * _ROW_COST * size
+            shared[count] = slot
+            count += 1
+            if saving > most_saved:
+                most_saved, chosen = saving, count
+    return shared[:chosen]
+
+
+@njit(nogil=True, cache=True)
+def _add_shared(work: Work, first: int, shared: np.ndarray, sums: np.ndarray) -> None:
+    """Set `sums` to the gains of the shared slots, a tile of documents at a time, so that its rows stay in cache."""
+    if not len(shared):
+        return
+    places, factors, sizes = _rows_of_queries(work, first, len(sums), shared)
+    space = np.empty((len(shared) + 1) * _TILE + 8)
+    tile = space[-(np.int64(space.ctypes.data) // 8) % 8 :]  # starts on a cache line
+    total, cursors = np.empty(_TILE), np.empty(len(shared), np.int64)
+    for row in range(len(shared)):
+        cursors[row] = work.starts[shared[row]]
+    for start in range(0, sums.shape[1], _TILE):
+        _fill_tile(work, shared, cursors, start, tile)
+        for query in range(len(sums)):
+            _add_rows(tile, places[query], factors[query], sizes[query], total)
+            target = sums[query, start : start + _TILE]
+            for doc in range(len(target)):
+                target[doc] = total[doc]
+
+
+@njit(nogil=True, cache=True)
+def _rows_of_queries(
+    work: Work, first: int, count: int, shared: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return where each query's rows start in a tile, their factors, and their number. An empty row pads them."""
+    places, factors = np.empty((count, len(shared) + 4), np.uint64), np.empty((count, len(shared) + 4))
+    sizes = np.zeros(count, np.int64)
+    for query in range(count):
+        entry, size = work.offsets[first + query], 0
+        for row in range(len(shared)):
+            if entry < work.offsets[first + query + 1] and work.slots[entry] == shared[row]:
+                places[query, size], factors[query, size] = row * _TILE, work.factors[entry]
+                entry, size = entry + 1, size + 1
+        for padding in range(size, size + 4):
+            places[query, padding], factors[query, padding] = len(shared) * _TILE, 1.0
+        sizes[query] = size
+    return places, factors, sizes
+
+
+@njit(nogil=True, cache=True)
+def _fill_tile(work: Work, shared: np.ndarray, cursors: np.ndarray, start: int, tile: np.ndarray) -> None:
+    docs, codes, gains = work.docs, work.codes, work.gains
+    for row in range(len(shared) + 1):
+        for doc in range(_TILE):
+            tile[u64(row * _TILE + doc)] = -0.0
+        if row < len(shared):
+            p, end, base = cursors[row], work.ends[shared[row]], work.bases[shared[row]]
+            while p < end and docs[u64(p)] < start + _TILE:
+                tile[u64(row * _TILE - start + docs[u64(p)])] = gains[u64(base + codes[u64(p)])]
+                p += 1
+            cursors[row] = p
+
+
+@njit(nogil=True, cache=True)
+def _add_rows(tile: np.ndarray, places: np.ndarray, factors: np.ndarray, size: int, total: np.ndarray) -> None:
+    for doc in range(_TILE):
+        total[doc] = -0.0
+    for first in range(0, size, 4):
+        a, b, c, d = places[first], places[first + 1], places[first + 2], places[first + 3]
+        fa, fb, fc, fd = factors[first], factors[first + 1], factors[first + 2], factors[first + 3]
+        for doc in range(u64(_TILE)):
+            total[doc] = total[doc] + fa * tile[a + doc] + fb * tile[b + doc] + fc * tile[c + doc] + fd * tile[d + doc]
+
+
+@njit(nogil=True, cache=True)
+def _add_postings(work: Work, query: int, shared: np.ndarray, sums: np.ndarray) -> None:
+    """Add the gains of the query's other slots, posting by posting. With none shared, start the sums here."""
+    if not len(shared):
+        sums[:] = -0.0
     for entry in range(work.offsets[query], work.offsets[query + 1]):
         slot, factor = work.slots[entry], work.factors[entry]
+        if len(shared) and slot <= shared[-1]:
+            continue
         start, end = work.starts[slot], work.ends[slot]
         docs, codes, gains = work.docs[start:end], work.codes[start:end], work.gains[work.bases[slot] :]
-        if factor > 0:
+        if factor == 1:
+            for p in range(len(docs)):
+                sums[docs[p]] += gains[codes[p]]
+        elif factor > 0:
             for p in range(len(docs)):
                 sums[docs[p]] += factor * gains[codes[p]]
         else:
             for p in range(len(docs)):
                 sums[docs[p]] += factor * gains[codes[p]] + 0.0  # never -0.0
-        postings += len(docs)
-    return postings
 
 
 @njit(nogil=True, cache=True)
@@ -207,7 +305,7 @@ def _collect(scores: np.ndarray, threshold: float, found: np.ndarray) -> int:
     return count
 
 
-@njit(cache=True)
+@njit(forceinline=True)
 def _descending_key(score: float) -> np.uint64:
     """Return bits that ascend as scores descend."""
     bits = np.float64(score + 0.0).view(np.int64)

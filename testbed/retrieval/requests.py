@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -14,7 +14,9 @@ from testbed.methods import Ranker
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from testbed.formats import Run
+    from testbed.formats import Run, Topic
+    from testbed.index import Index, Queries
+    from testbed.retrieval.kernel import Limits
 
 T = TypeVar("T")
 

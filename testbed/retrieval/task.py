@@ -54,6 +54,10 @@ class Retrieval(Task[Collection, RetrievalSystem]):
     def score(self, output: Output, data: Collection, measures: Sequence[str]) -> Scores:
         return data.judgments.score(formats.Run.from_table(output.table), measures)
 
+    def reads(self, system: RetrievalSystem, keys: Sequence[str]) -> tuple[str, ...]:
+        """With no topic file, given results take their topics' spelling from the judgments."""
+        return ("docs", "topics") if "topics" in keys else ("docs", "qrels")
+
     def default_measures(self, keys: Sequence[str]) -> list[str]:
         return list(measures.DEFAULT_MEASURES)
 

@@ -96,7 +96,7 @@ def _sum_rows(slots: Slots, keys: np.ndarray, classes: int, grid: Callable[[slic
     table, width = np.zeros((len(slots.queries), classes)), 256
 
     def fill(start: int) -> None:
-        part, step = slice(start, start + width), 2 * VALUES_AT_ONCE // width
+        part, step = slice(start, start + width), VALUES_AT_ONCE // width
         sums = np.zeros(table[:, part].shape)
         for first in range(0, len(offsets) - 1, step):
             tile = frozen(np.ascontiguousarray(grid(slice(first, first + step), part)))

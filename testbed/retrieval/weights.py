@@ -10,7 +10,7 @@ from testbed.formats import Run, offsets_of
 def learn_weights(
     run: Run, features: np.ndarray, grades: np.ndarray, positive: np.ndarray | bool = False, ridge: float = 0.01
 ) -> np.ndarray:
-    """Minimise the listwise softmax loss (ListNet's top-one form; Cao and others, ICML 2007), each topic counting alike.
+    """Minimise the listwise softmax loss (after Cao and others, ICML 2007), each topic counting alike.
 
     `features` has a row for each feature and a column for each entry of `run`. The weights of those marked `positive`
     stay above 0. `ridge` penalises the weights of the standardised features.

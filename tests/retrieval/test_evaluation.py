@@ -11,7 +11,7 @@ import testbed
 from testbed.retrieval.measures import parse
 
 MEASURES = [
-    *["AP", "AP@3", "nDCG", "nDCG@3", "P@2", "P@20", "R@3", "RR", "RR@2", "Rprec", "Bpref", "infAP", "Success@1", "IPrec@0.5", "Judged@4", "SetP", "SetF", "NumRet"],
+    *"AP AP@3 nDCG nDCG@3 P@2 P@20 R@3 RR RR@2 Rprec Bpref infAP Success@1 IPrec@0.5 Judged@4 SetP SetF NumRet".split(),
     *["AP(rel=2)", "P(judged_only=True)@2", "nDCG(judged_only=True)@2", "nDCG(gains={0:1,1:2,2:5})@5"],
 ]
 docs = st.sampled_from("abcdefghij")

@@ -57,8 +57,8 @@ def test_statistics_and_fields():
 def test_the_searched_fields_can_be_chosen():
     docs = {"a": {"title": "red", "text": "fox", "tags": ["big", "wild"]}}
     assert bags(testbed.build_index(docs, fields=["Title", "tags"])) == {"a": {"red": 1, "big": 1, "wild": 1}}
-    with pytest.raises(testbed.InputError, match=r"no document has the field 'body'.*tags, text, title"):
-        testbed.build_index(docs, fields=["body"])
+    with pytest.raises(testbed.InputError, match=r"no document has the field 'lead'.*tags, text, title"):
+        testbed.build_index(docs, fields=["lead"])
 
 
 def test_composed_and_decomposed_accents_match():

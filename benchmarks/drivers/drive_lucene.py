@@ -1,0 +1,82 @@
+"""Lucene, with Pyserini's indexer and analyser. A bare IndexSearcher is 15 times as fast as its SimpleSearcher."""
+
+import json
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+from harness import DEPTH, K1, MU, THREADS, B, Engine, Search, drive
+
+os.environ["JAVA_HOME"] = str(Path(sys.base_prefix, "lib", "jvm"))
+from pyserini.pyclass import autoclass as java
+
+SEARCH = "org.apache.lucene.search"
+
+
+class Lucene(Engine):
+    def index(self) -> None:
+        self.write("lucene")
+        self.reader = java("io.anserini.index.IndexReaderUtils").getReader(str(self.work / "lucene"))
+        fields = self.reader.storedFields()
+        self.ids = [fields.document(number).get("id") for number in range(self.reader.maxDoc())]
+
+    def write(self, name: str, *flags: str) -> None:
+        """The indexer wants the field `contents`, and a file for each thread."""
+        (folder := self.work / "input").mkdir(exist_ok=True)
+        with ExitStack() as stack:
+            files = [stack.enter_context((folder / f"{number}.jsonl").open("w")) for number in range(THREADS)]
+            for number, record in enumerate(self.documents()):
+                files[number % THREADS].write(json.dumps({"id": record["id"], "contents": record["text"]}) + "\n")
+        places = ["-input", str(folder), "-index", str(self.work / name), "-threads", str(THREADS)]
+        java("io.anserini.index.IndexCollection").main(["-collection", "JsonCollection", "-quiet", *places, *flags])
+
+    def searcher(self, model: str) -> Search | None:
+        if model == "rm3":
+            return self.with_feedback()
+        if model not in ("bm25", "ql"):
+            return None
+        searcher = java(f"{SEARCH}.IndexSearcher")(self.reader)
+        searcher.setMaxClauseCount(1 << 20)
+        if model == "bm25":
+            searcher.setSimilarity(java(f"{SEARCH}.similarities.BM25Similarity")(K1, B))
+        else:
+            searcher.setSimilarity(java(f"{SEARCH}.similarities.LMDirichletSimilarity")(MU))
+        # Skipping blocks pays only on a large collection.
+        exhaustive_up_to = DEPTH if len(self.ids) > 200_000 else 2**31 - 1
+        collectors = java(f"{SEARCH}.TopScoreDocCollectorManager")(DEPTH, exhaustive_up_to)
+        analyzer = java("io.anserini.analysis.DefaultEnglishAnalyzer").newDefaultInstance()
+        parser = java("io.anserini.search.query.BagOfWordsQueryGenerator")()
+        to_json = java("com.fasterxml.jackson.databind.ObjectMapper")()  # so that a query's hits cross over at once
+
+        def answer(text: str) -> list[tuple[str, float]]:
+            top = searcher.search(parser.buildQuery("contents", analyzer, text), collectors)
+            return [
+                (self.ids[hit["doc"]], hit["score"]) for hit in json.loads(to_json.writeValueAsString(top))["scoreDocs"]
+            ]
+
+        def search(queries: dict[str, str]) -> object:
+            with ThreadPoolExecutor(THREADS) as pool:
+                return list(pool.map(answer, queries.values()))
+
+        return search
+
+    def with_feedback(self) -> Search:
+        """Pyserini's RM3, on an index with document vectors. Its hits are left in Java, which favours it."""
+        self.write("vectors", "-storeDocvectors")
+        searcher = java("io.anserini.search.SimpleSearcher")(str(self.work / "vectors"))
+        searcher.set_bm25(K1, B)
+        searcher.set_rm3()
+
+        def search(queries: dict[str, str]) -> object:
+            texts, ids = java("java.util.ArrayList")(), java("java.util.ArrayList")()
+            for topic, text in queries.items():
+                ids.add(topic)
+                texts.add(text)
+            return searcher.batch_search(texts, ids, DEPTH, THREADS)
+
+        return search
+
+
+drive(Lucene)

@@ -1,0 +1,73 @@
+"""Time this project beside Lucene, PISA and bm25s, one after another in one run, and print a table.
+
+`--data` holds `news/`, with `docs/*.jsonl.gz`, and `.tsv` and `.qrels` files of `titles` and `articles`.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from environments import python_for
+
+ENGINES = ["testbed", "lucene", "pisa", "bm25s"]
+Figures = dict[str, dict[str, float | None]]
+
+# Each row: its label, our task, the peers' task that it is set against, and the ratio that is the target.
+ROWS = [
+    ("Index", "index", "index", 3),
+    ("Titles, BM25", "titles/bm25", "titles/bm25", 3),
+    ("Articles, BM25", "articles/bm25", "articles/bm25", 3),
+    ("Titles, query likelihood", "titles/ql", "titles/ql", 10),
+    ("Articles, query likelihood", "articles/ql", "articles/ql", 30),
+    ("Titles, a plugin's smoother", "titles/ql-plugin", "titles/ql", None),
+    ("Articles, a plugin's smoother", "articles/ql-plugin", "articles/ql", None),
+    ("Titles, that smoother with declarations", "titles/ql-declared", "titles/ql", None),
+    ("Articles, that smoother with declarations", "articles/ql-declared", "articles/ql", None),
+    ("Articles, `dcm`", "articles/dcm", "articles/ql", 25),
+    ("Articles, `hypergeometric`", "articles/hypergeometric", "articles/ql", 25),
+    ("Articles, `backoff-kl`", "articles/backoff-kl", "articles/ql", 8),
+    ("Titles, BM25 with RM3", "titles/rm3", "titles/rm3", 3),
+    ("Titles, 24 values of μ, scored", "titles/sweep", "titles/sweep", 8),
+    ("Articles, 24 values of μ, scored", "articles/sweep", "articles/sweep", 18),
+]
+
+
+def measure(engine: str, data: Path, tasks: Sequence[str]) -> dict[str, float | None]:
+    driver = Path(__file__).parent / "drivers" / f"drive_{engine}.py"
+    with tempfile.TemporaryDirectory() as work:
+        command = [python_for(engine), driver, data, work, *(task for task in dict.fromkeys(tasks) if task != "index")]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise SystemExit(f"{engine} failed:\n{done.stderr[-3000:]}")
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def compare(data: Path, rows: Sequence[tuple[str, str, str, float | None]], engines: Sequence[str]) -> None:
+    figures = {
+        engine: measure(engine, data, [row[1 if engine == "testbed" else 2] for row in rows]) for engine in engines
+    }
+    print(f"| Seconds | {' | '.join(engines)} | Against the best | Target |\n|---{'|--:' * (len(engines) + 2)}|")
+    for label, our_task, their_task, target in [*rows, ("Peak memory, MB", "memory", "memory", None)]:
+        ours, *theirs = (figures[engine].get(our_task if engine == "testbed" else their_task) for engine in engines)
+        best = min(filter(None, theirs), default=None)
+        cells = [f"{value:.{3 if value < 100 else 4}g}" if value else "" for value in (ours, *theirs)]
+        ratio = f"{best / ours:.1f}×" if best and ours else ""
+        print(f"| {label} | {' | '.join(cells)} | {ratio} | {f'{target}×' if target else ''} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
+    parser.add_argument("--peers", nargs="*", choices=ENGINES[1:], default=ENGINES[1:])
+    parser.add_argument("--only", nargs="+", metavar="TASK", help="such as titles/bm25; by default all")
+    given = parser.parse_args()
+    compare(
+        given.data / "news", [row for row in ROWS if not given.only or row[1] in given.only], ["testbed", *given.peers]
+    )
+
+
+if __name__ == "__main__":
+    main()
