@@ -115,9 +115,12 @@ def _numbered(tables: Iterable[pa.Table]) -> Iterator[Callable[[], Parsed]]:
     for table in tables:
         step = max(1, len(table) * PIECE // max(table.nbytes, 1))
         for start in range(0, max(len(table), 1), step):
-            part = table.slice(start, step)
-            yield partial(tuple, (part, first + start + np.arange(len(part))))
+            yield partial(_counted, table.slice(start, step), first + start)
         first += len(table)
+
+
+def _counted(table: pa.Table, first: int) -> Parsed:
+    return table, first + np.arange(len(table))
 
 
 def _parquet_batches(file: Input) -> Iterator[pa.Table]:

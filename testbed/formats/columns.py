@@ -24,7 +24,7 @@ MAX_KEYS = 200  # objects with more keys among them are data, such as term weigh
 class BadCell(ValueError):
     """A value that cannot be read as asked. Whoever knows the row's file and line turns this into an InputError."""
 
-    def __init__(self, row: int, cause: str) -> None:
+    def __init__(self, row: int | np.integer, cause: str) -> None:
         super().__init__(row, cause)
         self.row, self.cause = int(row), cause
 
@@ -91,6 +91,7 @@ def text_of(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, float | np.floating):
+        value = float(value)
         return "" if value != value else str(int(value)) if value.is_integer() and abs(value) < 2**53 else str(value)
     if isinstance(value, dict | list | bool):
         return json.dumps(value, ensure_ascii=False, default=str)

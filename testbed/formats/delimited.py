@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 import pyarrow as pa
@@ -89,7 +90,10 @@ class Layout:
     def _tried(cls, top: str, separator: str, names: Names) -> tuple[tuple[float, ...], Layout]:
         reader = csv.reader(io.StringIO(top), delimiter=separator, skipinitialspace=True)
         ends, rows = [0], []
-        for row in itertools.islice((row for row in reader if "".join(row).strip()), TOP_ROWS):
+        filled = (row for row in reader if "".join(row).strip())
+        if names.bare:  # as in TREC's files, any line that starts with # is a comment, but for a column called #
+            filled = (row for row in filled if not row[0].startswith("#") or (row[0] == "#" and separator != " "))
+        for row in itertools.islice(filled, TOP_ROWS):
             rows.append(row)
             ends.append(reader.line_num)
         if not rows:
@@ -99,11 +103,10 @@ class Layout:
             hits and len(rows[at]) > 1 and names.positions(rows[at][:1]).keys() == {*names.bare[:1]}
         )
         if names.bare and (not is_header or (separator == " " and 2 * hits < len(rows[at]))):
-            body = [row for row in rows if not row[0].startswith("#")] or rows
-            split = np.mean([_starts_with_id(row, separator) for row in body])
-            preferred = 1 if any(len(row) > 1 for row in body) else 0.5
+            split = fmean(_starts_with_id(row, separator) for row in rows)
+            preferred = 1 if any(len(row) > 1 for row in rows) else 0.5
             return (0, preferred if separator == "\t" else split), cls(separator, names.bare, 0, True)
-        regular = np.mean([len(row) == len(rows[at]) for row in rows[at:]]) if len(rows[at]) > 1 else 0
+        regular = fmean(len(row) == len(rows[at]) for row in rows[at:]) if len(rows[at]) > 1 else 0
         if len(rows[at]) == 1 and separator == "\t":  # one column, whose text may hold commas
             regular = 0.01
         return (hits, regular, len(rows[at]) * (regular > 0.5)), cls(separator, rows[at], ends[at + 1], False)
@@ -165,7 +168,7 @@ class Layout:
         columns = [column.combine_chunks() if quoted else _unquoted(column.combine_chunks()) for column in table]
         lines = chunk.first + np.arange(len(table))
         if len(table) != line_count:
-            lines += offsets_of(sum(to_numpy(pc.count_substring(column, "\n")) for column in columns))[:-1]
+            lines += offsets_of(np.sum([to_numpy(pc.count_substring(column, "\n")) for column in columns], 0))[:-1]
         empty = np.ones(len(table), bool)
         for column in columns:
             empty = empty & (lengths(pc.utf8_trim_whitespace(column)) == 0)
@@ -178,10 +181,13 @@ class Layout:
         text, width = chunk.text(), len(self.header)
         if quoted:
             text = re.sub(r'(?m)(?<=")[ ]+$', "", text)
-        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
         spaced = quoted and not self.is_bare
         reader = csv.reader(
-            io.StringIO(text), delimiter=self.separator, quoting=quoting, strict=True, skipinitialspace=spaced
+            io.StringIO(text),
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+            strict=True,
+            skipinitialspace=spaced,
         )
         rows, lines, line = [], [], chunk.first
         try:

@@ -77,7 +77,8 @@ def _too_deep(path: Path, line: int) -> InputError:
 
 def records_in(values: Iterable[tuple[Any, int]], path: Path | None) -> tuple[list[Mapping[Any, Any]], list[int]]:
     """Return the records among JSON values, and their lines. Tweets become flat posts."""
-    records, lines = [], []
+    records: list[Mapping[Any, Any]] = []
+    lines: list[int] = []
     for value, line in values:
         if not isinstance(value, Mapping):
             raise InputError(f"expected a record with named fields, but found {shown(text_of(value))}", path, line)

@@ -15,8 +15,7 @@ from testbed.formats.columns import BadCell, text_of
 
 log = logging.getLogger("testbed")
 _UNIT = re.compile(r"[-–—%$€£°]*|\([^\d()]{1,20}\)|\[[^\d\[\]]{1,20}\]")
-_SUMMARIES = {"total": np.nansum, "totals": np.nansum, "grand total": np.nansum, "sum": np.nansum}
-_SUMMARIES |= {"average": np.nanmean, "mean": np.nanmean}
+_SUMS, _MEANS = ("total", "totals", "grand total", "sum"), ("average", "mean")
 
 
 def without_margins(table: pa.Table, lines: np.ndarray, path: Path, is_top: bool = True) -> tuple[pa.Table, np.ndarray]:
@@ -39,13 +38,15 @@ def _row(table: pa.Table, row: int) -> list[str]:
 def _ends_in_totals(table: pa.Table) -> bool:
     """Say whether the last row is labelled as a total, and is one. A film may be called Total."""
     cells = _row(table, len(table) - 1)
-    summary = _SUMMARIES.get(next(filter(None, cells), "").lower().rstrip(": "))
-    if summary is None or len(table) < 3:
+    label = next(filter(None, cells), "").lower().rstrip(": ")
+    if label not in _SUMS + _MEANS or len(table) < 3:
         return False
     for column in table.columns:
         with contextlib.suppress(BadCell):
             values = column_numbers(column, table.columns)
-            above, last = values[:-1], values[-1]
-            if len(set(above[~np.isnan(above)].tolist())) > 1 and np.isclose(summary(above), last, 1e-4, 0.005):
+            above, last = values[:-1][~np.isnan(values[:-1])], values[-1]
+            if len(np.unique(above)) > 1 and np.isclose(
+                above.sum() if label in _SUMS else above.mean(), last, 1e-4, 0.005
+            ):
                 return True
     return False

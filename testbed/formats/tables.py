@@ -52,7 +52,8 @@ class Table:
             if not empty:
                 raise InputError("there are no rows to read", path)
             header = [*columns.get(path, ()), *map(folded, names.need)]
-            return cls(table_of(dict.fromkeys(header, strings([]))), [path], *np.zeros((2, 0), np.int64), timezone)
+            no_rows = np.zeros(0, np.int64)
+            return cls(table_of(dict.fromkeys(header, strings([]))), [path], no_rows, no_rows, timezone)
         position = {path: place for place, path in enumerate(columns)}
         files = np.repeat(np.array([position[part[0]] for part in parts], np.int32), [len(part[1]) for part in parts])
         data = concatenated([table for _, table, _ in parts])

@@ -27,6 +27,7 @@ RUN = {"1": {"7": 2.5, "007": 1.0}, "2": {"b": -1.0}}
         "1 0 007 1\n1 0 7 0\n\ufeff1 0 p#2 -2\n2 0 b 2\n",
         "query-id\tcorpus-id\tscore\n1\t007\t1\n1\t7\t0\n1\tp#2\t-2\n2\tb\t2\n",
         "1\t007\t1\n1\t7\t0\n1\tp#2\t-2\n2\tb\t2\n",
+        "# topic iter doc rel\n#qid\tdocno\tlabel\n1 0 007 1\n1 0 7 0\n1 0 p#2 -2\n2 0 b 2\n",
         "1;0;007;1\n1;0;7;0\n1;0;p#2;-2\n2;0;b;2\n",
         "topic iteration docno relevance\n1 0 007 1\n1 0 7 0\n1 0 p#2 -2\n2 0 b 2\n",
         '{"1": {"007": 1, "7": 0, "p#2": -2}, "2": {"b": 2}}',
