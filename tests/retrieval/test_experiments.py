@@ -108,10 +108,8 @@ def test_a_learned_system_is_saved_and_applied_without_judgments(cli, write, pla
     write("new.tsv", "new\tt19\n")
     write("qrels", "".join(f"{n} 0 good{n} 1\n" for n in range(19)))
     data = '[data]\ndocs = "docs.tsv"\ntopics = "topics.tsv"\nqrels = "qrels"\n'
-    write(
-        "e.toml",
-        f'{HEAD}plugins = ["long.py"]\n{data}[systems.s]\nranker = "bm25"\npriors = [{{name = "long", weight = "learn"}}]',
-    )
+    system = '[systems.s]\nranker = "bm25"\npriors = [{name = "long", weight = "learn"}]'
+    write("e.toml", f'{HEAD}plugins = ["long.py"]\n{data}{system}')
     run = cli("run", "e.toml", "--json").json["systems"]["s"]["run"]
     write("model.toml", cli("export", run, "--what", "model").out)
     found = cli("search", "docs.tsv", "new.tsv", "--system", "model.toml", "--plugin", "long.py", "--json").json
@@ -155,5 +153,5 @@ def test_reference_experiments(cli, root, data, name, measure, floor):
 def test_demo(cli, tmp_path):
     result = cli("demo", "--json").json
     assert result["units"] > 400
-    assert 0.3 < result["systems"]["bm25"]["scores"]["AP"] < 0.5
+    assert result["systems"]["bm25"]["scores"]["AP"] > 0.38
     assert "Top documents" in (tmp_path / "testbed-demo.html").read_text("utf-8")
