@@ -66,8 +66,8 @@ def _entries(table: Table) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarra
 
 def _places(docs: pa.Array) -> np.ndarray:
     """Return each id's place among the distinct ones, descending."""
-    sample = docs[:50_000]
-    if len(pc.unique(sample)) < len(sample) / 2:  # hashing is quick, but where ids seldom repeat it doubles the memory
+    sample = docs.take(to_arrow(np.arange(0, len(docs), 1 + len(docs) // 50_000)))
+    if len(pc.unique(sample)) < 0.7 * len(sample):  # hashing is quick, but with many ids it doubles the memory
         encoded = pc.dictionary_encode(docs)
         return _places(encoded.dictionary)[to_numpy(encoded.indices)]
     return to_numpy(pc.rank(docs, "descending", tiebreaker="dense")).astype(np.int32) - 1
