@@ -11,7 +11,7 @@ Part = Literal["title", "lead", "body", "metadata", "all"]
 NAMES = {
     "title": ("title", "headline"),
     "lead": ("lead", "lede", "standfirst", "summary", "abstract", "description"),
-    "body": ("text",),
+    "body": ("text", "body", "content", "contents", "full_text", "article_text", "maintext"),
     "metadata": ("metadata", "author", "authors", "byline", "keywords", "tags", "section", "category"),
 }
 """The fields that make each part. Metadata is all of its fields; another part is the first one that has text."""

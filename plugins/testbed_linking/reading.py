@@ -9,12 +9,13 @@ import testbed
 from testbed import formats
 from testbed_linking.parts import NAMES, part_of
 
-_ALIASES = {
-    "id": ("_id", "article_id", "qid", "docno", "doc_id"),
-    "text": ("body", "content", "contents", "article", "article_text", "full_text", "maintext"),
-}
+_FIELDS = [*(name for names in NAMES.values() for name in names), "linked"]
+_COLUMNS = {"id": ("_id", "article_id", "qid", "docno", "doc_id"), **dict.fromkeys(_FIELDS, ())}
 _PLAIN_TEXT = re.compile(r"(?i)\.(txt|md)(\.\w+)?$")
-_RECORDS = re.compile(r"\s*(?:[<{\[]|[^\s]+\t)")
+_RECORDS = re.compile(
+    r"""(?im)\s*(?:<(?:top|\?xml)|\{|\[\s*\{|[^\s]+\t|(?:.*[,;|\t])?"?(?:title|text)"?(?:[,;|\t]|\r?$))"""
+)
+"""The start of topics, of JSON or of a table, which may be saved as .txt too."""
 _LONGEST_TITLE = 200
 
 
@@ -46,10 +47,10 @@ def _from_texts(paths: Sequence[Path], texts: Sequence[str]) -> list[testbed.Top
 
 
 def _from_records(source: str, encoding: str) -> list[testbed.Topic]:
-    table = formats.read_table(source, aliases=_ALIASES, encoding=encoding)
+    table = formats.read_table(source, aliases=_COLUMNS, empty=True, encoding=encoding)
     if not any(name in table for part in ("title", "lead", "body") for name in NAMES[part]):
         return [replace(topic, time=None, last_id=None) for topic in formats.read_topics(source, encoding=encoding)]
     ids = table.keys("id").to_pylist() if "id" in table else map(str, range(1, len(table) + 1))
-    names = [name for own in (*NAMES.values(), ["linked"]) for name in own if name in table]
+    names = [name for name in _FIELDS if name in table]
     rows = zip(*(table.column(name).to_pylist() for name in names), strict=True)
     return [testbed.Topic(own, "", dict(zip(names, row, strict=True))) for own, row in zip(ids, rows, strict=True)]

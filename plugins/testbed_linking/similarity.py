@@ -1,11 +1,12 @@
 """How much a post has to do with an article, on a scale that depends on no other post or article.
 
 A ranker's score cannot say: some post always comes first. This is a cosine in which a term weighs by its rarity in the
-language at large, from Robyn Speer's wordfreq, so it means the same for five posts as for a million on one subject.
+language at large, so it means the same for five posts as for a million on one subject. For a language with no word
+list, the posts have to stand in.
 """
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ import pyarrow as pa
 import testbed
 from testbed import formats
 from testbed_linking.article import Article
+from testbed_linking.frequencies import shares_of
 from testbed_linking.parts import part_of
 
 _COMMON, _RAREST = 5e-3, 1e-6
@@ -25,19 +27,14 @@ def similarities(articles: Sequence[testbed.Topic], index: testbed.Index, run: t
     """Return a cosine for each entry of a run. It is 0 for a post that shares just one term with its article."""
     posts, post_of_entry = np.unique(run.docs, return_inverse=True)
     languages = np.array(_languages(articles))
-    lists = {language: _word_list(language) for language in set(languages[run.rows].tolist())}
-    parts = Article().parts(articles)
-    groups = [index.texts(posts).to_pylist(), *(texts for texts, _ in parts), *map(list, lists.values())]
-    terms, (in_posts, *others) = _counted(groups, index.tokenizer)
-    weighted = [counts.reweighted(counts.weights * weight) for counts, (_, weight) in zip(others, parts, strict=False)]
-    in_articles, cosines = sum(weighted[1:], weighted[0]), np.zeros(len(run.docs))
-    for (language, listed), words in zip(lists.items(), others[len(parts) :], strict=True):
-        if listed:
-            shares = np.bincount(words.terms, np.fromiter(listed.values(), float)[words.rows], len(terms))
-        else:
+    texts, weights = zip(*Article().parts(articles), strict=True)
+    terms, (in_posts, *in_parts) = _counted([index.texts(posts).to_pylist(), *texts], index.tokenizer)
+    first, *others = (part.reweighted(part.weights * weight) for part, weight in zip(in_parts, weights, strict=True))
+    in_articles, cosines = sum(others, first), np.zeros(len(run.docs))
+    for language in set(languages[run.rows].tolist()):
+        if (shares := shares_of(terms, language, index.tokenizer)) is None:
             shares = np.append(index.background, 0)[index.find_terms(terms)]
-        own = languages[run.rows] == language
-        rarity = np.log1p(_COMMON / (shares + _RAREST))
+        own, rarity = languages[run.rows] == language, np.log1p(_COMMON / (shares + _RAREST))
         cosines[own] = _cosines(in_articles, run.rows[own], in_posts, post_of_entry[own], rarity)
     return cosines
 
@@ -45,15 +42,6 @@ def similarities(articles: Sequence[testbed.Topic], index: testbed.Index, run: t
 def _languages(articles: Sequence[testbed.Topic]) -> list[str]:
     samples = [part_of(article, "all")[:_SAMPLE] for article in articles]
     return testbed.find_method("identifier", "wordfreq").identify(samples, min_confidence=0).languages.tolist()
-
-
-def _word_list(language: str) -> Mapping[str, float]:
-    """Return each word's share of running text; nothing for a language that has no list."""
-    import wordfreq
-
-    path = wordfreq.available_languages("small").get({"no": "nb", "tl": "fil"}.get(language, language))
-    bands = wordfreq.read_cBpack(path) if path else []
-    return {word: share for band, words in enumerate(bands) for share in [wordfreq.cB_to_freq(-band)] for word in words}
 
 
 def _counted(groups: Sequence[list[str]], tokenizer: testbed.Tokenizer) -> tuple[pa.Array, list[testbed.Queries]]:

@@ -1,0 +1,102 @@
+import csv
+import io
+import json
+
+import pytest
+
+TITLE = "Meteor explodes over Chelyabinsk"
+BODY = 'A meteor exploded on Friday, officials said. "The blast shattered our windows," said a teacher in Chelyabinsk.'
+POSTS = """id,text,time
+1,Meteor blast shattered windows http://t.co/x,2013-02-16
+2,I love my cat,2013-02-16
+3,My teacher said we get pizza for lunch on Friday,2013-02-16
+4,#ChelyabinskMeteor video,2013-02-16
+5,Meteor,2013-02-16
+6,Bakers strike over flour prices,2013-02-16
+"""
+
+
+def linked(finished):
+    return {article["id"]: {post["id"] for post in article["posts"]} for article in finished.json["articles"]}
+
+
+@pytest.fixture
+def posts(write):
+    return write("posts.csv", POSTS)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("1.txt", f"{TITLE}\n\n{BODY}\n"),
+        ("1.md", f"# {TITLE}\r\n{BODY}"),
+        ("a.json", json.dumps({"headline": TITLE, "content": BODY}, indent=1)),
+        ("a.jsonl", json.dumps({"id": 1, "title": TITLE, "text": BODY, "time": "2013-02-15"})),
+        ("a.txt", f"Title;Body\n{TITLE};{BODY}\n"),
+        ("a.tsv", f"1\t{TITLE}. {BODY}\n"),
+    ],
+)
+def test_one_article_gets_only_the_posts_about_it(cli, write, posts, name, content):
+    assert linked(cli("link", write(name, content), posts, "--json")) == {"1": {"1", "4"}}
+
+
+def test_several_articles(cli, write, posts, tmp_path):
+    write("news/meteor.txt", f"{TITLE}\n{BODY}")
+    write("news/bread.txt", "Bakers go on strike\nThe price of flour has doubled since the spring.")
+    write("news/chess.txt", "Chess final ends in a draw\nThe champion keeps her crown.")
+    finished = cli("link", tmp_path / "news", posts, "--json")
+    assert linked(finished) == {"meteor": {"1", "4"}, "bread": {"6"}, "chess": set()}
+    assert "1 of 3 articles" in finished.err
+
+
+def test_names_the_query_models(cli, write, posts):
+    sources = [{"source": "twitter", "text": "a video"}, {"source": "blogs", "text": "what a blast"}]
+    article = write("a.jsonl", json.dumps({"id": "a", "title": TITLE, "text": BODY, "linked": sources}))
+    assert {
+        post["id"]: post["found_by"] for post in cli("link", article, posts, "--json").json["articles"][0]["posts"]
+    } == {
+        "1": ["title", "body", "quotes", "linked:blogs"],
+        "4": ["title", "body", "entities", "linked:twitter"],
+    }
+
+
+def test_posts_that_are_all_about_the_article_are_all_listed(cli, write):
+    posts = write("posts.csv", "text\n" + "".join(f"Chelyabinsk meteor clip {number}\n" for number in range(30)))
+    article = write("a.txt", f"{TITLE}\n{BODY}")
+    assert len(linked(cli("link", article, posts, "--top", 50, "--json"))["a"]) == 30
+    assert len(linked(cli("link", article, posts, "--json"))["a"]) == 10
+
+
+def test_common_words_of_another_language_make_no_link(cli, write):
+    article = write(
+        "a.txt", "El terremoto de la costa de Chile\nLa gente de la ciudad dice que el terremoto fue largo."
+    )
+    posts = write("posts.csv", "id,text\n1,Terremoto en Chile\n2,El perro de la vecina que ladra\n")
+    assert linked(cli("link", article, posts, "--json")) == {"a": {"1"}}
+
+
+def test_no_shared_word(cli, write, posts):
+    assert linked(cli("link", write("a.txt", "Chess final"), posts, "--json")) == {"a": set()}
+
+
+def test_text_stays_text(cli, write):
+    article, posts = write("a.txt", f"{TITLE}\x1b[2J\n{BODY}"), write("p.csv", "text\n=Chelyabinsk meteor \x1b[2J\n")
+    table = cli("link", article, posts).out
+    assert "Chelyabinsk meteor" in table
+    assert "\x1b" not in table
+    (row,) = csv.DictReader(io.StringIO(cli("link", article, posts, "--csv").out))
+    assert (row["article"], row["rank"], row["text"][:2]) == ("a", "1", "'=")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "\n", "no article has a title"),
+        ("a.csv", "id,title\n1,fox\n1,hen\n", "line 3"),
+        ("a.csv", "id,colour\n1,red\n", "colour"),
+    ],
+)
+def test_bad_articles(cli, write, posts, name, content, message):
+    finished = cli("link", write(name, content), posts)
+    assert finished.status == 2
+    assert message in finished.err
