@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import logging
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -66,7 +67,8 @@ def _training_ids(source: Source, encoding: str, known: set[str]) -> list[str]:
 
 
 def _split(training: Sequence[str], ids: Sequence[str], file: Path | None) -> np.ndarray:
-    chosen = set(training)
+    if not (chosen := set(training)):
+        raise InputError("train has no ids", file)
     folds = np.array([TRAINING if id in chosen else 0 for id in ids])
     if not (folds == TRAINING).any():
         raise InputError(f"train has ids such as {list(training[:3])}, but the units are such as {list(ids[:3])}", file)
@@ -78,17 +80,26 @@ def _split(training: Sequence[str], ids: Sequence[str], file: Path | None) -> np
 
 
 def _fold_labels(file: Path, encoding: str, known: set[str]) -> dict[str, str]:
+    """The fold is the last field, unless a header has the column `fold` elsewhere."""
     labels: dict[str, str] = {}
-    fold_first = False
+    lines, column = {}, None
     for number, fields in _rows(file, encoding):
-        if not labels and fields[0].lower() == "fold":
-            fold_first = True
+        if not labels and "fold" in (names := [field.lower() for field in fields]) and known.isdisjoint(fields):
+            column = None if names[-1] == "fold" else names.index("fold")
             continue
-        *words, label = [*fields[1:], fields[0]] if fold_first else fields
-        if not words and label in known:
+        label = fields.pop(min(len(fields) - 1, len(fields) if column is None else column))
+        if not fields and label in known:
             raise InputError(f"the unit {label!r} has no fold", file, number)
-        if (unit := " ".join(words)) in known and labels.setdefault(unit, label) != label:
-            raise InputError(f"the unit {unit!r} is in two folds", file, number)
+        if unit := next((id for id in (" ".join(fields), *fields[:1]) if id in known), None):
+            label = str(int(float(label))) if re.fullmatch(r"[+-]?\d{1,9}(\.0*)?", label) else label
+            if labels.setdefault(unit, label) != label:
+                raise InputError(f"the unit {unit!r} is in two folds", file, number)
+            lines[unit] = number
+    words = [unit for unit, label in labels.items() if not label.removeprefix("-").isdecimal()]
+    if 0 < len(words) < len(labels):
+        raise InputError(
+            f"the fold {labels[words[0]]!r} is not a whole number, as the others are", file, lines[words[0]]
+        )
     return labels
 
 

@@ -11,10 +11,15 @@ from testbed.versions.catalogue import Catalogue
 def log_entries(catalogue: Catalogue, experiment: str | None) -> Record:
     """Return the versions, newest first, and the runs that none of them has."""
     if experiment is None:
-        versions, unfinished = catalogue.versions, catalogue.unfinished()
+        versions, unfinished = catalogue.unsorted(), set(catalogue.store.ids("runs"))
     else:
-        versions, unfinished = catalogue.history(catalogue.find(experiment).version["experiment"]), []
-    return {"versions": [_entry(version) for version in reversed(versions)], "unfinished": unfinished}
+        versions, unfinished = iter(catalogue.history(catalogue.find(experiment).version["experiment"])), set()
+    entries = []
+    for version in versions:
+        unfinished.difference_update(version["runs"])
+        entries.append(_entry(version))
+    entries.sort(key=lambda entry: (entry["created"], entry["version"]), reverse=True)
+    return {"versions": entries, "unfinished": sorted(unfinished)}
 
 
 def log_lines(entries: Record) -> Iterator[str]:

@@ -87,5 +87,7 @@ def test_a_file_of_folds_may_be_saved_in_any_usual_way(toy, folds, write, line, 
 def test_folds_must_cover_the_units_and_keep_groups_whole(toy, folds):
     assert "one group, 'u0'" in toy.attempt(FOLDS + SWEEP, top="grouped = true").err
     assert len(toy.run(SWEEP, top="grouped = true")["systems"]["s"]["chosen"]) == 2
+    toy.put("folds.txt", {**folds, "u02": "#N/A"})
+    assert "folds.txt, line 3" in toy.attempt(FOLDS + SWEEP).err
     toy.put("folds.txt", {unit: fold for unit, fold in folds.items() if unit != "u07"})
     assert "'u07'" in toy.attempt(FOLDS + SWEEP, top="seed = 1").err and toy.calls("run") == 0
