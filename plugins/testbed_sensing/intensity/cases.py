@@ -18,6 +18,7 @@ from testbed_sensing.intensity.simulation import Simulation, Truth, draw_shape
 
 WHOLE = "whole"
 _SIZES = (0.1, 0.3, 3, 10)
+_MOST_POSTS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ def simulated(simulation: Simulation, regions: Regions, truth: Truth, repeat: in
     shape = draw_shape(truth, regions, random)
     planted, again = (simulation.plant(regions, shape, random) for _ in range(2))
     views = {WHOLE: planted.bins()}
-    for size in _SIZES if repeat == 1 else ():
+    sizes = [size for size in _SIZES if size * simulation.events / simulation.share <= _MOST_POSTS]
+    for size in sizes if repeat == 1 else ():
         resized = simulation.model_copy(update={"events": size * simulation.events})
         views[f"{size} times"] = resized.plant(regions, shape, random).bins()
     return Case(views, {WHOLE: again.bins()}, tuple(views) if repeat == 1 else (), planted.truth)

@@ -46,7 +46,7 @@ class Laplacian(IntensitySensor):
         def loss(space: float, time: float) -> float:
             variances = _variances(bins, space, time)
             penalty = Penalty.of(bases.by_borders(bins.regions), variances, np.inf, _COEFFICIENTS_IN_SEARCH)
-            fits[:] = [fit(likelihood, penalty, *fits)]
+            fits[:] = [fit(likelihood, penalty, next(iter(fits), None))]
             return held_out_losses(bins, fits[0]).sum()
 
         here = (_START, _START)

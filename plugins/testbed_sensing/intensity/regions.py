@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import gzip
 import json
+import unicodedata
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -139,9 +140,10 @@ def _properties(feature: dict[str, Any]) -> dict[str, Any]:
 
 def _names(properties: list[dict[str, Any]], key: str | None) -> tuple[str, ...]:
     """Return the values of `key` or else of the first usual property, or any other, that tells all regions apart."""
-    for candidate in [key.lower()] if key else [*_NAME_PROPERTIES, *properties[0]]:
+    others = [name for name in properties[0] if name not in ("population", "timezone")]
+    for candidate in [key.lower()] if key else [*_NAME_PROPERTIES, *others]:
         values = [given.get(candidate) for given in properties]
-        names = tuple(str(value).strip() for value in values)
+        names = tuple(unicodedata.normalize("NFC", str(value).strip()) for value in values)
         if None not in values and all(names) and len({name.casefold() for name in names}) == len(names):
             return names
     cause = f"the property {key!r} does not give" if key else "no property gives"

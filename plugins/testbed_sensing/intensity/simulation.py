@@ -87,7 +87,9 @@ def draw_shape(truth: Truth, regions: Regions, random: np.random.Generator) -> n
         return np.exp(2 * along(angle()) + 0.6 * np.sin(day + angle()) + 0.4 * np.sin(2 * day + angle()))
     if truth == "hotspots":  # three places, each with its own peak hour
         spots = [np.sum((place - place[random.integers(len(place))]) ** 2, axis=1)[:, None] for _ in range(3)]
-        return 1 + sum(4 * np.exp(-spot / (2 * 0.18**2) + 1.5 * (np.cos(day + angle()) - 1)) for spot in spots)
+        return 1 + np.sum(
+            [4 * np.exp(-spot / (2 * 0.18**2) + 1.5 * (np.cos(day + angle()) - 1)) for spot in spots], axis=0
+        )
     ripples = (
         np.sin(cycles * day + random.normal(0, 4) * along(angle()) + angle()) for cycles in (0, 0, 0, 1, 1, 1, 2)
     )
