@@ -66,7 +66,8 @@ def _entries(table: Table) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarra
 
 def _places(docs: pa.Array) -> np.ndarray:
     """Return each id's place among the distinct ones, descending."""
-    sample = docs.take(to_arrow(np.random.default_rng(0).choice(len(docs), min(len(docs), 50_000), replace=False)))
+    scattered = np.arange(min(len(docs), 50_000), dtype=np.int64) * 2_654_435_761 % len(docs)  # by a large prime
+    sample = docs.take(to_arrow(scattered))
     if len(pc.unique(sample)) < 0.7 * len(sample):  # hashing is quick, but with many ids it doubles the memory
         encoded = pc.dictionary_encode(docs)
         return _places(encoded.dictionary)[to_numpy(encoded.indices)]
