@@ -27,7 +27,8 @@ def spelling_profile(tags: Sequence[str]) -> csr_array:
         for row, tag in enumerate(spelled)
         for start in range(len(tag) - 2)
     ]
-    trigrams = marks(*np.array(places, np.int64).reshape(-1, 2).T, (len(tags), len(columns)))
+    rows, found = np.array(places, np.int64).reshape(-1, 2).T
+    trigrams = marks(rows, found, (len(tags), len(columns)))
     # That a few tags share a trigram does not show that it is common.
     rarity = np.log1p(len(tags) / np.maximum(trigrams.sum(axis=0), _RARE))
     return unit_rows(with_values(trigrams, rarity[trigrams.indices]))

@@ -33,7 +33,8 @@ class Forest(Regression):
 
     def estimate(self, model: State, features: np.ndarray) -> np.ndarray:
         single = features.astype(np.float32)  # scikit-learn splits on these
-        return sum(_leaf_values(tree, single) for tree in model["trees"]) / np.float64(len(model["trees"]))
+        total = sum((_leaf_values(tree, single) for tree in model["trees"]), np.zeros(len(features)))
+        return total / len(model["trees"])
 
 
 def _leaf_values(tree: State, features: np.ndarray) -> np.ndarray:

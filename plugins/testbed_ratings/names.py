@@ -7,19 +7,15 @@ from collections.abc import Collection, Iterable
 
 import testbed
 
-SOCIAL = {
-    "view", "like", "dislike", "comment", "post", "tweet", "retweet", "share", "follower", "favorite", "favourite",
-    "sentiment", "mention", "subscriber", "upvote", "downvote",
-}  # fmt: skip
-AFTER_RELEASE = {"gross", "revenue", "boxoffice", "office", "vote"}
-CODED = {"genre", "category"}
+# Names arrive in lower case, so `viewCount` is `viewcount`, and these look inside words.
+SOCIAL = re.compile(
+    r"(?<!re)(?<!over)view|like|comment|post(?!er)|tweet|share|follow|favou?rite|sentiment|mention|subscri"
+    r"|(up|down)vote"
+)
+AFTER_RELEASE = re.compile(r"gross|revenue|box.?office|(?<!up)(?<!down)vote")
+CODED = re.compile(r"(genre|category)s?([ _]?(id|code)s?)?$")
 """Numbers in such a column are labels."""
-IDENTIFYING = {"id", "unnamed"}
-
-
-def has_word(name: str, words: Collection[str]) -> bool:
-    """Say whether a name holds one of the words, or its plural."""
-    return any(word in words or word.removesuffix("s") in words for word in re.findall(r"[^\W\d_]+", name))
+IDENTIFYING = re.compile(r"(?<!genre)(?<!category)[ _]id$|^unnamed")
 
 
 def spelled(asked: Iterable[str], known: Collection[str], parameter: str) -> list[str]:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import testbed
 from testbed.formats import read_posts, read_table, to_numpy
 from testbed_ratings.items import Comments, Items
-from testbed_ratings.names import AFTER_RELEASE, CODED, IDENTIFYING, has_word, spelled
+from testbed_ratings.names import AFTER_RELEASE, CODED, IDENTIFYING, spelled
 
 if TYPE_CHECKING:
     from testbed.formats import Table
@@ -45,7 +45,7 @@ def read_items(settings: Ratings, items: Any, posts: Any, encoding: str) -> tupl
     coded = spelled(settings.categories, table.columns, "categories")
     numbers, categories = {}, {}
     for name in _feature_columns(table, settings):
-        values = None if name in coded or has_word(name, CODED) else _numbers(table, name)
+        values = None if name in coded or CODED.search(name) else _numbers(table, name)
         if values is None:
             categories[name] = _labels(table, name)
         else:
@@ -56,10 +56,12 @@ def read_items(settings: Ratings, items: Any, posts: Any, encoding: str) -> tupl
 
 def _feature_columns(table: Table, settings: Ratings) -> list[str]:
     ignored = {"id", "rating", *spelled(settings.ignore, table.columns, "ignore")}
-    columns = [name for name in table.columns if name not in ignored and not has_word(name, IDENTIFYING)]
-    late = [name for name in columns if has_word(name, AFTER_RELEASE) and not settings.after_release]
+    columns = [name for name in table.columns if name not in ignored and not IDENTIFYING.search(name)]
+    late = [name for name in columns if AFTER_RELEASE.search(name) and not settings.after_release]
     if late:
-        log.info("left out, as known only after release: %s (`after_release` keeps them)", ", ".join(late))
+        log.info(
+            "left out, as known only after release: %s (--after-release or `after_release` keeps them)", ", ".join(late)
+        )
     return [name for name in columns if name not in late]
 
 

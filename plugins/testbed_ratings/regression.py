@@ -10,7 +10,7 @@ from pydantic import Field
 
 import testbed
 from testbed_ratings.items import Items
-from testbed_ratings.names import SOCIAL, has_word, spelled
+from testbed_ratings.names import SOCIAL, spelled
 from testbed_ratings.predictor import Predictor, State
 from testbed_ratings.surface import learn_surface, numeric_columns, surface_features
 from testbed_ratings.terms import learn_terms, term_features
@@ -81,7 +81,7 @@ class Regression(Predictor):
         names = [*numeric_columns(items), *items.categories]
         if self.columns:
             return spelled(self.columns, names, "columns")
-        return [name for name in names if ("social" if has_word(name, SOCIAL) else "attributes") in self.features]
+        return [name for name in names if ("social" if SOCIAL.search(name) else "attributes") in self.features]
 
     def _channel_pairs(self, items: Items) -> list[tuple[str, str]]:
         """Return where terms are chosen and where they are counted."""

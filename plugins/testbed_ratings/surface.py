@@ -36,7 +36,7 @@ def learn_surface(items: Items, rated: np.ndarray, wanted: Collection[str]) -> S
         if name in wanted and len(known) and np.ptp(known) > 0:
             knots[name] = np.quantile(known, np.linspace(0, 1, _KNOTS)).tolist()
     for name, cells in items.categories.items():
-        counts = Counter(label for row in np.flatnonzero(rated) for label in sorted(cells[row]))
+        counts = Counter(label for row in np.flatnonzero(rated).tolist() for label in sorted(cells[row]))
         common = [label for label, count in counts.most_common(_MOST_LABELS) if _FEWEST_ITEMS <= count < rated.sum()]
         if name in wanted and common:
             labels[name] = common

@@ -32,7 +32,7 @@ class Data:
     @property
     def rated(self) -> list[str]:
         """The ids of the items that have a rating."""
-        return [self.items.ids[row] for row in np.flatnonzero(np.isfinite(self.ratings))]
+        return [self.items.ids[row] for row in np.flatnonzero(np.isfinite(self.ratings)).tolist()]
 
 
 def rmse(rows: testbed.Rows) -> float:
