@@ -22,11 +22,11 @@ def scores(sensor: Any, data: dict[str, Any] | None = None, **settings: Any) -> 
     return task.score(task.run(Watching(sensor=sensor), population, testbed.Job()), population, []).rows
 
 
-def seconds(sensor: Any, **settings: Any) -> str:
-    """Return the processor time of one repeat, with making the population and scoring."""
-    start = time.process_time()
-    scores(sensor, repeats=1, **settings)
-    return f"{time.process_time() - start:.2f}"
+def seconds(sensor: Any, repeats: int = 1, **settings: Any) -> str:
+    """Return the time of one repeat, with making the population and scoring."""
+    start = time.perf_counter()
+    scores(sensor, repeats=repeats, **settings)
+    return f"{(time.perf_counter() - start) / repeats:.2f}"
 
 
 def speed(_: Path) -> Table:
@@ -34,7 +34,7 @@ def speed(_: Path) -> Table:
     yield ["sensor", "full size, s", "to ε = 0.05, s", "exponent 0.2, s"]
     for name in [*GUARANTEED, "sar", "bayes"]:
         guarantee = seconds({"name": name, "epsilon": 0.05}) if name in GUARANTEED else ""
-        yield [name, seconds(name), guarantee, seconds(name, exponent=0.2)]
+        yield [name, seconds(name, repeats=3), guarantee, seconds(name, exponent=0.2)]
 
 
 def against_uniform(label: str, data: dict[str, Any] | None = None, **settings: Any) -> list[str]:

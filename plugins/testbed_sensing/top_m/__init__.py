@@ -32,3 +32,8 @@ def testbed_commands() -> dict[str, Callable[..., None]]:
     from testbed_sensing.top_m import commands
 
     return {"sense watch": commands.watch, "sense budget": commands.budget}
+
+
+@testbed.hookimpl
+def testbed_kits() -> dict[str, str]:
+    return {"sensor": f"{__name__}.kits.sensor:Example"}

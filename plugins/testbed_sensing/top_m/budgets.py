@@ -38,7 +38,7 @@ def plan(epsilon: float, delta: float, users: int | None, m: int | None, batch: 
         raise testbed.Error(f"--users is {users:,}; the limit is {MOST_USERS:,}")
     problem, costs = Problem(users, m, batch, slots=0), []
     for given in sensors or _SCHEDULED:
-        sensor = Watcher.of(given)
+        sensor: Watcher[Any] = Watcher.of(given)
         if not isinstance(sensor, Elimination):
             raise testbed.Error(f"the {sensor} has no fixed schedule. Choose from: {', '.join(_SCHEDULED)}.")
         if sensor.model_fields_set & guarantee.keys():

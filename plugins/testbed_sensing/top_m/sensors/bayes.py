@@ -77,8 +77,8 @@ class Bayes(Watcher[Beliefs]):
 
         means = expected(state.grid, state.weights, likelihood)
         order = np.argsort(-means, kind="stable")
-        border = means[order[min(np.searchsorted(np.cumsum(users[order]), state.problem.m + 1), len(order) - 1)]]
-        state.stakes = self._stakes(state.grid, border)
+        outside = int(np.searchsorted(np.cumsum(users[order]), state.problem.m + 1))
+        state.stakes = self._stakes(state.grid, float(means[order[min(outside, len(order) - 1)]]))
 
     def _stakes(self, grid: np.ndarray, border: float) -> np.ndarray:
         """Return what a pull is worth if a user with each p is wrongly left out, and if wrongly taken.
