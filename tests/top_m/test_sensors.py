@@ -83,11 +83,14 @@ def test_lucb_watches_the_weakest_insider_and_the_strongest_outsider():
     assert choices == [[0, 1, 2, 3], [0, 1], [2, 3]]
 
 
-def test_sar_accepts_and_rejects_the_farthest_from_the_border():
-    every = [1, 5, 6, 10**6]  # rates of 1, 1/5, 1/6 and 0
-    state, choices = scripted("sar", Problem(4, 2, 2, 100), lambda slot, user: (slot // 2 + 1) % every[user] == 0)
-    assert state.accepted.tolist() == [0]
-    assert choices[-1] == [1, 2]
+@pytest.mark.parametrize(
+    ("rates", "accepted", "alive"), [([1, 0.2, 0.1, 0], [0], [1, 2, 3]), ([1, 0.9, 0.8, 0], [], [0, 1, 2])]
+)
+def test_sar_settles_the_user_farthest_from_the_border(rates, accepted, alive):
+    # Four stay until 196 / (1/2 + 1/3 + 1/4) / 4 = 45.2 pulls each, which is slot 92; three would stay until 60.3.
+    state, choices = scripted("sar", Problem(4, 2, 2, 100), lambda slot, user: slot // 2 % 10 < 10 * rates[user])
+    assert (state.accepted.tolist(), state.alive.tolist()) == (accepted, alive)
+    assert choices[:92] == [[0, 1], [2, 3]] * 46
 
 
 def test_posterior_mean_under_a_flat_prior_is_laplaces_rule():

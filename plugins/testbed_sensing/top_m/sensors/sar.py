@@ -14,7 +14,7 @@ class SarState(Survivors):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self.accepted = np.empty(0, np.int64)
-        log_bar = 0.5 + float(np.sum(1 / np.arange(2, problem.users + 1)))
+        log_bar = 0.5 + float(np.sum(1 / np.arange(problem.width + 1, problem.users + 1)))  # down to one batch
         self.allowance = (problem.slots * problem.width - problem.users) / log_bar
         self.round_end = slots_for(problem.users, 1, problem.batch)
 
