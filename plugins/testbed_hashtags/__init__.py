@@ -41,3 +41,8 @@ def testbed_commands() -> dict[str, Callable[..., None]]:
     from testbed_hashtags.command import hashtags
 
     return {"hashtags": hashtags}
+
+
+@testbed.hookimpl
+def testbed_kits() -> dict[str, str]:
+    return {"translator": f"{__name__}.kits.translator:Example"}

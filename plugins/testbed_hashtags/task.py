@@ -16,7 +16,7 @@ from testbed_hashtags.translator import Translator
 if TYPE_CHECKING:
     from testbed_hashtags.stream import Stream
 
-_SHOWN_CLUSTERS, _SHOWN_TAGS = 40, 8
+_SHOWN_CLUSTERS, _SHOWN_TAGS = 40, 4
 
 
 class HashtagSystem(testbed.System):
@@ -125,9 +125,9 @@ def _clusters(output: testbed.Output, truth: dict[str, str]) -> testbed.Listing:
     rows: list[list[str | int | float | None]] = []
     for tags in sorted(clusters.values(), key=len, reverse=True)[:_SHOWN_CLUSTERS]:
         event, count = Counter(truth[tag] for tag in tags).most_common(1)[0]
-        rows.append([" ".join(f"#{tag}" for tag in tags[:_SHOWN_TAGS]), len(tags), event, count / len(tags)])
+        rows.append([len(tags), event, count / len(tags), " ".join(f"#{tag}" for tag in tags[:_SHOWN_TAGS])])
     return testbed.Listing(
         title=f"The largest of {len(clusters):,} clusters",
-        columns=["most used tags", "tags", "main true cluster", "its share"],
+        columns=["tags", "main true cluster", "its share", "most used tags"],
         rows=rows,
     )

@@ -47,3 +47,8 @@ def testbed_commands() -> dict[str, Callable[..., None]]:
     from testbed_ratings.command import ratings
 
     return {"ratings": ratings}
+
+
+@testbed.hookimpl
+def testbed_kits() -> dict[str, str]:
+    return {"predictor": f"{__name__}.kits.predictor:Example"}

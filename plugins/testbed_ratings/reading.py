@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import logging
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -80,13 +81,15 @@ def _numbers(table: Table, name: str) -> np.ndarray | None:
 
 
 def _labels(table: Table, name: str) -> list[frozenset[str]]:
-    """Split cells such as `Action|Comedy`. A code is the same whether a spreadsheet wrote `8` or `8.0`."""
     cells = table.text(name).to_pylist()
-    parts = {
-        cell: (re.sub(r"\.0+$", "", part.strip()) for part in re.split(r"[|,;\n]", cell.lower())) for cell in cells
-    }
-    labels = {cell: frozenset(filter(None, found)) for cell, found in parts.items()}
+    labels = {cell: _split(cell) for cell in set(cells)}
     return [labels[cell] for cell in cells]
+
+
+def _split(cell: str) -> frozenset[str]:
+    """Split a cell such as `Action|Comedy`. `8.0` is `8`, and `Drama.` is `drama`."""
+    parts = re.split(r"[|,;\n]", unicodedata.normalize("NFKC", cell).casefold())
+    return frozenset(re.sub(r"\.0*$", "", part.strip()) for part in parts) - {""}
 
 
 def _read_comments(source: Any, ids: Sequence[str], encoding: str) -> Comments:

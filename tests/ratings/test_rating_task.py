@@ -9,9 +9,9 @@ import testbed
 from testbed_ratings.planted import planted
 from testbed_ratings.task import Ratings
 
-TABLE = """Movie;Ratings;Genre;Gross;Budget;Released;Studio ID
+TABLE = """Movie;Ratings;Genre;DomesticGross;Budget;Released;Studio ID
 007;6,5;8;10;"1.000,5";2014-05-01;1
-Up;;Action|Comedy;20;n/a;2014-05-02;2
+Up;;Ａction| comedy.;20;n/a;2014-05-02;2
 """
 
 
@@ -30,7 +30,7 @@ def test_each_column_gets_its_role(write):
     assert data.items.numbers["budget"] == pytest.approx([1000.5, np.nan], nan_ok=True)
     assert data.items.categories == {"genre": [{"8"}, {"action", "comedy"}]}
     kept = load(write("films.csv", TABLE), after_release=True, ignore=("RELEASED",), categories=("Budget",))
-    assert list(kept.items.numbers) == ["gross"]
+    assert list(kept.items.numbers) == ["domesticgross"]
 
 
 @pytest.mark.parametrize(
