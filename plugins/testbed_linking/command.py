@@ -23,7 +23,7 @@ def link(
     top: Annotated[int, typer.Option(metavar="N", min=1, help="The most posts that an article gets.")] = 10,
     min_similarity: Annotated[
         float, typer.Option(metavar="COSINE", min=0, max=1, help="Leave out posts that are less like the article.")
-    ] = 0.25,
+    ] = 0.2,
     tokenizer: Annotated[
         str | None, typer.Option(metavar="METHOD", help="By default tweet, with English stems and only words.")
     ] = None,

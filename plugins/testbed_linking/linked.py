@@ -5,7 +5,7 @@ import logging
 from pydantic import Field
 
 import testbed
-from testbed_linking.parts import linked_text, sources_of
+from testbed_linking.parts import linked_text, source_name, sources_of
 
 log = logging.getLogger("testbed")
 
@@ -16,7 +16,7 @@ class Linked(testbed.QueryModel):
     source: str | None = Field(default=None, description="Use only the posts of this source, such as twitter.")
 
     def build(self, request: testbed.Request) -> testbed.Queries:
-        source = self.source.strip().lower() if self.source else None
+        source = source_name(self.source) if self.source else None
         if source and source not in (sources := sources_of(request.topics)):
             log.warning("no linked post has the source %r; the sources are: %s", source, ", ".join(sources) or "none")
         return request.analyze([linked_text(topic, source) for topic in request.topics])

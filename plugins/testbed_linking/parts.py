@@ -1,6 +1,7 @@
 """The parts of an article, found among a topic's fields."""
 
 import json
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
@@ -27,7 +28,7 @@ def part_of(topic: testbed.Topic, part: str) -> str:
 
 
 def linked_posts(topic: testbed.Topic) -> list[tuple[str, str]]:
-    """Return the source, in lower case, and the text of each post in the field `linked`.
+    """Return the source and the text of each post in the field `linked`.
 
     That is a list of texts or of records with `source` and `text`, or a mapping of source to texts.
     """
@@ -44,12 +45,17 @@ def sources_of(topics: Iterable[testbed.Topic]) -> list[str]:
     return sorted({source for topic in topics for source, _ in linked_posts(topic) if source})
 
 
-def _posts_in(value: Any, source: str) -> Iterator[tuple[str, str]]:
+def source_name(written: Any) -> str:
+    """Return one spelling for the ways in which a source is typed."""
+    return unicodedata.normalize("NFKC", str(written)).lower().strip(" \t.,;:")
+
+
+def _posts_in(value: Any, source: Any) -> Iterator[tuple[str, str]]:
     value = _parsed(value)
     if isinstance(value, Mapping):
         record = {str(key).strip().lower(): item for key, item in value.items()}
         if "text" in record or "source" in record:
-            yield from _posts_in(record.get("text"), str(record.get("source") or source).strip().lower())
+            yield from _posts_in(record.get("text"), record.get("source") or source)
         else:
             for name, posts in record.items():
                 yield from _posts_in(posts, name)
@@ -57,7 +63,7 @@ def _posts_in(value: Any, source: str) -> Iterator[tuple[str, str]]:
         for post in value:
             yield from _posts_in(post, source)
     elif value:
-        yield source, str(value)
+        yield source_name(source), str(value)
 
 
 def _texts_in(value: Any) -> Iterator[str]:

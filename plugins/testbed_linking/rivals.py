@@ -34,7 +34,7 @@ class Rivals(testbed.Ranker):
             raise testbed.Error(
                 f"the {self} needs scores that are not negative, such as bm25's; the {self.base} has others"
             )
-        asked = np.count_nonzero(queries.sizes)
+        asked = int(np.count_nonzero(queries.sizes))
         if asked < 2:
             return run
         usual = self._usual(request.index, queries, asked)[run.docs]

@@ -6,10 +6,12 @@ list, the posts have to stand in.
 """
 
 import itertools
+import re
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+from scipy.sparse import csr_array
 
 import testbed
 from testbed import formats
@@ -19,24 +21,63 @@ from testbed_linking.parts import part_of
 
 _COMMON, _RAREST = 5e-3, 1e-6
 """Shares of running text: that of a word which says next to nothing, and that of the last words of a list."""
+_PADDING = 30.0
+"""Added to a post's squared norm: about five more words, so that a very short post is not alike by chance."""
+_SENTENCE_SHARE = 0.5
+"""What the cosine with one sentence counts for, beside that with the whole article."""
 _SAMPLE = 400
 """The characters of an article that tell its language."""
+_SENTENCE_END = re.compile(r'\n|(?<=[.!?])\s|["“”«»]')
 
 
 def similarities(articles: Sequence[testbed.Topic], index: testbed.Index, run: testbed.Run) -> np.ndarray:
-    """Return a cosine for each entry of a run. It is 0 for a post that shares just one term with its article."""
+    """Return a value from 0 to 1 for each entry of a run. It is 0 for a post that shares just one term."""
     posts, post_of_entry = np.unique(run.docs, return_inverse=True)
-    languages = np.array(_languages(articles))
-    texts, weights = zip(*Article().parts(articles), strict=True)
-    terms, (in_posts, *in_parts) = _counted([index.texts(posts).to_pylist(), *texts], index.tokenizer)
-    first, *others = (part.reweighted(part.weights * weight) for part, weight in zip(in_parts, weights, strict=True))
-    in_articles, cosines = sum(others, first), np.zeros(len(run.docs))
-    for language in set(languages[run.rows].tolist()):
-        if (shares := shares_of(terms, language, index.tokenizer)) is None:
-            shares = np.append(index.background, 0)[index.find_terms(terms)]
-        own, rarity = languages[run.rows] == language, np.log1p(_COMMON / (shares + _RAREST))
-        cosines[own] = _cosines(in_articles, run.rows[own], in_posts, post_of_entry[own], rarity)
-    return cosines
+    sentences, weights = zip(*map(_sentences, articles), strict=True)
+    terms, counts = _counted([*itertools.chain(*sentences), *index.texts(posts).to_pylist()], index.tokenizer)
+    starts, languages = formats.offsets_of(np.array([len(own) for own in sentences])), _languages(articles)
+    rarities = {language: _rarity(terms, language, index) for language in set(languages)}
+    values = np.zeros(len(run.docs))
+    for row in np.flatnonzero(run.sizes):
+        entries = slice(run.offsets[row], run.offsets[row + 1])
+        in_article, in_posts = counts[starts[row] : starts[row + 1]], counts[starts[-1] + post_of_entry[entries]]
+        values[entries] = _compare(in_article, np.array(weights[row]), in_posts, rarities[languages[row]])
+    return values
+
+
+def _compare(sentences: csr_array, weights: np.ndarray, posts: csr_array, rarity: np.ndarray) -> np.ndarray:
+    """Compare posts with the whole article and, since a post may quote a detail, with each sentence."""
+    used = np.union1d(sentences.indices, posts.indices)
+    sentences, posts, squares = _only(sentences, used), _only(posts, used).sign(), rarity[used]
+    whole = weights @ sentences
+    with_whole = posts @ (whole * squares) / np.sqrt(np.sum(whole**2 * squares))
+    sentences = sentences.sign()
+    norms = np.sqrt(np.maximum(sentences @ squares, _PADDING))
+    with_sentence = ((posts.multiply(squares) @ sentences.T).toarray() / norms).max(axis=1)
+    best = np.maximum(with_whole, _SENTENCE_SHARE * with_sentence) / np.sqrt(posts @ squares + _PADDING)
+    return best * (posts @ np.sign(whole) > 1)
+
+
+def _only(counts: csr_array, terms: np.ndarray) -> csr_array:
+    """Renumber the columns, so that the work on an article does not grow with the vocabulary."""
+    return csr_array(
+        (counts.data, np.searchsorted(terms, counts.indices), counts.indptr), (counts.shape[0], len(terms))
+    )
+
+
+def _sentences(article: testbed.Topic) -> tuple[list[str], list[float]]:
+    """Return an article's sentences and quotations, and the weight of the part that each is in."""
+    parts = [(_SENTENCE_END.split(text), weight) for (text,), weight in Article().parts([article])]
+    return [sentence for own, _ in parts for sentence in own], [weight for own, weight in parts for _ in own]
+
+
+def _counted(texts: list[str], tokenizer: testbed.Tokenizer) -> tuple[pa.Array, csr_array]:
+    tokens = testbed.encode(texts, tokenizer)
+    counts = csr_array(
+        (np.ones(len(tokens.codes)), tokens.codes, tokens.offsets), (len(texts), len(tokens.terms)), copy=True
+    )
+    counts.sum_duplicates()
+    return tokens.terms, counts
 
 
 def _languages(articles: Sequence[testbed.Topic]) -> list[str]:
@@ -44,31 +85,8 @@ def _languages(articles: Sequence[testbed.Topic]) -> list[str]:
     return testbed.find_method("identifier", "wordfreq").identify(samples, min_confidence=0).languages.tolist()
 
 
-def _counted(groups: Sequence[list[str]], tokenizer: testbed.Tokenizer) -> tuple[pa.Array, list[testbed.Queries]]:
-    """Return one vocabulary, and the counts of its terms in each text of each group."""
-    tokens = testbed.encode([text for group in groups for text in group], tokenizer)
-    sizes = np.diff(tokens.offsets)
-    counts = testbed.Queries.of([""] * len(sizes), np.repeat(np.arange(len(sizes)), sizes), tokens.codes)
-    bounds = formats.offsets_of(np.array([len(group) for group in groups])).tolist()
-    return tokens.terms, [counts.part(start, stop) for start, stop in itertools.pairwise(bounds)]
-
-
-def _cosines(
-    articles: testbed.Queries, rows: np.ndarray, posts: testbed.Queries, columns: np.ndarray, rarity: np.ndarray
-) -> np.ndarray:
-    """Compare the article at each of `rows` with the post at each of `columns`. A post counts a term once."""
-    in_article, in_post = _unit(articles, articles.weights * rarity[articles.terms]), _unit(posts, rarity[posts.terms])
-    entries = formats.ranges(posts.offsets[columns], posts.sizes[columns])
-    pairs = np.repeat(np.arange(len(rows)), posts.sizes[columns])
-    keys, wanted = (
-        articles.rows * len(rarity) + articles.terms,
-        rows[pairs] * np.int64(len(rarity)) + posts.terms[entries],
-    )
-    found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-    shared = keys[found] == wanted
-    products = np.bincount(pairs, shared * in_article[found] * in_post[entries], len(rows))
-    return products * (np.bincount(pairs, shared, len(rows)) > 1)
-
-
-def _unit(bags: testbed.Queries, weights: np.ndarray) -> np.ndarray:
-    return weights / np.sqrt(bags.totals(weights**2))[bags.rows]
+def _rarity(terms: pa.Array, language: str, index: testbed.Index) -> np.ndarray:
+    """Return the square of each term's weight."""
+    if (shares := shares_of(terms, language, index.tokenizer)) is None:
+        shares = np.append(index.background, 0)[index.find_terms(terms)]
+    return np.log1p(_COMMON / (shares + _RAREST))

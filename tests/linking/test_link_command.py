@@ -100,3 +100,8 @@ def test_bad_articles(cli, write, posts, name, content, message):
     finished = cli("link", write(name, content), posts)
     assert finished.status == 2
     assert message in finished.err
+
+
+def test_a_post_that_quotes_a_detail_is_listed(cli, write):
+    posts = write("posts.csv", "id,text\n1,wow: the blast shattered our windows\n2,Windows update on Friday again\n")
+    assert linked(cli("link", write("a.txt", f"{TITLE}\n{BODY}"), posts, "--json")) == {"a": {"1"}}
