@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
-    from testbed.methods import Fusion, Prior, QueryModel, Ranker, Sensor, Smoother, Task, Tokenizer
+    from testbed.methods import Fusion, Method, Prior, QueryModel, Ranker, Sensor, Smoother, Task, Tokenizer
 
 hookspec = pluggy.HookspecMarker("testbed")
 hookimpl = pluggy.HookimplMarker("testbed")
@@ -70,10 +70,29 @@ def testbed_datasets() -> Mapping[str, Callable[[str], Mapping[str, Path]] | str
 
 
 @hookspec
+def testbed_importers() -> Mapping[str, type[Method] | str]:
+    """Offer importers, which read another engine's index when a folder is given as the documents.
+
+    An importer is a `Method` with `kind = "importer"` and three functions. `recognises(folder)` says whether the folder
+    is its kind of index. `documents(folder)` yields records with `id`, `terms` (term to count) and any stored fields.
+    `tokenizer(index, asked)` returns what analyses the queries; `asked` is None if the system has the default.
+    """
+
+
+@hookspec
 def testbed_commands() -> Mapping[str, Callable[..., None]]:
     """Offer commands: functions as Typer takes them. A name with a space, such as `"sense watch"`, is in a group.
 
     This fires on every start of the command line, so import heavy libraries inside the functions.
+    """
+
+
+@hookspec
+def testbed_kits() -> Mapping[str, str]:
+    """Offer starting points for `plugins new --kind`, each as `"package.module:Example"`.
+
+    The module holds one small method called `Example`. Beside it, a TOML file of the same name is a small experiment
+    that names it as `"example"`. `plugins check` runs that experiment with other methods of the kind in its place.
     """
 
 

@@ -21,7 +21,7 @@ from testbed import hookspecs, local
 from testbed.errors import Error, InputError, PluginError
 
 log = logging.getLogger("testbed")
-_NOT_METHODS = {"dataset", "command", "addhook"}
+_NOT_METHODS = {"dataset", "command", "kit", "addhook"}
 _active: ContextVar[Registry | None] = ContextVar("registry", default=None)
 
 
@@ -48,11 +48,16 @@ class Offer:
 
 
 class _Core:
-    """The one task of the core, offered as a plugin would offer it."""
+    """The core's one task and its kits, offered as a plugin would offer them."""
 
     @hookspecs.hookimpl
     def testbed_tasks(self) -> dict[str, str]:
         return {"retrieval": "testbed.retrieval.task:Retrieval"}
+
+    @hookspecs.hookimpl
+    def testbed_kits(self) -> dict[str, str]:
+        kinds = ("tokenizer", "smoother", "query_model", "ranker", "prior", "fusion", "task")
+        return {kind.replace("_", "-"): f"testbed.testing.kits.{kind}:Example" for kind in kinds}
 
 
 class Registry:
@@ -106,7 +111,7 @@ class Registry:
         return sorted({name.removeprefix("testbed_").removesuffix("s") for name in hooks} - _NOT_METHODS)
 
     def offers(self, kind: str) -> dict[str, list[Offer]]:
-        """Return who offers each name of a kind. `dataset` and `command` count as kinds here."""
+        """Return who offers each name of a kind. `dataset`, `command` and `kit` count as kinds here."""
         if kind not in self._offers:
             found: dict[str, list[Offer]] = {}
             caller = getattr(self.manager.hook, f"testbed_{kind}s", None)

@@ -62,3 +62,8 @@ def testbed_commands() -> dict[str, Callable[..., None]]:
     from testbed_language import commands
 
     return {"language": commands.language, "usage": commands.usage}
+
+
+@testbed.hookimpl
+def testbed_kits() -> dict[str, str]:
+    return {"identifier": f"{__name__}.kits.identifier:Example", "language-prior": f"{__name__}.kits.prior:Example"}

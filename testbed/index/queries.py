@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from testbed.formats.arrays import offsets_of
+from testbed.formats.arrays import frozen, offsets_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,10 @@ class Queries:
     offsets: np.ndarray
     terms: np.ndarray
     weights: np.ndarray
+
+    def __post_init__(self) -> None:
+        for name in ("offsets", "terms", "weights"):  # systems share them
+            object.__setattr__(self, name, frozen(getattr(self, name)))
 
     @classmethod
     def of(

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Stats:
-    """What a formula sees: float64 arrays that broadcast against each other, and the collection's totals.
+    """What a formula sees: read-only float64 arrays that broadcast against each other, and the collection's totals.
 
     A value given as a function is computed when it is first read.
     """
@@ -56,9 +56,12 @@ class Stats:
         def __getattr__(self, name: str) -> Any:
             if name.startswith("_") or name not in self._values:
                 raise AttributeError(f"stats.{name} is not available here", name=name, obj=self)
-            if callable(self._values[name]):
-                self._values[name] = self._values[name]()
-            return self._values[name]
+            value = self._values[name]() if callable(self._values[name]) else self._values[name]
+            if isinstance(value, np.ndarray) and value.flags.writeable:
+                value = value.view()
+                value.flags.writeable = False
+            self._values[name] = value
+            return value
 
 
 Formula = Callable[[Stats], np.ndarray]

@@ -24,3 +24,8 @@ def testbed_sensors() -> dict[str, str]:
 @testbed.hookimpl
 def testbed_commands() -> dict[str, Callable[..., None]]:
     return {"sense intensity": intensity}
+
+
+@testbed.hookimpl
+def testbed_kits() -> dict[str, str]:
+    return {"intensity-sensor": f"{__name__}.kits.sensor:Example"}

@@ -1,0 +1,81 @@
+"""The checks that are particular to tokenizers, smoothers and rankers."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from testbed.index import Index, build_index, encode
+from testbed.methods import Method, Ranker, Smoother, SumRanker, Tokenizer
+from testbed.retrieval.api import search
+
+_TEXTS = ["The quick fox's den, at 5 o'clock!", "", " \t\n", "#RedFox @hen https://example.org/a?b=1 :-)", "é ß 狐 x"]
+
+
+def require(holds: bool, advice: str) -> None:
+    if not holds:
+        raise AssertionError(advice)
+
+
+def checks(method: Method) -> Iterator[tuple[str, Callable[[], None]]]:
+    if isinstance(method, Tokenizer):
+        yield "fast-path-agrees", lambda: tokens_agree(method)
+    if isinstance(method, Smoother):
+        yield "probabilities-sum-to-one", lambda: probabilities_sum_to_one(method)
+        yield "fast-path-agrees", lambda: scores_agree(Ranker.of({"name": "multinomial", "smoother": method}))
+    if isinstance(method, SumRanker):
+        yield "fast-path-agrees", lambda: scores_agree(method)
+
+
+def tokens_agree(tokenizer: Tokenizer) -> None:
+    texts = [*_TEXTS, *(f"fox{mark}hen" for mark in tokenizer.breaks)]
+    tokens = encode(texts, tokenizer)
+    terms = np.array(tokens.terms.to_pylist(), object)[tokens.codes].tolist()
+    for text, (start, end) in zip(texts, itertools.pairwise(tokens.offsets), strict=True):
+        require(
+            terms[start:end] == (plain := list(tokenizer.tokenize(text))),
+            f"{text!r} is indexed as {terms[start:end]}, but tokenize() gives {plain}. Remove `by_word` or `breaks`, "
+            "or make derive() agree.",
+        )
+
+
+def probabilities_sum_to_one(smoother: Smoother) -> None:
+    index = _planted_index()
+    docs, terms = np.arange(index.documents), np.arange(index.vocabulary)
+    stats = index.stats(terms[None], docs[:, None], tf=index.counts(docs, terms))
+    with np.errstate(all="ignore"):
+        probabilities = np.broadcast_to(smoother.prepare(index).probability(stats), stats.tf.shape)
+    totals = probabilities.sum(axis=1)
+    worst = int(np.argmax(np.nan_to_num(np.abs(totals - 1), nan=np.inf)))
+    require(
+        abs(totals[worst] - 1) < 1e-9,
+        f"in a document of {index.lengths[worst]:.0f} tokens they sum to {totals[worst]:.6g} over the vocabulary. "
+        "What is given to some terms must be taken from others; an empty document can get `background`.",
+    )
+    require(bool((probabilities > 0).all()), "some term has no probability. Every term needs some, also at tf = 0.")
+
+
+def scores_agree(ranker: Ranker) -> None:
+    index, topics = _planted_index(), _planted_texts(12, seed=1)
+    fast = search(index, topics, ranker)
+    plain = search(index, topics, ranker, rerank=fast.where(fast.ranks % 3 == 1))
+    for topic, ranking in fast.items():
+        for doc, score in plain[topic].items():
+            require(
+                bool(np.isclose(ranking[doc], score, rtol=1e-9, atol=1e-12)),
+                f"a search scores {ranking[doc]!r} where the plain sum is {score!r}. A formula must treat each element "
+                "on its own, with no mean or maximum over its arrays, and its declarations must hold.",
+            )
+
+
+def _planted_index() -> Index:
+    return build_index(_planted_texts(60, seed=0) | {"empty": ""}, "whitespace")
+
+
+def _planted_texts(count: int, seed: int) -> dict[str, str]:
+    random = np.random.default_rng(seed)
+    return {
+        str(n): " ".join(f"w{word % 90}" for word in random.zipf(1.3, random.integers(1, 40))) for n in range(count)
+    }
