@@ -19,7 +19,9 @@ class DCM(testbed.TermRanker):
     no_match: ClassVar[testbed.NoMatch] = "split"
     ignores_length: ClassVar[bool] = True
 
-    mu: float = Field(default=3000.0, gt=0, description="How many tokens the collection adds. More also makes repeats count more.")
+    mu: float = Field(
+        default=3000.0, gt=0, description="How many tokens the collection adds. More also makes repeats count more."
+    )
 
     def prepare(self, index: testbed.Index, queries: testbed.Queries) -> Self:
         require_counts(self, queries)

@@ -1,0 +1,131 @@
+"""`testbed kl`, `testbed republished`, and the experiment."""
+
+import csv
+import io
+import json
+import math
+import random
+
+import pytest
+
+from testbed_reuse import copies
+
+
+def test_kl_check_values(cli, data):
+    first, second = data / "kl" / "first.txt", data / "kl" / "second.txt"
+    assert cli("kl", first, second).out == cli("kl", second, first).out == "13.0191274001\n"
+    assert cli("kl", first, second, "--one-sided").out == "6.52185430964\n"
+    assert cli("kl", second, first, "--one-sided").out == "6.51142363095\n"
+
+
+def test_kl_worked_example(cli, write):
+    first, second = write("a.txt", "Café hen"), write("b.txt", "\ufeffcafe\u0301, and CAFÉ")
+    pairs = [(0.5, 1 - 0.0005), (0.5, 0.0005)]
+    expected = sum((p - q) * math.log(p / q) for p, q in pairs)
+    assert cli("kl", first, second, "--json").json["divergence"] == pytest.approx(expected)
+    assert cli("kl", first, first).out == "0\n"
+
+
+def test_an_empty_text_has_no_divergence(cli, write):
+    done = cli("kl", write("a.txt", "red fox"), write("b.txt", "to be"))
+    assert done.status == 2
+    assert "b.txt" in done.err
+    assert "no divergence" in done.err
+
+
+def prose(seed, length):
+    draw = random.Random(seed)
+    return [f"w{draw.randrange(5000)}" for _ in range(length)]
+
+
+@pytest.fixture
+def find(cli, write):
+    def call(articles, posts, *more):
+        files = [
+            write(name, "\n".join(json.dumps({"id": key, "text": " ".join(words)}) for key, words in texts.items()))
+            for name, texts in (("articles.jsonl", articles), ("posts.jsonl", posts))
+        ]
+        found = cli("republished", *files, "--json", *more).json["articles"]
+        return {article["id"]: {copy["id"]: copy for copy in article["copies"]} for article in found}
+
+    return call
+
+
+STORY, OTHER = prose(1, 400), prose(2, 400)
+
+
+def test_copies_their_scores_and_their_passages(find, monkeypatch):
+    monkeypatch.setattr(copies, "_BYTES_AT_ONCE", 3000)
+    edited = ["edit" if at % 10 == 5 else word.upper() + "," for at, word in enumerate(STORY[100:200])]
+    posts = {
+        "quote": prose(3, 200) + STORY[:30],
+        "empty": [],
+        "whole": STORY,
+        "edited": prose(4, 300) + edited + prose(5, 300),
+        "two parts": STORY[300:340] + prose(6, 100) + STORY[:35],
+        "shuffled": random.Random(0).sample(STORY, 400),
+    }
+    found = find({"story": STORY, "other": OTHER, "blank": []}, posts)
+    assert found["other"] == found["blank"] == {}
+    assert [(post, copy["words"]) for post, copy in found["story"].items()] == [
+        ("whole", 400),
+        ("edited", 90),
+        ("two parts", 75),
+    ]
+    assert (found["story"]["edited"]["score"], found["story"]["edited"]["share"]) == (90 / 140, 90 / 400)
+    assert found["story"]["edited"]["passages"] == [{"article": " ".join(STORY[100:200]), "post": " ".join(edited)}]
+    passages = [passage["post"].split() for passage in found["story"]["two parts"]["passages"]]
+    assert passages == [STORY[300:340], STORY[:35]]
+    assert "quote" in find({"story": STORY}, posts, "--threshold", "0.3")["story"]
+
+
+def test_a_score_does_not_fall_with_the_number_of_copies(find):
+    found = find({"story": STORY, "other": OTHER}, {"one": OTHER[:80], **{f"p{n}": STORY[:80] for n in range(200)}})
+    assert [copy["score"] for copy in found["story"].values()] == [found["other"]["one"]["score"]] * 200
+
+
+def test_boilerplate_is_no_copy_but_versions_of_a_story_keep_theirs(find):
+    footer = prose(7, 120)
+    articles = {"story": STORY + footer, "update": prose(8, 300) + STORY + footer, "other": OTHER + footer}
+    found = find(articles, {"footer": prose(9, 100) + footer, "copy": STORY[:100]})
+    assert {name: list(posts) for name, posts in found.items()} == {"story": ["copy"], "update": ["copy"], "other": []}
+
+
+def test_short_and_repetitive_articles(find):
+    found = find({"brief": STORY[:20], "chant": ["la"] * 20_000}, {"p": OTHER + STORY[:20], "q": ["la"] * 20_000})
+    assert list(found["brief"]) == ["p"]
+    assert "p" not in found["chant"]
+    assert find({"word": ["fox"]}, {"none": []}) == {"word": {}}
+
+
+def test_text_files_tables_and_every_output(cli, write):
+    story = write("my story.txt", "A title\n\n" + " ".join(STORY))
+    write("blogs/one.txt", " ".join(STORY[:99]))
+    write("blogs/two.txt", " ".join(OTHER))
+    assert cli("republished", story, "blogs", "--json").json["articles"][0]["copies"][0]["id"] == "one"
+    posts = write("posts.csv", f"Link;Said\n=1+1;{' '.join(STORY[:60])} \x1b[2J {' '.join(STORY[60:63])}\n")
+    arguments = "republished", story, posts, "--column", "text=said", "--column", "id=link"
+    (row,) = csv.DictReader(io.StringIO(cli(*arguments, "--csv").out))
+    assert (row["article"], row["post"], row["words"]) == ("my story", "'=1+1", "63")
+    shown = cli(*arguments).out
+    assert all(part in shown for part in ("Copies of my story", STORY[0], STORY[62], "[2J"))
+    assert "\x1b" not in shown
+    assert cli(*arguments, "--threshold", "50").status == 2
+
+
+def test_the_default_threshold_on_planted_copies(cli, data):
+    folder = data / "republished"
+    articles = cli("republished", folder / "topics.jsonl.gz", folder / "docs.jsonl.gz", "--json").json["articles"]
+    found = {(article["id"], copy["id"]) for article in articles for copy in article["copies"]}
+    planted = {tuple(line.split()[::2]) for line in (folder / "qrels.txt").read_text().splitlines()}
+    assert len(found & planted) >= 0.9 * max(len(found), len(planted))
+
+
+@pytest.mark.parametrize(("collection", "target"), [("republished", 0.995), ("text-reuse", 0.73)])
+def test_the_experiment_reaches_its_targets(cli, root, data, collection, target):
+    systems = cli("run", root / "experiments" / "republished.toml", "--data", data / collection, "--json").json[
+        "systems"
+    ]
+    scores = {name: system["scores"]["AP"] for name, system in systems.items()}
+    assert scores["recommended"] >= target
+    assert min(scores.values()) >= 0.9 * scores["multinomial"]
