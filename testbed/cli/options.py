@@ -25,6 +25,14 @@ Plugins = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Encoding = Annotated[str, typer.Option("--encoding", metavar="NAME", help="The encoding of the input files.")]
+Posts = Annotated[
+    list[str], typer.Argument(metavar="POSTS...", help="Files or folders of posts: tables, or tweets from Twitter.")
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="NAME=YOURS", help="Name a column of the posts: text=message. Repeatable."),
+]
+Timezone = Annotated[str | None, typer.Option("--timezone", metavar="ZONE", help="The zone of times that name none.")]
 
 
 def method(text: str) -> Any:
@@ -36,6 +44,14 @@ def method(text: str) -> Any:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         example = '{name="bm25", k1=0.9}'
         raise Error(f"{text:.200} is not an inline TOML table such as {example}: {error}") from None
+
+
+def spare_inputs(output: Path | None, *sources: Any) -> None:
+    """Refuse an output that is one of the files of the sources."""
+    from testbed.formats import files_of
+
+    if output and output.exists() and any(map(output.samefile, files_of([given for given in sources if given]))):
+        raise Error(f"{output} is one of the inputs, so it will not be overwritten")
 
 
 def write_bytes(chunks: Iterable[bytes]) -> None:

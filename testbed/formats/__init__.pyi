@@ -14,6 +14,8 @@ from .files import files_of as files_of
 from .files import read_text as read_text
 from .files import read_toml as read_toml
 from .files import write_csv as write_csv
+from .languages import UNDETERMINED as UNDETERMINED
+from .languages import language_code as language_code
 from .names import column_names as column_names
 from .posts import HASHTAG as HASHTAG
 from .posts import LINK as LINK

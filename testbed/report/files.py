@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import importlib
 import os
 from collections.abc import Mapping, Sequence
@@ -13,6 +14,7 @@ from testbed.analysis.result import Result
 from testbed.errors import Error
 from testbed.formats import atomic_write
 from testbed.methods.exhibits import Exhibit
+from testbed.report.drawing import Drawing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,16 +34,21 @@ def write_page(
     path: str | os.PathLike[str],
     title: str,
     exhibits: Sequence[Exhibit] = (),
-    figures: Mapping[str, Figure] | None = None,
+    figures: Mapping[str, Drawing | Figure] | None = None,
     lead: str = "",
 ) -> Path:
-    """Write a self-contained `.html` or `.md` page: the lead, the figures (from `figure()`) by title, the exhibits."""
-    writer, images = _writer(path, [".html", ".md"]), {}
-    if figures:
-        from testbed.report.figures import data_address
-
-        images = {name: data_address(drawn) for name, drawn in figures.items()}
+    """Write a self-contained `.html` or `.md` page: the lead, the figures by title, the exhibits."""
+    writer = _writer(path, [".html", ".md"])
+    images = {name: _data_address(drawn) for name, drawn in (figures or {}).items()}
     return _write(path, writer.page(title, lead, exhibits, images))
+
+
+def _data_address(drawn: Drawing | Figure) -> str:
+    if isinstance(drawn, Drawing):
+        return "data:image/svg+xml;base64," + base64.b64encode(drawn.svg()).decode()
+    from testbed.report.figures import data_address
+
+    return data_address(drawn)
 
 
 def _writer(path: str | os.PathLike[str], suffixes: list[str]) -> ModuleType:
