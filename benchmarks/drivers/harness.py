@@ -57,7 +57,7 @@ def seconds(function: Callable[..., Any], *arguments: Any) -> float:
 
 
 def drive(kind: type[Engine]) -> None:
-    """Time the tasks: `TOPICS/MODEL` is the best of three searches after one to warm up, `TOPICS/sweep` a sweep."""
+    """Time the tasks: `TOPICS/MODEL` is the best of five searches after one to warm up, `TOPICS/sweep` a sweep."""
     results = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # native code logs to standard output
     engine = kind(Path(sys.argv[1]), Path(sys.argv[2]))
@@ -71,7 +71,7 @@ def drive(kind: type[Engine]) -> None:
         if search := engine.searcher(model):
             queries = engine.topics(topics)
             search(queries)
-            figures[task] = min(seconds(search, queries) for _ in range(3))
+            figures[task] = min(seconds(search, queries) for _ in range(5))
         figures["memory"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     figures.setdefault("memory", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
     print(json.dumps(figures), file=results, flush=True)

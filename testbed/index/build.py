@@ -6,22 +6,23 @@ import functools
 import hashlib
 import itertools
 import json
+import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from testbed import formats, runtime
-from testbed.errors import InputError
+from testbed import formats, registry, runtime
+from testbed.errors import InputError, blame
 from testbed.index.fields import DEFAULT_FIELDS, stored_names
 from testbed.index.index import Index, is_whole
 from testbed.index.merge import merge
 from testbed.index.parts import Part, count_part
-from testbed.methods import Tokenizer
+from testbed.methods import Method, Tokenizer
 from testbed.methods.identity import core_digest, method_digest, source_digest
 
 _BLOCKS_IN_A_PART, _PARTS_AT_ONCE = 8, 32
@@ -33,26 +34,69 @@ def build_index(
     """Index documents: a file, a folder, a glob or a list of them, a mapping of id to text, or a frame.
 
     `fields` are searched; by default, those of `title` and `text` that exist. The index is kept in the cache, where
-    the same documents, tokenizer and code find it again.
+    the same documents, tokenizer and code find it again. A folder may also be an index that a plugin imports.
     """
     tokenizer = Tokenizer.of(tokenizer)
     fields = None if fields is None else [field.lower() for field in ([fields] if isinstance(fields, str) else fields)]
+    if importer := _importer_of(docs):
+        return _imported(importer, Path(docs), tokenizer, fields)
+    build = functools.partial(_build, docs, tokenizer, fields, encoding)
+    return _cached(
+        build, docs, tokenizer, [fields, encoding], lambda home: Index(home, tokenizer, fields or DEFAULT_FIELDS)
+    )
+
+
+def _cached(
+    build: Callable[[Path], Index], docs: Any, method: Method, settings: list[Any], reopen: Callable[[Path], Index]
+) -> Index:
     indexes = runtime.cache_folder() / "indexes"
     indexes.mkdir(parents=True, exist_ok=True)
-    if (method := method_digest(tokenizer)) is None:  # its code cannot be hashed, so the index is not shared
+    if (code := method_digest(method)) is None:  # its code cannot be hashed, so the index is not shared
         home = Path(tempfile.mkdtemp(dir=indexes, prefix="private-"))
-        index = _build(docs, tokenizer, fields, encoding, home)
+        index = build(home)
         weakref.finalize(index, shutil.rmtree, home, ignore_errors=True)
         return index
-    identity = [source_digest(docs), method, fields, encoding, core_digest("methods", "formats", "index")]
+    identity = [source_digest(docs), code, *settings, core_digest("methods", "formats", "index")]
     home = indexes / hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
     if not is_whole(home):
         with FileLock(home.with_suffix(".lock")):
             if not is_whole(home):
                 shutil.rmtree(home, ignore_errors=True)
                 home.mkdir()
-                return _build(docs, tokenizer, fields, encoding, home)
-    return Index(home, tokenizer, fields or DEFAULT_FIELDS)
+                return build(home)
+    return reopen(home)
+
+
+class _Lines(Tokenizer):
+    """Takes the terms of an imported document, a line each."""
+
+    def tokenize(self, text: str) -> list[str]:
+        return [term for term in text.split("\n") if term]
+
+
+def _importer_of(docs: Any) -> Any:
+    if not (isinstance(docs, str | os.PathLike) and Path(docs).is_dir()):
+        return None
+    plugins = registry.current()
+    importers = (plugins.find("importer", name).model_construct() for name in plugins.offers("importer"))
+    return next((importer for importer in importers if importer.recognises(Path(docs))), None)
+
+
+def _imported(importer: Any, folder: Path, tokenizer: Tokenizer, fields: Sequence[str] | None) -> Index:
+    """Copy another engine's terms and counts as they are. Only the queries are tokenized."""
+    if fields is not None:
+        raise InputError("an index has its searched text already, so doc_fields cannot choose it", folder)
+
+    def records() -> Iterator[dict[str, Any]]:
+        for record in importer.documents(folder):
+            yield record | {"terms": "".join(f"{term}\n" * count for term, count in record["terms"].items())}
+
+    with blame(importer):
+        build = functools.partial(_build, records(), _Lines(), ["terms"], "utf-8")
+        index = _cached(build, folder, importer, [], lambda home: Index(home, _Lines(), ["terms"]))
+        index.tokenizer = importer.tokenizer(index, None if tokenizer.name == "english" else tokenizer)
+    index.searched = stored_names(DEFAULT_FIELDS, index.fields) or index.searched
+    return index
 
 
 def _build(docs: Any, tokenizer: Tokenizer, fields: Sequence[str] | None, encoding: str, home: Path) -> Index:

@@ -32,7 +32,7 @@ class _Plan:
 
     origins: np.ndarray
     distinct: np.ndarray
-    length_classes: np.ndarray
+    lengths: np.ndarray
     shape_classes: np.ndarray
 
 
@@ -47,7 +47,7 @@ def merge(parts: Sequence[Part], home: Path) -> None:
     shape_classes = np.unique((lengths << 32) | distinct, return_inverse=True)[1].astype(np.int32)
     starts = _segment_starts(distinct)
     plans = [
-        _Plan(*(values[start:stop] for values in (origins, distinct, length_classes, shape_classes)))
+        _Plan(*(values[start:stop] for values in (origins, distinct, lengths.astype(np.int32), shape_classes)))
         for start, stop in zip(starts, [*starts[1:], len(origins)], strict=True)
     ]
     write = functools.partial(_write_segment, [(part.folder, part.documents) for part in parts], home)
@@ -142,7 +142,7 @@ def _write_segment(
                 _gather(pairs, sources[window], arrays["final"], docs[window], offsets, terms, counts)
         first += documents
     folder = Path(tempfile.mkdtemp(dir=home, prefix="segment"))
-    return folder.name, *segments.write_segment(folder, offsets, terms, counts, plan.length_classes, plan.shape_classes)
+    return folder.name, *segments.write_segment(folder, offsets, terms, counts, plan.lengths, plan.shape_classes)
 
 
 _WINDOW_BITS = 23

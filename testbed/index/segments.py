@@ -24,7 +24,10 @@ MOST_POSTINGS = 1 << 23
 
 
 class Coding(NamedTuple):
-    """Posting `p` of the segment's term `t` has the value at `offsets[t] + codes[p]`: a count, and a document class."""
+    """Posting `p` of the segment's term `t` has the value at `offsets[t] + codes[p]`: a count and a class.
+
+    The class is nothing `by_count`, the document's length `by_length`, and its shape's number `by_shape`.
+    """
 
     codes: np.ndarray
     offsets: np.ndarray
@@ -80,7 +83,7 @@ def write_segment(
     doc_offsets: np.ndarray,
     doc_terms: np.ndarray,
     doc_counts: np.ndarray,
-    length_classes: np.ndarray,
+    lengths: np.ndarray,
     shape_classes: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Invert documents and write them. Return the segment's terms, with their document and token counts."""
@@ -98,8 +101,8 @@ def write_segment(
         lambda: storage.save(folder, doc_offsets=doc_offsets, doc_terms=doc_terms, doc_counts=doc_counts),
     )
     _side_by_side(
-        lambda: save_coding("by_length", length_classes),
-        lambda: save_coding("by_count", np.zeros_like(length_classes)),
+        lambda: save_coding("by_length", lengths),
+        lambda: save_coding("by_count", np.zeros_like(lengths)),
         lambda: storage.save(folder, terms=terms, offsets=offsets, docs=docs, shape_classes=shape_classes),
     )
     return terms, df[terms], cf[terms]

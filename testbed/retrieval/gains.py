@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,11 +10,11 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from testbed.formats.arrays import offsets_of
+from testbed.formats.arrays import frozen, offsets_of
 from testbed.index import Queries
 from testbed.index.segments import Coding, Segment
 from testbed.methods import Stats
-from testbed.retrieval.formulas import Formula, finite
+from testbed.retrieval.formulas import Formula, NotFinite
 from testbed.runtime import in_threads
 
 VALUES_AT_ONCE = 1 << 17  # fewer would make threads queue for the interpreter; more would leave the cache
@@ -62,7 +63,7 @@ class Slots:
     def stats(self, slots: Any, docs: np.ndarray, tf: Any, terms: np.ndarray | None = None) -> Stats:
         """Return the statistics of some slots and documents. Those that the formula was not seen to read are absent."""
         formula = self.formula
-        more: dict[str, Any] = {"tf": tf, "query_weight": lambda: self.weights[slots]}
+        more: dict[str, Any] = {"tf": tf, "query_weight": np.ones(()) if formula.sum.linear else self.weights[slots]}
         if formula.reads_query_length:
             more["query_length"] = lambda: self.query_lengths[slots]
         if formula.reads_distinct:
@@ -71,17 +72,16 @@ class Slots:
         return formula.index.stats(self.terms[slots] if terms is None else terms, **more)
 
 
-def coding_for(formula: Formula, segment: Segment) -> tuple[Coding, np.ndarray]:
-    """Return the coarsest coding that tells apart all that the gain depends on, and a document for each class."""
-    examples = formula.index.classes(formula.reads_distinct).examples
+def coding_for(formula: Formula, segment: Segment) -> Coding:
+    """Return the coarsest coding that tells apart all that the gain depends on."""
     if formula.sum.ignores_length:
-        return segment.by_count, examples[-1:]
-    return segment.by_shape if formula.reads_distinct else segment.by_length, examples
+        return segment.by_count
+    return segment.by_shape if formula.reads_distinct else segment.by_length
 
 
 def gain_count(slots: Slots, segment: Segment) -> int:
     """Return the number of values that `gains` would compute."""
-    return int(_spans(coding_for(slots.formula, segment)[0].offsets, segment.find(slots.terms))[1].sum())
+    return int(_spans(coding_for(slots.formula, segment).offsets, segment.find(slots.terms))[1].sum())
 
 
 def gains(slots: Slots, segment: Segment) -> dict[str, np.ndarray]:
@@ -90,27 +90,27 @@ def gains(slots: Slots, segment: Segment) -> dict[str, np.ndarray]:
     The values lie in rows of one slot each, so what depends on the term alone is computed once for a row.
     """
     formula, found = slots.formula, segment.find(slots.terms)
-    coding, examples = coding_for(formula, segment)
+    coding, examples = coding_for(formula, segment), formula.index.classes(formula.reads_distinct).examples
     first_values, sizes = _spans(coding.offsets, found)
     width = int(np.clip(1 << (int(sizes.mean()) // 2).bit_length() >> 1, 1, 128))
     row_counts = -(-sizes // width)
     first_rows, of_rows = offsets_of(row_counts), np.repeat(np.arange(len(sizes)), row_counts)
     firsts = first_values[of_rows] + (np.arange(len(of_rows)) - first_rows[of_rows]) * width
     lasts, values = (first_values + sizes - 1)[of_rows], np.empty((len(of_rows), width))
-    lengths, distinct, step = formula.index.lengths[examples], formula.index.distinct[examples], VALUES_AT_ONCE // width
+    step = VALUES_AT_ONCE // width
 
     def evaluate(start: int) -> None:
         rows = slice(start, start + step)
-        shape = values[rows].shape
-        tf, length = _values_of(firsts[rows], lasts[rows], width, coding.counts, coding.classes, lengths)
-        stats = slots.stats(of_rows[rows, None], examples, tf).replace(length=length)
-        if formula.reads_distinct:
-            _, of_values = _values_of(firsts[rows], lasts[rows], width, coding.counts, coding.classes, distinct)
-            stats = stats.replace(distinct=of_values)
-        unmatched = -0.0 if formula.sum.no_match == "zero" else formula(stats.replace(tf=np.zeros((1, 1))), shape)
-        with np.errstate(all="ignore"):
-            np.subtract(formula(stats, shape), unmatched, out=values[rows])
-        finite(_without_negative_zeros(values[rows].ravel()))
+        column = functools.partial(_rows_of, firsts[rows], lasts[rows], width)
+        stats, shape = slots.stats(of_rows[rows, None], examples[None, -1:], column(coding.counts)), values[rows].shape
+        if coding is segment.by_length:
+            stats = stats.replace(length=column(coding.classes))
+        elif coding is not segment.by_count:
+            stats = slots.stats(of_rows[rows, None], examples[column(coding.classes).astype(np.int64)], stats.tf)
+        sides = [stats] if formula.sum.no_match == "zero" else [stats, stats.replace(tf=np.zeros((1, 1)))]
+        matched, *unmatched = (frozen(formula(side, shape).ravel()) for side in sides)
+        if not _difference(matched, unmatched[0] if unmatched else matched[:0], values[rows].ravel()):
+            raise NotFinite
 
     list(in_threads(evaluate, range(0, len(of_rows), step)))
     starts, postings = _spans(segment.offsets, found)
@@ -130,28 +130,24 @@ def _spans(offsets: np.ndarray, found: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 @njit(nogil=True, cache=True)
-def _values_of(
-    firsts: np.ndarray, lasts: np.ndarray, width: int, counts: np.ndarray, classes: np.ndarray, by_class: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return rows of counts and of a statistic of their documents. A slot's last value pads its last row."""
-    tf, statistic = np.empty((len(firsts), width)), np.empty((len(firsts), width))
+def _rows_of(firsts: np.ndarray, lasts: np.ndarray, width: int, column: np.ndarray) -> np.ndarray:
+    """Return rows of a coding's column, as floats. A slot's last value pads its last row."""
+    rows = np.empty((len(firsts), width))
     for row in range(len(firsts)):
-        size = min(width, lasts[row] - firsts[row] + 1)
-        some_counts, some_classes = counts[firsts[row] :], classes[firsts[row] :]
+        first, size = np.uint64(firsts[row]), min(width, lasts[row] - firsts[row] + 1)
         for i in range(size):
-            tf[row, i] = some_counts[i]
-        for i in range(size):
-            statistic[row, i] = by_class[np.uint32(some_classes[i])]
+            rows[row, i] = column[first + np.uint64(i)]
         for i in range(size, width):
-            tf[row, i], statistic[row, i] = tf[row, size - 1], statistic[row, size - 1]
-    return tf, statistic
+            rows[row, np.uint64(i)] = column[lasts[row]]
+    return rows
 
 
 @njit(nogil=True, cache=True)
-def _without_negative_zeros(values: np.ndarray) -> float:
-    """Turn -0.0, which the kernel takes for no match, into 0.0. Return NaN if any value is not finite."""
+def _difference(matched: np.ndarray, unmatched: np.ndarray, gains: np.ndarray) -> bool:
+    """Fill in the gains, with no -0.0, which the kernel takes for no match. Say whether all are finite."""
     bad = 0
-    for i in range(len(values)):
-        values[i] += 0.0
-        bad += not np.abs(values[i]) < np.inf
-    return np.nan if bad else 0.0
+    for i in range(len(gains)):
+        gain = matched[i] - unmatched[i] if len(unmatched) else matched[i]
+        gains[i] = gain + 0.0
+        bad += not np.abs(gain) < np.inf
+    return bad == 0

@@ -14,7 +14,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 _UNMATCHED = np.iinfo(np.int64).min  # the bits of -0.0
 _SAMPLE_STEP = 15
 _TILE, _MOST_ROWS = 128, 640  # a tile's documents and rows: under a megabyte
-_ROW_COST = 0.1  # of adding one value of a row, in postings
+_ROW_COST = 0.14  # of adding one value of a row, in postings
 u64 = np.uint64  # an unsigned index needs no check for wrapping around
 
 

@@ -45,11 +45,11 @@ def assert_passes(method: Method | type[Method], experiment: str | Path | None =
 
 def _checks(method: Method, file: Path) -> Iterator[tuple[str, Callable[[], None]]]:
     yield "parameters-round-trip", lambda: parameters_round_trip(method)
-    trial = functools.partial(Trial.of, file, method)
-    yield "finite-scores", lambda: finite_scores(trial())
-    yield "repeatable", lambda: repeatable(trial(), trial())
-    yield "inputs-unchanged", lambda: inputs_unchanged(trial())
-    yield "empty-input", lambda: empty_input(trial())
+    trial = functools.cache(lambda _copy: Trial.of(file, method))
+    yield "finite-scores", lambda: finite_scores(trial(1))
+    yield "inputs-unchanged", lambda: inputs_unchanged(trial(2))
+    yield "repeatable", lambda: repeatable(trial(1), trial(2))
+    yield "empty-input", lambda: empty_input(trial(1))
     yield from retrieval.checks(method)
 
 
