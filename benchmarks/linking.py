@@ -48,7 +48,7 @@ def by_similarity(data: Path) -> None:
 
 
 def timings(data: Path) -> None:
-    articles = formats.read_documents(data / "news" / "docs").select(["id", "title", "text"])[:2000].to_pylist()
+    articles = formats.read_documents(data / "news" / "docs").select(["id", "text"])[:2000].to_pylist()
     posts = formats.read_posts(data / "crisis" / "posts.jsonl.gz").text("text").to_pylist()
     print("\n| Articles | Posts | Seconds, with indexing |\n|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as name:

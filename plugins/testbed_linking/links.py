@@ -27,10 +27,7 @@ def find_links(
     similarity = similarities(articles, index, run)
     similar = run.where(similarity >= min_similarity)
     listed, similarity = similar.cut(top), similarity[similarity >= min_similarity][similar.ranks <= top]
-    found = {
-        name: np.isin(_pairs(listed), _pairs(testbed.search(index, articles, depth=depth, query_model=model)))
-        for name, model in _query_models(articles).items()
-    }
+    found = _found_by(articles, index, listed, depth)
     links = [
         {
             "id": post,
@@ -45,6 +42,18 @@ def find_links(
         {"id": article.id, "title": part_of(article, "title"), "posts": links[start:stop]}
         for article, (start, stop) in zip(articles, itertools.pairwise(listed.offsets), strict=True)
     ]
+
+
+def _found_by(
+    articles: Sequence[testbed.Topic], index: testbed.Index, listed: testbed.Run, depth: int
+) -> dict[str, np.ndarray]:
+    """Say, for each query model, which of the listed posts it finds by itself."""
+    asked = [article for article, size in zip(articles, listed.sizes, strict=True) if size]
+    found = {}
+    for name, model in _query_models(asked).items() if asked else ():
+        run = testbed.search(index, asked, depth=depth, query_model=model).select(listed.topics)
+        found[name] = np.isin(_pairs(listed), _pairs(run))
+    return found
 
 
 def _query_models(articles: Sequence[testbed.Topic]) -> dict[str, Any]:
