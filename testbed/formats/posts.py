@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -11,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from testbed.formats.arrays import to_arrow, to_numpy
+from testbed.formats.arrays import strings, to_arrow, to_numpy
 from testbed.formats.blocks import blocks_of
 from testbed.formats.cells import filled
-from testbed.formats.columns import as_text, lists_of, matches
+from testbed.formats.columns import as_text, lengths, lists_of, matches
 from testbed.formats.names import Names
 from testbed.formats.tables import Table
 from testbed.formats.times import zone_of
@@ -56,6 +57,18 @@ class Posts(Table):
     def ids(self) -> pa.LargeStringArray:
         """The ids, which must differ. Posts without ids are numbered from 1."""
         return self.keys("id") if "id" in self else to_arrow(np.arange(1, len(self) + 1)).cast(pa.large_string())
+
+    def without_repeats(self) -> Posts:
+        """Return the posts less those that repeat an earlier one's id, time and text, as overlapping searches do."""
+        if "id" not in self or len(self.text("id").unique()) == len(self):
+            return self
+        parts = [self.text(name) for name in ("id", "time", "text") if name in self]
+        rows = pc.binary_join_element_wise(*parts, strings(["\0"])[0]).dictionary_encode().indices
+        first = lengths(parts[0]) == 0
+        first[np.unique(to_numpy(rows), return_index=True)[1]] = True
+        if repeats := np.count_nonzero(~first):
+            logging.getLogger("testbed").info("rows that repeat an earlier post are left out: %s", f"{repeats:,}")
+        return self.where(first)
 
     def hashtags(self) -> pa.LargeListArray:
         """Return the hashtags of each post, in lower case and without the sign."""
