@@ -14,6 +14,7 @@ from testbed_lm.divergence import BACKOFF
 from testbed_lm.urns import require_counts
 
 _LAST = -10_000.0  # for an empty candidate: no divergence of floats exceeds 1,500
+_MOST_LOG_Q, _MOST_LOG_TF = 710, 22  # of any float, and of any 32-bit count
 
 
 class _Texts(NamedTuple):
@@ -37,29 +38,34 @@ class BackoffKL(testbed.SumRanker):
 
     _docs: _Texts
     _queries: _Texts
+    _room: float
 
     def prepare(self, index: testbed.Index, queries: testbed.Queries) -> Self:
         require_counts(self, queries)
         prepared = self.model_copy()
         prepared._docs = index.remember(BackoffKL, lambda: _of_documents(index))
         prepared._queries = _of_queries(queries)
+        prepared._room = 4 * max(index.distinct.max(), 1)  # keeps the fractions of `sums` under a quarter
         return prepared
 
     def sums(self) -> Sequence[testbed.Sum]:
-        """With q for `_counts`, over the shared terms: Σ 1, Σ q, Σ tf, Σ q·log tf, Σ tf·log q, Σ log tf, Σ log q."""
+        """Seven totals over the shared terms, where q is the query's count, in five passes over the postings.
 
-        def total(of_query: Callable[[np.ndarray], np.ndarray], of_tf: Callable[..., np.ndarray]) -> testbed.Sum:
-            def formula(stats: testbed.Stats) -> np.ndarray:
-                return np.where(stats.tf > 0, stats.query_weight * of_tf(stats.tf), 0)
-
-            return testbed.Sum(formula, True, "zero", True, weights=lambda queries: of_query(_counts(queries)))
-
-        one, same, log = np.ones_like, np.asarray, np.log
-        pairs = (one, one), (same, one), (one, same), (same, log), (log, same), (one, log), (log, one)
-        return [total(*pair) for pair in pairs]
+        Σ 1 and Σ tf are whole numbers, so their fractions can carry Σ log q and Σ log tf. Those lose some digits on the
+        way, but are then multiplied by the tiny probability of an unseen term.
+        """
+        one, same, log, room = np.ones_like, np.asarray, np.log, self._room
+        return [
+            _total(lambda q: 1 + log(q) / (_MOST_LOG_Q * room), one),
+            _total(one, lambda tf: tf + log(tf) / (_MOST_LOG_TF * room)),
+            _total(same, one),
+            _total(same, log),
+            _total(log, same),
+        ]
 
     def finish(self, sums: Sequence[np.ndarray], block: testbed.Block) -> np.ndarray:
-        shared, in_query, in_doc, query_by_doc, doc_by_query, doc_logs, query_logs = sums
+        shared, in_doc, (in_query, query_by_doc, doc_by_query) = np.rint(sums[0]), np.rint(sums[1]), sums[2:]
+        shared_logs = (sums[0] - shared) * (_MOST_LOG_Q * self._room) + (sums[1] - in_doc) * (_MOST_LOG_TF * self._room)
         query, doc = self._queries.take(block.queries), self._docs.take(block.docs)
         unseen = np.minimum(query.unseen, doc.unseen)
         query_only, doc_only = query.distinct - shared, doc.distinct - shared
@@ -69,8 +75,15 @@ class BackoffKL(testbed.SumRanker):
         score = query_lift * (doc_unit * in_doc + unseen * query_only - query_unit * query.length)
         score += doc_lift * (query_unit * in_query + unseen * doc_only - doc_unit * doc.length)
         score += query_unit * (query_by_doc - query.weighted_logs) + doc_unit * (doc_by_query - doc.weighted_logs)
-        score += unseen * (query.logs - query_logs + doc.logs - doc_logs)
+        score += unseen * (query.logs + doc.logs - shared_logs)
         return score if doc.distinct.all() else np.where(doc.distinct > 0, score, _LAST)
+
+
+def _total(of_query: Callable[[np.ndarray], np.ndarray], of_tf: Callable[[np.ndarray], np.ndarray]) -> testbed.Sum:
+    def formula(stats: testbed.Stats) -> np.ndarray:
+        return np.where(stats.tf > 0, stats.query_weight * of_tf(stats.tf), 0)
+
+    return testbed.Sum(formula, True, "zero", True, weights=lambda queries: of_query(_counts(queries)))
 
 
 def _counts(queries: testbed.Queries) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The central hypergeometric log-odds model of Tsagkias, de Rijke and Weerkamp (SIGIR 2011). The form is ours."""
 
+import math
 from typing import ClassVar, Self
 
 import numpy as np
@@ -46,11 +47,17 @@ class Hypergeometric(Urns, testbed.TermRanker):
 
     def weight(self, stats: testbed.Stats) -> np.ndarray:
         draws = stats.query_weight
-        return self._log_ways(self.balls(stats), draws) - self._log_ways(self.scale * stats.cf, draws)
+        odds = self._log_ways(self.balls(stats), draws) - self._log_ways(self.scale * stats.cf, draws)
+        return odds + draws * self._shift(stats)
 
     def offset(self, stats: testbed.Stats) -> np.ndarray:
         draws = stats.query_length
-        return self._log_ways(np.array(self.scale * stats.tokens), draws) - self._log_ways(self.all_balls(stats), draws)
+        pooled = self._log_ways(np.array(self.scale * stats.tokens), draws) - draws * self._shift(stats)
+        return pooled - self._log_ways(self.all_balls(stats), draws)
+
+    def _shift(self, stats: testbed.Stats) -> float:
+        """Moved from the offset to each draw, so that `explain` shows a term's log odds in a document of mean length."""
+        return math.log(stats.tokens / (stats.mean_length + self.mu))
 
     def _log_ways(self, left: np.ndarray, draws: np.ndarray) -> np.ndarray:
         """Count the ordered draws. That is C(left + draws, draws) times draws!, which cancels in the odds."""

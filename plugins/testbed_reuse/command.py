@@ -30,10 +30,7 @@ def republished(
         typer.Option(metavar="SCORE", help="From 0 to 1. 0.5 is 50 shared words, or half of a shorter article."),
     ] = 0.5,
     tokenizer: Annotated[str, typer.Option(metavar="METHOD", help="It is given one word at a time.")] = "simple",
-    column: Annotated[
-        list[str] | None,
-        typer.Option("--column", metavar="NAME=YOURS", help="Name a column of the posts, such as text=message."),
-    ] = None,
+    column: options.Columns = None,
     encoding: options.Encoding = "utf-8",
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with a row for each copy.")] = False,
     as_json: options.Json = False,
