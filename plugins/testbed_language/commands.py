@@ -8,19 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from testbed import Error
-from testbed.cli.options import Encoding, Json, Plugins, method
+from testbed.cli.options import Columns, Encoding, Json, Plugins, Posts, Timezone, method
 
-Posts = Annotated[
-    list[str], typer.Argument(metavar="POSTS...", help="Files or folders of posts: tables, or tweets from Twitter.")
-]
 Languages = Annotated[
     str, typer.Option(metavar="CODES", help="Choose only from these, such as nl,en. By default any language.")
 ]
-Columns = Annotated[
-    list[str] | None,
-    typer.Option("--column", metavar="NAME=YOURS", help="Name a column, such as text=message. Repeatable."),
-]
-Timezone = Annotated[str | None, typer.Option(metavar="ZONE", help="The zone of times that name none.")]
 
 
 def language(
@@ -52,9 +44,9 @@ def language(
     if prior:
         settings["priors"] = [method(text) for text in prior if text != "none"]
     labeller = recommended(identifier=_limited(method(identifier), languages), **settings)
-    options: dict[str, Any] = {"rename": column_names(column or []), "timezone": timezone, "encoding": encoding}
+    options: dict[str, Any] = {"rename": column_names(column), "timezone": timezone, "encoding": encoding}
     linked = read_pages(pages, encoding)
-    stream = Stream(read_posts(posts, **options), linked)
+    stream = Stream(read_posts(posts, **options).without_repeats(), linked)
     labels = labeller.label(stream, read_labelled(train, linked, **options) if train else None).labels
     columns = {
         "id": stream.ids.to_pylist(),
@@ -95,8 +87,8 @@ def usage(
     if output and output.suffix.lower() not in usage_report.SUFFIXES:
         raise Error(f"{output}: the name must end in one of {', '.join(usage_report.SUFFIXES)}")
     labeller = recommended(identifier=_limited("wordfreq", languages))
-    table = read_posts(posts, rename=column_names(column or []), timezone=timezone, encoding=encoding)
-    found = usage_by_language(table, labeller, identify=identify)
+    table = read_posts(posts, rename=column_names(column), timezone=timezone, encoding=encoding)
+    found = usage_by_language(table.without_repeats(), labeller, identify=identify)
     if output:
         usage_report.write(found, output)
     if as_json:

@@ -13,8 +13,7 @@ import pyarrow.compute as pc
 from pydantic import Field, field_validator
 
 import testbed
-from testbed.formats import strings, to_numpy
-from testbed_language.codes import UNDETERMINED, standard
+from testbed.formats import UNDETERMINED, language_code, strings, to_numpy
 from testbed_language.prose import prose
 
 Examples = Mapping[str, Sequence[str]]
@@ -23,10 +22,12 @@ Scorer = Callable[[Sequence[str]], np.ndarray]
 
 MIN_CONFIDENCE = 0.5
 _BATCH_BYTES = 1 << 19
-_DOUBT = 0.15
+_DOUBT = 0.01
 """The probability of `und` from which the fallback is asked."""
 _SHORTEST = 24
 """The bytes of text that it needs."""
+_UNDER_SH = ("bs", "hr")
+"""Languages that are no news from the fallback, as they share the list `sh`."""
 
 
 @dataclass(frozen=True)
@@ -80,9 +81,9 @@ class Model:
         confidence = probabilities.max(axis=1).astype(np.float64)
         if self.fallback is not None and len(rows := self._doubtful(reading)):
             second = self.fallback.identify([reading.texts[row] for row in rows])
-            taken = (second.languages != UNDETERMINED) & (
-                ~np.isin(second.languages, self.languages) | (languages[rows] == UNDETERMINED)
-            )
+            known = {*self.languages, *_UNDER_SH}
+            new = np.array([language not in known for language in second.languages], bool)
+            taken = new | (languages[rows] == UNDETERMINED)
             languages[rows[taken]], confidence[rows[taken]] = second.languages[taken], second.confidence[taken]
         languages[~reading.has_words | (confidence < min_confidence)] = UNDETERMINED
         confidence[languages == UNDETERMINED] = 0
@@ -115,7 +116,7 @@ class Identifier(testbed.Method):
     @field_validator("languages")
     @classmethod
     def _standard_codes(cls, given: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(sorted(set(map(standard, given)) - {"", UNDETERMINED}))
+        return tuple(sorted(set(map(language_code, given)) - {"", UNDETERMINED}))
 
     @abstractmethod
     def prepare(self, examples: Examples) -> Model:

@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from testbed.formats import Posts, from_bytes, read_posts, read_table, strings, to_numpy
-from testbed_language.codes import UNDETERMINED, standard
+from testbed.formats import UNDETERMINED, Posts, from_bytes, language_code, read_posts, read_table, strings, to_numpy
 
 _MOST_LANGUAGES = 500
 
@@ -89,7 +88,9 @@ def read_pages(source: Any, encoding: str = "utf-8") -> Pages | None:
 def labels_of(posts: Posts) -> np.ndarray:
     """Return the posts' `lang` in the standard spelling."""
     encoded = pc.dictionary_encode(optional(posts, "lang"))
-    return np.array([standard(label) for label in encoded.dictionary.to_pylist()], object)[to_numpy(encoded.indices)]
+    return np.array([language_code(label) for label in encoded.dictionary.to_pylist()], object)[
+        to_numpy(encoded.indices)
+    ]
 
 
 def optional(posts: Posts, name: str) -> pa.Array:

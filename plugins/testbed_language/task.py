@@ -11,8 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 import testbed
-from testbed.formats import strings, to_arrow
-from testbed_language.codes import UNDETERMINED
+from testbed.formats import UNDETERMINED, strings, to_arrow
 from testbed_language.labeller import Labeller
 from testbed_language.stream import Labelled, read_labelled, read_pages
 
@@ -56,8 +55,8 @@ class LanguageTask(testbed.Task[Data, Labeller]):
         "pages": "The `url` and `text` of linked pages, for the link prior.",
     }
     known_measures: ClassVar[tuple[testbed.Measure, ...]] = (
-        testbed.Measure("Accuracy"),
-        testbed.Measure("MacroF1", function=macro_f1),
+        testbed.Measure("Accuracy", bounds=(0, 1)),
+        testbed.Measure("MacroF1", function=macro_f1, bounds=(0, 1)),
     )
     unit: ClassVar[str] = "post"
 

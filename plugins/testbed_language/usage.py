@@ -9,8 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from testbed.analysis import mean_interval, share_interval
-from testbed.formats import Posts, to_numpy
-from testbed_language.codes import UNDETERMINED
+from testbed.formats import UNDETERMINED, Posts, to_numpy
 from testbed_language.keys import keys_of
 from testbed_language.labeller import Labeller
 from testbed_language.stream import Stream, labels_of

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 import testbed
 from testbed import report
-from testbed.formats import atomic_write
-from testbed_language.codes import UNDETERMINED
-from testbed_language.usage import Estimate, Usage
+from testbed.formats import UNDETERMINED, atomic_write
+from testbed_language.usage import Estimate, Habits, Usage
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,23 +42,43 @@ def listings(usage: Usage) -> list[testbed.Listing]:
     ]
 
 
-def plot(usage: Usage) -> Figure:
+def drawing(usage: Usage) -> report.Drawing:
     """Draw the shares and their intervals for the commonest languages, a panel for each feature."""
-    shown = [item for item in usage.languages.items() if item[0] != UNDETERMINED][:_MOST_PLOTTED]
-    figure = report.figure()
-    figure.set_size_inches(9, 1.3 + 0.3 * len(shown))
+    rows = _plotted(usage)
+    bottom, colour = 28 + 24 * len(rows), report.COLOURS[0]
+    drawn = report.Drawing(960, bottom + 44)
+    for row, name in enumerate(rows):
+        drawn.text(150, 40 + 24 * row, name, "end")
+    for panel, feature in enumerate(_FEATURES):
+        left, width = 166 + 200 * panel, 172
+        drawn.text(left + width / 2, 12, feature.capitalize(), font_weight="600")
+        drawn.text(left + width / 2, bottom + 32, "% of posts")
+        for percent in range(0, 101, 25):
+            drawn.add("path", d=f"M{left + width * percent / 100},28V{bottom}", stroke="#e2e6ec")
+            drawn.text(left + width * percent / 100, bottom + 12, str(percent), font_size=11)
+        for row, habits in enumerate(rows.values()):
+            estimate, y = habits.share[feature], 40 + 24 * row
+            if estimate.interval:
+                low, high = (left + width * end for end in estimate.interval)
+                drawn.add("path", d=f"M{low},{y}H{high}", stroke=colour, stroke_width=2.5, opacity=0.6)
+            drawn.add("circle", cx=left + width * estimate.value, cy=y, r=3.5, fill=colour)
+    return drawn
+
+
+def plot(usage: Usage) -> Figure:
+    """Return the same as a Matplotlib figure, which is slow to load but can be saved as PNG or PDF."""
+    rows = _plotted(usage)
+    figure = report.figure(9, 1.3 + 0.3 * len(rows))
     panels = figure.subplots(1, len(_FEATURES), sharey=True)
-    for panel, name in zip(panels, _FEATURES, strict=True):
-        for row, (_, habits) in enumerate(shown):
-            estimate = habits.share[name]
+    for panel, feature in zip(panels, _FEATURES, strict=True):
+        for row, habits in enumerate(rows.values()):
+            estimate = habits.share[feature]
             if estimate.interval:
                 panel.hlines(row, *(100 * end for end in estimate.interval), color="C0", alpha=0.6, linewidth=2)
             panel.plot(100 * estimate.value, row, "o", color="C0", markersize=4, clip_on=False)
-        panel.set(title=name.capitalize(), xlim=(0, 100), xlabel="% of posts")
-    names = [f"{language[:20]} ({habits.posts:,})" for language, habits in shown]
-    printable = ["".join(filter(str.isprintable, name)) for name in names]
-    panels[0].set_yticks(range(len(shown)), printable, parse_math=False)
-    panels[0].set(ylim=(max(len(shown), 1) - 0.5, -0.5), ylabel="Language (posts)")
+        panel.set(title=feature.capitalize(), xlim=(0, 100), xlabel="% of posts")
+    panels[0].set_yticks(range(len(rows)), ["".join(filter(str.isprintable, name)) for name in rows], parse_math=False)
+    panels[0].set(ylim=(max(len(rows), 1) - 0.5, -0.5), ylabel="Language (posts)")
     return figure
 
 
@@ -67,11 +86,19 @@ def write(usage: Usage, path: Path) -> None:
     """Write the plot as an image or, with the tables, as a page."""
     suffix = path.suffix.lower()
     if suffix == ".html":
-        figures = {"The commonest languages, with 95% intervals": plot(usage)}
+        figures = {"The commonest languages and their posts, with 95% intervals": drawing(usage)}
         report.write_page(path, "Usage by language", listings(usage), figures=figures)
         return
     with atomic_write(path) as stream:
-        plot(usage).savefig(stream, format=suffix[1:], dpi=150)
+        if suffix == ".svg":
+            stream.write(drawing(usage).svg())
+        else:
+            plot(usage).savefig(stream, format=suffix[1:], dpi=150)
+
+
+def _plotted(usage: Usage) -> dict[str, Habits]:
+    shown = [item for item in usage.languages.items() if item[0] != UNDETERMINED][:_MOST_PLOTTED]
+    return {f"{language[:20]} ({habits.posts:,})": habits for language, habits in shown}
 
 
 def _cell(estimate: Estimate, scale: int, digits: int) -> str:

@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field
 
 import testbed
+from testbed.formats import UNDETERMINED
 from testbed_language import lexicon
-from testbed_language.codes import UNDETERMINED
 from testbed_language.identifier import Examples, Identifier, Model, softmax
 from testbed_language.words import Words
 
@@ -19,10 +19,9 @@ _COMMON = 10
 _SMALL_SAMPLE_FLOOR = 1e-6
 _SHARED = 0.5
 """The share of an unlisted language's words that some list has."""
-_MISFIT = 0.2
-"""The share of a text's words that its best list must lack for an unlisted relative to be plausible."""
-_RELATIVE_ODDS = 0.2
-_LONG_WORD = 10
+_MISFITS = 2
+"""How many of a text's words its best list must lack for an unlisted relative to be plausible."""
+_RELATIVE_ODDS = 0.02
 _ENGLISH = lexicon.LISTED.index("en")
 
 
@@ -71,15 +70,13 @@ class WordFrequency(Identifier):
 def _relative(words: Words, frequency: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Score the chance that a text is in a relative of its best language, as Marathi is of Hindi.
 
-    The sign is short words that the list lacks. Long ones are compounds, English ones are borrowed, and in English
-    text they are nearly always names.
+    The sign is words that the list lacks. English ones are borrowed, and in English text they are nearly always names.
     """
     best = scores.argmax(axis=1)
     texts = np.repeat(np.arange(len(best)), words.lengths)
-    telling = (words.sizes < _LONG_WORD) & (frequency[:, _ENGLISH] == 0)
     tokens = words.counts.indices
-    lacking = np.bincount(texts, telling[tokens] & (frequency[tokens, best[texts]] == 0), len(best))
-    misfit = (lacking >= np.maximum(_MISFIT * words.lengths, 2)) & (best != _ENGLISH)
+    lacking = (frequency[tokens, _ENGLISH] == 0) & (frequency[tokens, best[texts]] == 0)
+    misfit = (np.bincount(texts, lacking, len(best)) >= _MISFITS) & (best != _ENGLISH)
     return np.where(misfit, scores.max(axis=1) + np.float32(np.log(_RELATIVE_ODDS)), -np.inf)
 
 

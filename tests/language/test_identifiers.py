@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 import testbed
+from testbed.formats import language_code
 from testbed_language import lexicon
-from testbed_language.codes import standard
 from testbed_language.identifier import Identifier
 from testbed_language.words import Words
 
@@ -95,15 +95,16 @@ def test_word_frequency_is_the_sum_of_published_log_frequencies():
 
 def test_py3langid_agrees_with_the_library():
     peer = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    languages, confidence = zip(*map(peer.classify, UNLISTED.values()), strict=True)
-    labels = Identifier.of("py3langid").identify(list(UNLISTED.values()))
+    texts = [*UNLISTED.values(), CLEAR["de"].upper(), CLEAR["fr"], CLEAR["hi"]]
+    languages, confidence = zip(*map(peer.classify, texts), strict=True)
+    labels = Identifier.of("py3langid").identify(texts)
     assert tuple(labels.languages) == languages
     assert labels.confidence == pytest.approx(confidence, abs=1e-4)
 
 
 def test_the_stated_lists_are_those_of_wordfreq():
-    assert set(lexicon.LISTED) == set(map(standard, wordfreq.available_languages("small")))
-    assert set(map(standard, wordfreq.available_languages("large"))) == lexicon._LONG_LISTS
+    assert set(lexicon.LISTED) == set(map(language_code, wordfreq.available_languages("small")))
+    assert set(map(language_code, wordfreq.available_languages("large"))) == lexicon._LONG_LISTS
 
 
 def test_labels_with_no_training(registry):
@@ -157,4 +158,4 @@ def test_what_cannot_be_identified_is_named(identifier, cause):
 
 def test_codes_have_one_spelling():
     given = [" EN", "en-GB", "zh_Hant_TW", "es-419", "in", "qme", "Old-English"]
-    assert [standard(label) for label in given] == ["en", "en", "zh", "es", "id", "und", "old-english"]
+    assert [language_code(label) for label in given] == ["en", "en", "zh", "es", "id", "und", "old-english"]

@@ -91,3 +91,10 @@ def test_usage_page_and_plot_keep_labels_as_text(cli, posts_file, tmp_path):
     assert found["languages"]["en"]["share"]["replies"]["value"] == 0
     assert (tmp_path / "usage.png").read_bytes().startswith(b"\x89PNG")
     assert cli("usage", posts, "-o", "usage.doc").status == 2
+
+
+@pytest.mark.parametrize("command", [["language"], ["usage"], ["hashtags", "--min-uses", "1"]])
+def test_a_post_that_two_searches_found_counts_once(cli, write, command):
+    first, second = f"1,{GERMAN} #kino\n", f"2,{ITALIAN} #mare\n"
+    once, twice = (cli(*command, write("posts.csv", f"id,text\n{first}{second}{more}")) for more in ("", first))
+    assert (twice.status, twice.out) == (0, once.out)
