@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import testbed
-from testbed.cli.options import Encoding, Json, Plugins, method
+from testbed.cli.options import Columns, Encoding, Json, Plugins, Posts, Timezone, method, spare_inputs
 
 if TYPE_CHECKING:
     from testbed_hashtags.stream import Identify, Stream
@@ -19,9 +19,7 @@ log = logging.getLogger("testbed")
 
 
 def hashtags(
-    posts: Annotated[
-        list[str], typer.Argument(metavar="POSTS...", help="Files or folders of posts: tables, or tweets from Twitter.")
-    ],
+    posts: Posts,
     tag: Annotated[
         list[str] | None,
         typer.Option("--tag", metavar="TAG", help="Show this tag's translations and cluster. Repeatable."),
@@ -38,11 +36,8 @@ def hashtags(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Also write every tag to this CSV file.")
     ] = None,
-    column: Annotated[
-        list[str] | None,
-        typer.Option("--column", metavar="NAME=YOURS", help="Name a column, such as text=message. Repeatable."),
-    ] = None,
-    timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="The zone of times that name none.")] = None,
+    column: Columns = None,
+    timezone: Timezone = None,
     encoding: Encoding = "utf-8",
     as_json: Json = False,
     plugin: Plugins = None,
@@ -56,8 +51,8 @@ def hashtags(
 
     chosen, identify = Translator.of(method(translator)), _identifier(identifier)
     window = None if last is None else parse_duration(last)
-    _check_output(output, posts)
-    table = read_posts(posts, rename=column_names(column), timezone=timezone, encoding=encoding)
+    spare_inputs(output, posts)
+    table = read_posts(posts, rename=column_names(column), timezone=timezone, encoding=encoding).without_repeats()
     stream = Stream.of(table, min_uses, identify)
     asked = [_position(name, stream, min_uses) for name in tag or ()]
     if window is not None and all(map(math.isnan, stream.times)):
@@ -99,13 +94,6 @@ def _position(written: str, stream: "Stream", min_uses: int) -> int:
         return stream.tags.index(name)
     close = ", ".join(f"#{tag}" for tag in difflib.get_close_matches(name, stream.tags))
     raise testbed.Error(f"#{name} is not in {min_uses} or more posts (--min-uses)" + f". Close: {close}" * bool(close))
-
-
-def _check_output(output: Path | None, posts: list[str]) -> None:
-    from testbed.formats import files_of
-
-    if output and output.exists() and any(output.samefile(file) for file in files_of(posts) if file.exists()):
-        raise testbed.Error(f"{output} is one of the inputs; choose another name for --output")
 
 
 def _write(path: Path, records: list[dict[str, Any]]) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -11,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array, hstack
 
-from testbed.formats import to_arrow
+from testbed.formats import UNDETERMINED, language_code, to_arrow
 from testbed_hashtags.matrices import best_columns, item_matrix, members, strongest, with_values
 
 if TYPE_CHECKING:
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 Identify = Callable[[Sequence[str]], Sequence[str]]
 
 _POSTS_FOR_A_LANGUAGE = 9
-_UNKNOWN_LANGUAGES = ("", "und", "zxx", "qme", "qht", "qam", "qct", "qst")
 
 
 @dataclass(frozen=True)
@@ -86,16 +84,10 @@ def _tag_languages(tagged: csr_array, texts: pa.Array, given: pa.Array | None, i
     posts = _some_posts(tagged, _POSTS_FOR_A_LANGUAGE, np.random.default_rng(0))
     labels = np.full(len(posts), "", object)
     if given is not None:
-        labels[:] = [_primary(code) for code in given.take(to_arrow(posts)).to_pylist()]
+        labels[:] = [language_code(code) for code in given.take(to_arrow(posts)).to_pylist()]
     if identify is not None and len(blank := np.flatnonzero(labels == "")):
         labels[blank] = identify(texts.take(to_arrow(posts[blank])).to_pylist())
-    known = ~np.isin(labels, _UNKNOWN_LANGUAGES)
+    known = ~np.isin(labels, ("", UNDETERMINED))
     names, codes = np.unique(labels[known].astype(str), return_inverse=True)
     votes = tagged[:, posts[known]] @ members(codes).T
     return np.append(names, "")[best_columns(votes.tocsr())[0]]
-
-
-@functools.lru_cache(1024)
-def _primary(code: str | None) -> str:
-    """`en-GB` and `EN` are both `en`."""
-    return (code or "").strip().lower().replace("_", "-").partition("-")[0]

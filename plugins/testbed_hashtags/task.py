@@ -49,12 +49,13 @@ class Hashtags(testbed.Task[Data, HashtagSystem]):
     }
     truth_keys = ("truth",)
     known_measures = (
-        testbed.Measure("BCubedF1", function=bcubed_f1),
-        testbed.Measure("BCubedP"),
-        testbed.Measure("BCubedR"),
-        testbed.Measure("TranslationAccuracy"),
+        testbed.Measure("BCubedF1", function=bcubed_f1, bounds=(0, 1)),
+        testbed.Measure("BCubedP", bounds=(0, 1)),
+        testbed.Measure("BCubedR", bounds=(0, 1)),
+        testbed.Measure("TranslationAccuracy", bounds=(0, 1)),
     )
     unit = "tag"
+    units_quote_data = True
 
     min_uses: int = Field(default=3, ge=1, description="Tags in fewer posts are neither clustered nor scored.")
 
@@ -66,7 +67,7 @@ class Hashtags(testbed.Task[Data, HashtagSystem]):
         from testbed_hashtags.stream import Stream
         from testbed_hashtags.truth import read_truth
 
-        posts = read_posts(sources.need("posts"), encoding=sources.encoding)
+        posts = read_posts(sources.need("posts"), encoding=sources.encoding).without_repeats()
         stream = Stream.of(posts, self.min_uses)
         if not (truth := read_truth(sources.get("truth"), posts, stream, sources.encoding)):
             raise testbed.Error(f"no hashtag has both a true cluster and min_uses = {self.min_uses} posts")
