@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import testbed
-from testbed.cli.options import Encoding, Json, Plugins, method
+from testbed.cli.options import Columns, Encoding, Json, Plugins, method
 
 log = logging.getLogger("testbed")
 
@@ -29,18 +29,19 @@ def ratings(
         list[str] | None, typer.Option(metavar="NAME", help="A column whose numbers are labels. Repeatable.")
     ] = None,
     after_release: Annotated[
-        bool, typer.Option("--after-release", help="Use gross, revenue, box office and votes too.")
+        bool, typer.Option("--after-release", help="Use takings, votes, awards and other ratings too.")
     ] = False,
     everything: Annotated[
         bool, typer.Option("--all", help="List the rated items too, each predicted without its own rating.")
     ] = False,
     terms: Annotated[bool, typer.Option("--terms", help="Show the chosen terms instead of the predictions.")] = False,
+    column: Columns = None,
     encoding: Encoding = "utf-8",
     as_json: Json = False,
     plugin: Plugins = None,
 ) -> None:
     """Fit on the rated items and predict the others, as CSV, each with a range that holds four times in five."""
-    from testbed.formats import write_csv
+    from testbed.formats import column_names, write_csv
     from testbed_ratings.forecast import forecast
     from testbed_ratings.predictor import Predictor
     from testbed_ratings.task import Ratings, terms_listing
@@ -54,6 +55,7 @@ def ratings(
         ignore=tuple(ignore or ()),
         categories=tuple(category or ()),
         after_release=after_release,
+        post_columns=column_names(column),
     )
     data = task.load(testbed.Sources({"items": items, "posts": posts or None}, encoding))
     found, rated = forecast(chosen, data), len(data.rated)

@@ -13,6 +13,8 @@ SOCIAL = re.compile(
     r"|(up|down)vote"
 )
 AFTER_RELEASE = re.compile(r"gross|revenue|box.?office|(?<!up)(?<!down)vote")
+VERDICT = re.compile(r"rating|metascore|critic|tomato|(imdb|user|audience).?score|review|award|oscar|nominat|profit")
+"""Numbers in such a column are known only after release too. Labels, such as an age rating, are known before."""
 CODED = re.compile(r"(genre|category)s?([ _]?(id|code)s?)?$")
 """Numbers in such a column are labels."""
 IDENTIFYING = re.compile(r"(?<!genre)(?<!category)[ _]id$|^unnamed")

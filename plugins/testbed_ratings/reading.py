@@ -6,7 +6,7 @@ import contextlib
 import logging
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import testbed
 from testbed.formats import read_posts, read_table, to_numpy
 from testbed_ratings.items import Comments, Items
-from testbed_ratings.names import AFTER_RELEASE, CODED, IDENTIFYING, spelled
+from testbed_ratings.names import AFTER_RELEASE, CODED, IDENTIFYING, VERDICT, spelled
 
 if TYPE_CHECKING:
     from testbed.formats import Table
@@ -27,7 +27,7 @@ _ALIASES = {
     "id": (*_ITEM, "name"),
     "rating": ("ratings", "imdb_rating", "imdb_score", "average_rating", "vote_average", "score", "stars"),
 }
-_CHANNEL = ("channel", "platform", "source")
+_CHANNEL = ("channel", "platform")
 _MOST_CHANNELS = 200
 _LIKE_A_NUMBER = r"^[-+−$€£¥]?\s?\d[\d.,'’\s]*[%$€£¥]?$"
 
@@ -44,26 +44,22 @@ def read_items(settings: Ratings, items: Any, posts: Any, encoding: str) -> tupl
         raise testbed.InputError("no item has a rating", table.paths[0])
     ids = table.keys("id").to_pylist() if "id" in table else [str(row + 1) for row in range(len(table))]
     coded = spelled(settings.categories, table.columns, "categories")
-    numbers, categories = {}, {}
-    for name in _feature_columns(table, settings):
-        values = None if name in coded or CODED.search(name) else _numbers(table, name)
-        if values is None:
+    ignored = {"id", "rating", *spelled(settings.ignore, table.columns, "ignore")}
+    numbers, categories, late = {}, {}, []
+    for name in (name for name in table.columns if name not in ignored and not IDENTIFYING.search(name)):
+        if AFTER_RELEASE.search(name) and not settings.after_release:
+            late.append(name)
+        elif name in coded or CODED.search(name) or (values := _numbers(table, name)) is None:
             categories[name] = _labels(table, name)
+        elif VERDICT.search(name) and not settings.after_release:
+            late.append(name)
         else:
             numbers[name] = values
-    comments = None if posts is None else _read_comments(posts, ids, encoding)
-    return Items(ids, numbers, categories, comments), ratings
-
-
-def _feature_columns(table: Table, settings: Ratings) -> list[str]:
-    ignored = {"id", "rating", *spelled(settings.ignore, table.columns, "ignore")}
-    columns = [name for name in table.columns if name not in ignored and not IDENTIFYING.search(name)]
-    late = [name for name in columns if AFTER_RELEASE.search(name) and not settings.after_release]
     if late:
-        log.info(
-            "left out, as known only after release: %s (--after-release or `after_release` keeps them)", ", ".join(late)
-        )
-    return [name for name in columns if name not in late]
+        fix = "--after-release or `after_release` keeps them"
+        log.info("left out, as known only after release: %s (%s)", ", ".join(late), fix)
+    comments = None if posts is None else _read_comments(posts, ids, settings.post_columns, encoding)
+    return Items(ids, numbers, categories, comments), ratings
 
 
 def _numbers(table: Table, name: str) -> np.ndarray | None:
@@ -92,11 +88,11 @@ def _split(cell: str) -> frozenset[str]:
     return frozenset(re.sub(r"\.0*$", "", part.strip()) for part in parts) - {""}
 
 
-def _read_comments(source: Any, ids: Sequence[str], encoding: str) -> Comments:
-    posts = read_posts(source, encoding=encoding)
-    if (about := next((name for name in _ITEM if name in posts), None)) is None:
+def _read_comments(source: Any, ids: Sequence[str], rename: Mapping[str, str], encoding: str) -> Comments:
+    posts = read_posts(source, rename=rename, encoding=encoding)
+    if (about := next((name for name in ("item", *_ITEM) if name in posts), None)) is None:
         cause = f"the posts need a column `item`, with the id of the item; they have {', '.join(posts.columns)}"
-        raise testbed.InputError(cause, posts.paths[0])
+        raise testbed.InputError(f"{cause}. Name yours as in --column item=NAME.", posts.paths[0])
     position = {name.casefold(): row for row, name in enumerate(ids)} | {name: row for row, name in enumerate(ids)}
     named = pc.dictionary_encode(posts.text(about))
     names = named.dictionary.to_pylist()

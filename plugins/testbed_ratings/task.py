@@ -61,17 +61,21 @@ class Ratings(testbed.Task[Data, RatingSystem]):
         "posts": "Optional: posts with `item`, `text` and, if there are several, `channel`.",
     }
     known_measures = (
-        testbed.Measure("MAE", higher_is_better=False),
-        testbed.Measure("RMSE", higher_is_better=False, function=rmse),
-        testbed.Measure("Spearman", function=spearman),
+        testbed.Measure("MAE", higher_is_better=False, bounds=(0, np.inf)),
+        testbed.Measure("RMSE", higher_is_better=False, function=rmse, bounds=(0, np.inf)),
+        testbed.Measure("Spearman", function=spearman, bounds=(-1, 1)),
     )
     unit = "item"
+    units_quote_data = True
 
     id_column: str = Field(default="", description="The column of ids, if it is not id, movie, title or the like.")
     rating_column: str = Field(default="", description="The column to predict, if it is not rating, score or the like.")
     ignore: tuple[str, ...] = Field(default=(), description="Columns that are no features.")
     categories: tuple[str, ...] = Field(default=(), description="Columns whose numbers are labels, besides genre.")
-    after_release: bool = Field(default=False, description="Use gross, revenue, box office and votes as features too.")
+    after_release: bool = Field(default=False, description="Use takings, votes, awards and other ratings as features.")
+    post_columns: dict[str, str] = Field(
+        default={}, description='Other names of the posts\' columns: { item = "url" }.'
+    )
 
     def load(self, sources: testbed.Sources) -> Data:
         from testbed_ratings.reading import read_items

@@ -33,6 +33,23 @@ def test_each_column_gets_its_role(write):
     assert list(kept.items.numbers) == ["domesticgross"]
 
 
+def test_other_verdicts_are_left_out_but_an_age_rating_is_kept(write):
+    data = load(write("films.csv", "id,rating,Metascore,critic_rating,content_rating,views\na,7,70,7.1,PG,10\n"))
+    assert (list(data.items.numbers), list(data.items.categories)) == (["views"], ["content_rating"])
+
+
+def test_little_and_much_text_give_the_same_counts(monkeypatch):
+    def counts():
+        items, posts = planted(5, 4)
+        comments = Ratings().load(testbed.Sources({"items": items, "posts": posts})).items.comments
+        found = comments.term_counts(testbed.Tokenizer.of("simple"))
+        return dict(zip(found.terms, found.counts["twitter"].T.toarray().tolist(), strict=True))
+
+    little = counts()
+    monkeypatch.setattr("testbed_ratings.items._MUCH_TEXT", 0)
+    assert counts() == little
+
+
 @pytest.mark.parametrize(
     ("table", "settings", "message"),
     [
