@@ -106,6 +106,22 @@ def test_search_results_are_corrected_by_the_census(sense, planted):
     assert column(done).sum(axis=1) @ states().people / 1e6 == pytest.approx(done.json["facts"]["hits"], rel=0.03)
 
 
+@pytest.mark.parametrize(
+    ("hits", "other", "per"),
+    [
+        (70, "{word}", "people"),
+        (30, "Deer {word}", "people"),
+        (30, "{word}", "post"),
+        (30, "the {word} @deer", "post"),
+        (5, "deer {word}", "post"),
+    ],
+)
+def test_a_search_is_recognised_when_many_of_its_posts_are_no_hits(hits, other, per):
+    texts = ["the dead deer" if n < hits else other.format(word="x" * (3 + n)) for n in range(100)]
+    posts = [{"time": 1.7e9 + n, "text": t, "hit": n < hits, "profile_location": "NYC"} for n, t in enumerate(texts)]
+    assert Survey().read(posts).bins.per == per
+
+
 def test_a_separate_sample_gives_the_share(sense, planted):
     found = column(sense(planted / "hits.csv", "--population", planted / "posts.csv", "--json"))
     truth = np.loadtxt(planted / "truth.csv", delimiter=",", skiprows=1, usecols=2).reshape(48, 24)

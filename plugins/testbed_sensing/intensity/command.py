@@ -9,7 +9,7 @@ from testbed.cli import options
 
 
 def intensity(
-    posts: Annotated[Path, typer.Argument(help="Posts with time, text or hit, and lat and lon or profile_location.")],
+    posts: options.Posts,
     keywords: Annotated[
         list[str] | None,
         typer.Option(metavar="WORDS", help="Whole words or phrases that mark a hit, between commas. bag* is a prefix."),
@@ -34,12 +34,8 @@ def intensity(
     region_name: Annotated[
         str | None, typer.Option(metavar="PROPERTY", help="The GeoJSON property that names a region.")
     ] = None,
-    column: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=COLUMN", help="Such as time=created_at. Repeatable.")
-    ] = None,
-    timezone: Annotated[
-        str | None, typer.Option(metavar="ZONE", help="The zone of times with no offset, such as UTC.")
-    ] = None,
+    column: options.Columns = None,
+    timezone: options.Timezone = None,
     sensor: Annotated[str, typer.Option(metavar="METHOD", help="A name or an inline TOML table.")] = "socioscope",
     output: Annotated[
         list[Path] | None,
@@ -51,6 +47,7 @@ def intensity(
 ) -> None:
     """Map how often something is posted about, by region and local hour.
 
+    The posts need time, text or hit, and lat and lon or profile_location. Times with no offset need --timezone.
     The table goes to standard output as CSV, unless -o names a file for it.
     """
     from testbed.formats import column_names
@@ -58,11 +55,14 @@ def intensity(
     from testbed_sensing.intensity.bins import IntensitySensor
     from testbed_sensing.intensity.survey import Survey
 
-    files = results.destinations(output or [], inputs=[posts, labels, population, regions])
+    files = results.destinations(output or [])
+    for file in files:
+        options.spare_inputs(file, posts, labels, population, regions)
     estimator = IntensitySensor.of(options.method(sensor))
     reading = {"hit": hit, "per": per, "region_name": region_name, "timezone": timezone}
     survey = Survey.parse(
         {"keywords": ",".join(keywords) if keywords else None, "columns": column_names(column), **reading}
     )
     seen = survey.read(posts, labels=labels, population=population, regions=regions, encoding=encoding)
-    results.write(seen, estimator.apply(seen.bins), files, f"Intensity in {posts.name}", as_json)
+    title = f"Intensity in {Path(posts[0]).name}{' and others' * (len(posts) > 1)}"
+    results.write(seen, estimator.apply(seen.bins), files, title, as_json)

@@ -6,34 +6,28 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import shapely
-from matplotlib.collections import PathCollection
-from matplotlib.colors import Normalize
-from matplotlib.figure import Figure
-from matplotlib.path import Path as Outline
 
 import testbed
-from testbed.report import figure, write_page
+from testbed.report import COLOURS, Drawing, axis, write_page
 from testbed_sensing.intensity.bins import MEANINGS, Map
 from testbed_sensing.intensity.clocks import HOURS
+from testbed_sensing.intensity.maps import WIDTH, day_map, spell_maps
 from testbed_sensing.intensity.regions import Regions
 from testbed_sensing.intensity.survey import Seen
 
-_COLOURS = "YlOrRd"
 _CURVES = 9
-_MOST_LABELS = 60
 _MOST_ROWS = 100
-_SPELL = 4  # hours in each small map
+_PANEL_HEIGHT = 170
 
 
 def write_map_page(path: Path, title: str, seen: Seen, found: Map) -> None:
     """Write the page."""
     regions, unit = seen.bins.regions, MEANINGS[seen.bins.per]
     hits = seen.bins.located()[0].sum(axis=1)
-    busiest, outlines = np.argsort(-hits, kind="stable"), _outlines(regions)
+    busiest = np.argsort(-hits, kind="stable")
     figures = {
-        "Mean over the hours of the day": _day_map(regions, outlines, found, unit),
-        "Through the day, in local time": _spell_maps(outlines, found, unit),
+        "Mean over the hours of the day": day_map(regions, found.intensity, unit),
+        "Through the day, in local time": spell_maps(regions, found.intensity, unit),
         "By local hour, in the regions with the most hits": _curves(regions, found, busiest[:_CURVES], unit),
     }
     listings = [
@@ -44,70 +38,33 @@ def write_map_page(path: Path, title: str, seen: Seen, found: Map) -> None:
     write_page(path, title, listings, figures, f"{unit.capitalize()}, from {seen.facts['hits']:,} hits.{bands}")
 
 
-def _flattened(regions: Regions) -> np.ndarray:
-    """Return the shapes with true proportions at the middle latitude, in one piece across the date line."""
-    x, y, z = regions.centres.mean(axis=0)
-    middle, squeeze = np.degrees(np.arctan2(y, x)), np.cos(np.arctan2(z, np.hypot(x, y)))
-    if np.ptp(regions.plane[:, 0]) / squeeze > np.pi:  # a map of the world is cut where its shapes are
-        return regions.shapes
-    return shapely.transform(regions.shapes, lambda p: np.c_[((p[:, 0] - middle + 180) % 360 - 180) * squeeze, p[:, 1]])
-
-
-def _outlines(regions: Regions) -> list[Any]:
-    shapes = _flattened(regions)
-    west, south, east, north = shapely.total_bounds(shapes)
-    shapes = shapely.orient_polygons(shapely.simplify(shapes, max(east - west, north - south) / 1500))
-    rings = [shapely.get_rings(shapely.get_parts(shape)) for shape in shapes]
-    return [Outline.make_compound_path(*(Outline(ring.coords, closed=True) for ring in own)) for own in rings]
-
-
-def _paint(axes: Any, outlines: list[Any], values: np.ndarray, scale: Normalize) -> PathCollection:
-    width = 0.4 if len(outlines) <= _MOST_LABELS else 0.05
-    painted = PathCollection(outlines, array=values, cmap=_COLOURS, norm=scale, edgecolor="#555", linewidth=width)
-    axes.add_collection(painted, autolim=False)
-    axes.update_datalim(np.vstack([outline.vertices for outline in outlines]))
-    axes.autoscale_view()
-    axes.set_aspect("equal")
-    axes.set_axis_off()
-    return painted
-
-
-def _day_map(regions: Regions, outlines: list[Any], found: Map, unit: str) -> Figure:
-    drawn, means = figure(9, 4.6), found.intensity.mean(axis=1)
-    axes, scale = drawn.add_subplot(), Normalize(0, means.max())  # from zero, so that a flat map looks flat
-    drawn.colorbar(_paint(axes, outlines, means, scale), label=unit, shrink=0.8)
-    if len(regions) <= _MOST_LABELS:
-        middles = shapely.get_point(shapely.maximum_inscribed_circle(_flattened(regions)), 0)
-        for name, middle, mean in zip(regions.names, middles, means, strict=True):
-            colour = "white" if mean > 0.7 * means.max() else "black"
-            axes.text(middle.x, middle.y, name[:14], size=7, ha="center", va="center", color=colour, in_layout=False)
-    return drawn
-
-
-def _spell_maps(outlines: list[Any], found: Map, unit: str) -> Figure:
-    drawn, spells = figure(9, 3.6), found.intensity.reshape(len(outlines), -1, _SPELL).mean(axis=2)
-    grid, scale = drawn.subplots(2, 3), Normalize(0, spells.max())
-    for number, axes in enumerate(grid.flat):
-        painted = _paint(axes, outlines, spells[:, number], scale)
-        axes.set_title(f"{number * _SPELL:02}:00 to {(number + 1) * _SPELL:02}:00", size=9)
-    drawn.colorbar(painted, ax=grid, label=unit, shrink=0.9)
-    return drawn
-
-
-def _curves(regions: Regions, found: Map, shown: np.ndarray, unit: str) -> Figure:
-    across = min(3, len(shown))
-    down, hours = -(-len(shown) // across), np.arange(HOURS) + 0.5
-    drawn = figure(9, 1.2 + 1.5 * down)
-    top = 1.05 * (found.intensity if found.high is None else found.high)[shown].max()
+def _curves(regions: Regions, found: Map, shown: np.ndarray, unit: str) -> Drawing:
+    """Draw a panel for each region, three in a row and all on one scale."""
+    height = -(-len(shown) // 3) * _PANEL_HEIGHT
+    drawing = Drawing(WIDTH, height + 24)
+    scale = axis([0, (found.intensity if found.high is None else found.high)[shown].max() or 1])
     for number, region in enumerate(shown):
-        axes = drawn.add_subplot(down, across, number + 1, xlim=(0, HOURS), ylim=(0, top or 1), xticks=range(0, 25, 6))
-        axes.plot(hours, found.intensity[region])
+        left, top = number % 3 * WIDTH / 3 + 56, number // 3 * _PANEL_HEIGHT + 26
+        width, bottom = WIDTH / 3 - 68, top + _PANEL_HEIGHT - 54
+        pixels = (bottom - top) / scale.high
+        drawing.text(left + width / 2, top - 12, regions.names[region][:30], font_weight="600")
+        for value, label in scale.ticks.items():
+            drawing.add("path", d=f"M{left},{bottom - value * pixels}h{width}", stroke="#e2e6ec")
+            drawing.text(left - 6, bottom - value * pixels, label, "end", font_size=11)
+        for hour in range(0, HOURS + 1, 6):
+            drawing.text(left + width * hour / HOURS, bottom + 12, str(hour), font_size=11)
+        x = left + width * (np.arange(HOURS) + 0.5) / HOURS
         if found.low is not None and found.high is not None:
-            axes.fill_between(hours, found.low[region], found.high[region], alpha=0.2, linewidth=0)
-        axes.set_title(regions.names[region][:30], size=10)
-    drawn.supxlabel("local hour", size=10)
-    drawn.supylabel(unit, size=10)
-    return drawn
+            low, high = (_points(x, bottom - end[region] * pixels) for end in (found.low, found.high))
+            drawing.add("polygon", points=" ".join(low + high[::-1]), fill=COLOURS[0], opacity=0.2)
+        line = " ".join(_points(x, bottom - found.intensity[region] * pixels))
+        drawing.add("polyline", points=line, fill="none", stroke=COLOURS[0], stroke_width=2)
+    drawing.text(WIDTH / 2, height + 10, f"{unit}, by local hour")
+    return drawing
+
+
+def _points(xs: np.ndarray, ys: np.ndarray) -> list[str]:
+    return [f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True)]
 
 
 def _regions_listing(regions: Regions, found: Map, hits: np.ndarray, shown: np.ndarray) -> testbed.Listing:

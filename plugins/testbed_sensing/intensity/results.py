@@ -17,7 +17,7 @@ from testbed_sensing.intensity.survey import Seen
 COLUMNS = ["region", "hour", "intensity", "low", "high", "hits", "unit"]
 
 
-def destinations(outputs: Sequence[Path], inputs: Sequence[Path | None]) -> list[Path]:
+def destinations(outputs: Sequence[Path]) -> list[Path]:
     """Return the files to write, checked before the long work starts."""
     files: list[Path] = []
     for path in outputs:
@@ -25,8 +25,6 @@ def destinations(outputs: Sequence[Path], inputs: Sequence[Path | None]) -> list
     for path in files:
         if path.suffix.lower() not in (".csv", ".html"):
             raise InputError("-o takes a .csv file, an .html file or a folder", path)
-        if path.exists() and any(source and source.exists() and path.samefile(source) for source in inputs):
-            raise InputError("this is an input, so it will not be overwritten", path)
     return files
 
 

@@ -11,14 +11,15 @@ from pydantic import Field
 
 import testbed
 from testbed import Error, InputError
-from testbed.formats import Posts, Table, read_posts, to_numpy
-from testbed_sensing.intensity import hits
+from testbed.formats import Posts, Table, read_posts, to_arrow, to_numpy
+from testbed_sensing.intensity import hits, searches
 from testbed_sensing.intensity.bins import MEANINGS, PARTS, Bins, Per, Placed, count
 from testbed_sensing.intensity.geocoder import Geocoder, by_coordinates
-from testbed_sensing.intensity.regions import NOWHERE, OUTSIDE, Regions, read_regions
+from testbed_sensing.intensity.regions import NOWHERE, OUTSIDE, Regions, States, read_regions
 
 log = logging.getLogger("testbed")
 _NEARLY_ALL = 0.8
+_FEW_HITS = 0.15  # below this, the other posts of even a search are mostly about other things, and show the activity
 _MANY_AUTHORS = 50  # fewer are feeds, whose posts are separate events
 _MOSTLY_ELSEWHERE = 0.5
 _LABEL_COLUMNS = ("hit", "label")
@@ -44,7 +45,7 @@ class Survey(testbed.Parameters):
         default=None, description="COLUMN or COLUMN=VALUE: what marks a hit in the labels or, with none, in the posts."
     )
     per: Literal["post", "people", "none"] | None = Field(
-        default=None, description="What to divide hits by. By default posts, unless nearly all of them are hits."
+        default=None, description="What to divide hits by. By default posts, unless they come from a search."
     )
     timezone: str | None = Field(default=None, description="The zone of times that have no offset.")
     columns: dict[str, str] = Field(default={}, description="The posts' own names for the standard columns.")
@@ -79,7 +80,7 @@ class _Reader:
         self.notes: list[str] = []
 
     def read(self, posts: Any, labels: Any, population: Any) -> Seen:
-        needs_text = self.survey.keywords is not None or labels is not None
+        needs_text = self.survey.keywords is not None or labels is not None or "text" in self.survey.columns
         need = ["time", *["text"] * needs_text, *["hit"] * ("hit" in self.survey.columns and labels is None)]
         table, placed = self._posts(posts, need)
         matched, hit = self._find_hits(table, labels)
@@ -88,7 +89,7 @@ class _Reader:
             raise Error(f"none of the {kept.sum():,} posts on the map is a hit. Check the keywords or the labels.")
         self.facts["hits"] = int(np.sum(hit & kept))
 
-        per = "sample" if population is not None else self._per(matched[kept], hit[kept])
+        per = "sample" if population is not None else self._per(table.where(kept), matched[kept], hit[kept])
         others = placed[kept & ~hit] if per == "post" else None
         if per == "sample":
             _, sample = self._posts(population, ["time"])
@@ -101,10 +102,8 @@ class _Reader:
         survey = self.survey
         rename = {name: own for name, own in survey.columns.items() if name in need or name not in ("text", "hit")}
         table = read_posts(source, need=need, rename=rename, timezone=survey.timezone, encoding=self.encoding)
-        times = self._times(table)
-        first = self._first_copies(table, times)
-        table = table if first.all() else table.where(first)
-        return table, self._place(table, times[first])
+        table = table.without_repeats()
+        return table, self._place(table, self._times(table))
 
     def _times(self, table: Posts) -> np.ndarray:
         """Return the times. A guessed zone would shift every curve, so a time with no offset needs `timezone`."""
@@ -121,17 +120,6 @@ class _Reader:
         ):
             raise InputError("the times are whole days, and a map by hour needs the time of day", table.paths[0])
         return times
-
-    def _first_copies(self, table: Posts, times: np.ndarray) -> np.ndarray:
-        """Return which rows do not repeat an earlier one's id and time, as the rows of overlapping searches do."""
-        if "id" not in table:
-            return np.ones(len(table), bool)
-        ids, which = _distinct(table, "id")
-        first = which == (ids.index("") if "" in ids else -1)
-        first[np.unique(which + 1j * np.nan_to_num(times), return_index=True)[1]] = True
-        if not first.all():
-            self.notes.append(f"{np.sum(~first):,} rows repeat the id and time of an earlier one, and are left out")
-        return first
 
     def _place(self, table: Posts, times: np.ndarray) -> Placed:
         if ("lat" in table) != ("lon" in table) or not ("lat" in table or "profile_location" in table):
@@ -215,18 +203,18 @@ class _Reader:
         )
         return classifier
 
-    def _per(self, matched: np.ndarray, hit: np.ndarray) -> Per:
+    def _per(self, table: Posts, matched: np.ndarray, hit: np.ndarray) -> Per:
         """Choose what to divide hits by. The share would be flat and wrong for the results of a keyword search."""
         if self.survey.per == "people" and self.regions.people is None:
             raise Error("per = people needs a population property in each of the regions")
         if self.survey.per == "post" and hit.all():
             raise Error("every post is a hit, so their share says nothing. Give a population sample, or leave out per.")
-        if self.survey.per or matched.mean() < _NEARLY_ALL:
+        if self.survey.per or not (sign := _sign_of_search(table, matched)):
             return self.survey.per or "post"
         remedy = "the regions give no population" if self.regions.people is None else "the census population is used"
         self.notes.append(
-            f"{matched.mean():.0%} of the posts match, as in the results of a search, so their share says nothing; "
-            f"there is no population sample, and {remedy}"
+            f"{sign}, as in the results of a search, so the share of hits says little; there is no population "
+            f"sample, and {remedy} (--per post maps the share)"
         )
         return "none" if self.regions.people is None else "people"
 
@@ -238,7 +226,21 @@ class _Reader:
             self.notes.append(
                 f"{errors.rate:.0%} of profiles are unrelated to the post's region ({source} both places)"
             )
+        if isinstance(self.regions, States):
+            self.notes.append("MD includes Washington, DC")
         self.notes.append(f"{self.facts['hits']:,} hits; the unit of the map: {MEANINGS[bins.per]}")
+
+
+def _sign_of_search(table: Posts, matched: np.ndarray) -> str:
+    """Say in words why the posts seem to be the results of a search, if they do."""
+    clear_majority = 0.5 + len(matched) ** -0.5  # two standard errors above a half
+    if matched.mean() >= min(clear_majority, _NEARLY_ALL):
+        return f"{matched.mean():.0%} of the posts match"
+    if matched.mean() < _FEW_HITS or "text" not in table:
+        return ""
+    classes = (table.text("text").filter(to_arrow(rows)) for rows in (matched, ~matched))
+    words = searches.search_words(*(texts[:: -(-len(texts) // searches.SAMPLE)].to_pylist() for texts in classes))
+    return f"nearly all posts have the word {' or '.join(words)}" if words else ""
 
 
 def _distinct(table: Table, column: str) -> tuple[list[str], np.ndarray]:

@@ -41,7 +41,10 @@ class Intensity(testbed.Task[Cases, Sensing], Survey):
         "regions": "GeoJSON regions, in place of the 48 contiguous US states.",
     }
     truth_keys: ClassVar = ("truth",)
-    known_measures: ClassVar = (Measure("RelativeError", False), Measure("Deviance", False))
+    known_measures: ClassVar = (
+        Measure("RelativeError", False, bounds=(0, np.inf)),
+        Measure("Deviance", False, bounds=(0, np.inf)),
+    )
     unit: ClassVar = "map"
 
     simulation: Simulation = Field(default=Simulation(), description="How posts are simulated.")
