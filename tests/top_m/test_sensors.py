@@ -183,3 +183,13 @@ def test_the_environment_enforces_the_rules(choice, answer, message):
 
     with pytest.raises(testbed.PluginError, match=f"Careless .*{message}"):
         simulate(Careless(), np.zeros(4), 1, 2, 3)
+
+
+def test_lucbs_shortlist_chooses_as_all_posters_would():
+    posted = np.random.default_rng(0).random((120, 600)) < np.linspace(0.1, 0.6, 600)
+    (short, chosen), (full, expected_choices) = (  # a guarantee keeps every poster on the list
+        scripted(sensor, Problem(600, 3, 20, 120), lambda slot, user: posted[slot, user])
+        for sensor in ("lucb-batch", {"name": "lucb-batch", "epsilon": 1e-4})
+    )
+    assert len(short.shortlist) < len(full.shortlist) / 2
+    assert chosen == expected_choices

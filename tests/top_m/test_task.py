@@ -81,6 +81,13 @@ def test_the_experiment_takes_a_file_of_means(cli, write, root):
     assert [system["scores"]["StrongError"] for system in result["systems"].values()] == [0] * 9
 
 
+def test_the_default_batch_leaves_a_small_population_something_to_choose():
+    task = TopM(users=95, m=5, slots=20, repeats=1)
+    scores = task.score(task.run(Watching(sensor="uniform"), load(task), testbed.Job()), load(task), [])
+    assert scores.rows["Pulls"].tolist() == [20 * 10]
+    assert "a tenth of the 95" in scores.notes[0]
+
+
 @pytest.mark.parametrize(("m", "batch"), [(20, 100), (100, 300)])
 def test_bayes_beats_uniform_on_collegemsg(data, m, batch):
     task = TopM(m=m, batch=batch, slot="1d", repeats=8)

@@ -10,9 +10,6 @@ from testbed.cli import options
 Top = Annotated[int | None, typer.Option("--m", "-m", metavar="N", min=1, help="How many users to find.")]
 Batch = Annotated[int | None, typer.Option(metavar="N", min=1, help="How many users can be watched in one slot.")]
 Slot = Annotated[str | None, typer.Option(metavar="LENGTH", help="The length of a slot, such as 30m, 6h or 1d.")]
-Columns = Annotated[
-    list[str] | None, typer.Option("--column", metavar="NAME=YOURS", help="Name a column: author=sender. Repeatable.")
-]
 
 
 def watch(
@@ -34,8 +31,8 @@ def watch(
     ] = None,
     best: Annotated[bool, typer.Option("--best", help="Print the most active users so far, as CSV.")] = False,
     slot: Slot = None,
-    timezone: Annotated[str, typer.Option(metavar="ZONE", help="For the log's times that have no offset.")] = "UTC",
-    column: Columns = None,
+    timezone: options.Timezone = None,
+    column: options.Columns = None,
     encoding: options.Encoding = "utf-8",
     as_json: options.Json = False,
     plugins: options.Plugins = None,
@@ -50,7 +47,7 @@ def watch(
 
     chosen = {"m": m, "batch": batch, "slots": slots, "sensor": sensor and options.method(sensor), "seed": seed}
     given = {name: value for name, value in chosen.items() if value is not None}
-    files = watching.Files(users, activity, seen, slot, timezone, formats.column_names(column or []), encoding)
+    files = watching.Files(users, activity, seen, slot, timezone, formats.column_names(column), encoding)
     watching.show(watching.advance(state, given, files, number), best=best, as_json=as_json)
 
 

@@ -50,7 +50,13 @@ def read_arms(source: Any, *, rename: Mapping[str, str], encoding: str) -> Popul
 
 
 def read_activity(
-    source: Any, *, slot: float | None, slots: int | None, rename: Mapping[str, str], timezone: str, encoding: str
+    source: Any,
+    *,
+    slot: float | None,
+    slots: int | None,
+    rename: Mapping[str, str],
+    timezone: str | None,
+    encoding: str,
 ) -> Population:
     """Read a log of `author` and `time`, and cut it into slots from its first post on.
 

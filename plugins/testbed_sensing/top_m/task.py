@@ -19,6 +19,7 @@ from testbed_sensing.top_m.populations import MOST_SLOTS, MOST_USERS, Population
 from testbed_sensing.top_m.watcher import Guaranteed, Problem, Watcher
 
 _PLOTTED_RANKS = 200
+_USUAL_BATCH = 5000
 
 
 class Watching(testbed.System):
@@ -37,16 +38,21 @@ class TopM(testbed.Task[Population, Watching]):
         "activity": "A log of `author` and `time`, which is replayed. It replaces the power law.",
     }
     known_measures = (
-        testbed.Measure("StrongError", higher_is_better=False),
-        testbed.Measure("WeakError", higher_is_better=False),
-        testbed.Measure("Recall"),
-        testbed.Measure("Slots", higher_is_better=False),
-        testbed.Measure("Pulls", higher_is_better=False),
+        testbed.Measure("StrongError", higher_is_better=False, bounds=(0, np.inf)),
+        testbed.Measure("WeakError", higher_is_better=False, bounds=(0, np.inf)),
+        testbed.Measure("Recall", bounds=(0, 1)),
+        testbed.Measure("Slots", higher_is_better=False, bounds=(0, np.inf)),
+        testbed.Measure("Pulls", higher_is_better=False, bounds=(0, np.inf)),
     )
 
     m: int = Field(default=100, ge=1, le=MOST_USERS, description="How many users to find.")
     slots: int = Field(default=744, ge=1, le=MOST_SLOTS, description="The budget, in time slots.")
-    batch: int = Field(default=5000, ge=1, le=MOST_USERS, description="How many users can be watched in one slot.")
+    batch: int | None = Field(
+        default=None,
+        ge=1,
+        le=MOST_USERS,
+        description="How many users can be watched in one slot. By default 5,000, or a tenth of fewer than 50,000.",
+    )
     repeats: int = Field(default=30, ge=1, le=100_000, description="How many seeded repeats to run.")
     users: int = Field(default=522_062, ge=1, le=MOST_USERS, description="The number of users of the power law.")
     peak: float = Field(default=0.5, gt=0, le=1, description="The power law's highest p.")
@@ -108,8 +114,11 @@ class TopM(testbed.Task[Population, Watching]):
             "Slots": formats.to_numpy(table["slots"])[:: self.m],
             "Pulls": formats.to_numpy(table["pulls"])[:: self.m],
         }
-        everybody = f"A batch of {self.batch:,} holds all {len(data.means):,} users, so a sensor has nothing to choose."
-        return testbed.Scores(rows, [everybody] if self.batch >= len(data.means) else [])
+        batch, users = self._problem(data).batch, len(data.means)
+        if batch >= users:
+            return testbed.Scores(rows, [f"A batch of {batch:,} holds all {users:,} users, so a sensor has no choice."])
+        scaled = f"A slot holds {batch:,} users, a tenth of the {users:,}. `batch` sets another number."
+        return testbed.Scores(rows, [scaled] if self.batch is None and batch < _USUAL_BATCH else [])
 
     def exhibits(
         self, data: Population, outcomes: Mapping[str, testbed.Outcome], measure: str
@@ -127,7 +136,8 @@ class TopM(testbed.Task[Population, Watching]):
         return [testbed.Curves(title=title, note=note, x_label="rank", y_label="error", series=series, log_x=True)]
 
     def _problem(self, data: Population) -> Problem:
-        return Problem(len(data.means), self.m, self.batch, data.activity.slots if data.activity else self.slots)
+        batch = self.batch or min(_USUAL_BATCH, -(-len(data.means) // 10))
+        return Problem(len(data.means), self.m, batch, data.activity.slots if data.activity else self.slots)
 
     def _best(self, data: Population) -> np.ndarray:
         return np.sort(data.means)[::-1][: self.m]

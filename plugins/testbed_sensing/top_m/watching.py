@@ -33,7 +33,7 @@ class Files:
     activity: Path | None
     seen: Path | None
     slot: str | None
-    timezone: str
+    timezone: str | None
     rename: Mapping[str, str]
     encoding: str
 

@@ -10,7 +10,8 @@ from testbed_sensing.top_m.sensors.queue import Queued
 from testbed_sensing.top_m.watcher import Problem, largest
 
 _STEADY_START = 10.0  # the variance, in squared posts, that is taken as steady before any is seen
-_CLEAR_DRIFT = 0.3  # the excess of variance at which drift counts in full
+_STEADY_RATIO = 1.15  # steady users' variance can seem this many times what it is
+_CLEAR_DRIFT = 0.3  # the further excess at which drift counts in full
 _DISCOUNT = 0.85  # below 1, or one long gap would void all the pulls that follow it
 _BORROWED_PULLS = 2  # the weight of a user's overall mean in their rate for one period
 _LONGEST_GAP = 2.5  # as a multiple of the gap under uniform sampling
@@ -34,7 +35,7 @@ class Drifting(Queued):
     @property
     def drift(self) -> float:
         """From 0, if the rates look steady, to 1, if they clearly move."""
-        return min(max((self.seen_variance / self.steady_variance - 1) / _CLEAR_DRIFT, 0), 1)
+        return min(max((self.seen_variance / self.steady_variance - _STEADY_RATIO) / _CLEAR_DRIFT, 0), 1)
 
     def record(self, users: np.ndarray, posted: np.ndarray) -> None:
         super().record(users, posted)

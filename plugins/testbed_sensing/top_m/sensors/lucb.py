@@ -5,24 +5,34 @@ import math
 import numpy as np
 
 from testbed_sensing.top_m.sensors.queue import Queued
-from testbed_sensing.top_m.watcher import Guaranteed, Problem, Sample, largest, ranked
+from testbed_sensing.top_m.watcher import Guaranteed, Problem, Sample, largest, ranked, slots_for
+
+_SHORTLIST_SLOTS = 6
 
 
-class Lucb(Guaranteed[Queued]):
+class Contenders(Queued):
+    """Also the posters who can be chosen in the next few slots: only a watched user's mean and pulls move."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.shortlist = self.posters
+
+
+class Lucb(Guaranteed[Contenders]):
     """Watch everybody once. Then watch two users a slot: the lowest bound in the top m, and the highest outside it."""
 
     def width(self, problem: Problem) -> int:
         """Return how many users are watched in a slot after the first pass."""
         return min(2, problem.batch)
 
-    def start(self, problem: Problem) -> Queued:
-        return Queued(problem)
+    def start(self, problem: Problem) -> Contenders:
+        return Contenders(problem)
 
-    def choose(self, state: Queued) -> np.ndarray:
+    def choose(self, state: Contenders) -> np.ndarray:
         problem, width = state.problem, self.width(state.problem)
         if unwatched := max(0, problem.users - state.slot * problem.batch):
             return state.silent(min(unwatched, problem.batch))
-        users = np.concatenate([state.posters, state.silent(width + problem.m)])
+        users = np.concatenate([state.shortlist, state.silent(width + problem.m)])
         if len(users) == problem.m:
             return users[:0]
         means, radii = state.means(users), self._radii(problem, state.slot, state.pulls[users])
@@ -38,7 +48,21 @@ class Lucb(Guaranteed[Queued]):
         posters = chosen[state.posts[chosen] > 0]  # silent users tie, so the queue says which of them go
         return np.concatenate([posters, state.silent(len(chosen) - len(posters))])
 
-    def answer(self, state: Queued) -> np.ndarray:
+    def observe(self, state: Contenders, users: np.ndarray, posted: np.ndarray) -> None:
+        problem, posters = state.problem, state.posters
+        since_first_pass = state.slot - slots_for(problem.users, 1, problem.batch)
+        if self.epsilon is not None or since_first_pass < 0:
+            state.shortlist = posters
+        elif since_first_pass % _SHORTLIST_SLOTS:
+            state.shortlist = np.concatenate([state.shortlist, users[posted & (state.posts[users] == 1)]])
+        else:
+            means, width, kept = state.means(posters), self.width(problem), np.zeros(len(posters), bool)
+            upper = means + self._radii(problem, state.slot, state.pulls[posters])
+            kept[largest(upper, problem.m + _SHORTLIST_SLOTS * width)] = True
+            kept[largest(means, problem.m + _SHORTLIST_SLOTS * min(width, problem.m))] = True
+            state.shortlist = posters[kept]
+
+    def answer(self, state: Contenders) -> np.ndarray:
         users = np.concatenate([state.posters, state.silent(state.problem.m)])
         return users[ranked(state.means(users), state.problem.m)]
 
