@@ -118,6 +118,10 @@ def _known(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
+def _within(interval: Interval | None, least: float, greatest: float) -> Interval | None:
+    return interval and (float(max(interval[0], least)), float(min(interval[1], greatest)))
+
+
 @dataclass(frozen=True)
 class _Estimate:
     """A score, or a difference of two, with what its variance is made from."""
@@ -198,7 +202,7 @@ class _Study:
             spread += self.overlap * min([spread, *gaps])
         if measure.function is None and np.isin(entry.rows[measure.name], (0, 1)).all():
             return wilson_interval(estimate.value, spread, self.sample)
-        return t_interval(estimate.value, spread, self.sample.freedom_of(measure))
+        return _within(t_interval(estimate.value, spread, self.sample.freedom_of(measure)), *measure.bounds)
 
     def contrast(self, name: str, baseline: str, measure: Measure) -> Contrast:
         ours, theirs = self.estimates[name, measure.name], self.estimates[baseline, measure.name]
@@ -219,7 +223,8 @@ class _Study:
             contrast.p_raw = 0.5 ** (self.sample.count - 1) if difference else 1.0
             contrast.effect_size = None if difference else 0.0
             return contrast
-        contrast.interval = t_interval(difference, plain * factor, freedom)
+        reach = measure.bounds[1] - measure.bounds[0]
+        contrast.interval = _within(t_interval(difference, plain * factor, freedom), -reach, reach)
         if measure.function is None:
             scatter = float(np.std(np.asarray(first.rows[measure.name], float) - second.rows[measure.name], ddof=1))
         else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -115,12 +116,14 @@ class Scores:
 class Measure:
     """A function of the rows: the mean of the column `name`, unless `function` is given.
 
-    `function` also gets resampled rows, in which a unit may be missing or repeated.
+    `function` also gets resampled rows, in which a unit may be missing or repeated. Intervals stay within `bounds`,
+    the least and the greatest value that the measure can have.
     """
 
     name: str
     higher_is_better: bool = True
     function: Callable[[Rows], float] | None = None
+    bounds: tuple[float, float] = (-math.inf, math.inf)
 
     def __call__(self, rows: Rows) -> float:
         return float(np.mean(rows[self.name]) if self.function is None else self.function(rows))
@@ -154,6 +157,8 @@ class Task(Method, Generic[D, S]):
     """The measures, the deciding one first."""
     unit: ClassVar[str] = "unit"
     """What reports call a unit."""
+    units_quote_data: ClassVar[bool] = False
+    """Whether a unit's id is text of the data, such as a title. If so, records hold only digests of ids and fits."""
 
     @abstractmethod
     def load(self, sources: Sources) -> D:

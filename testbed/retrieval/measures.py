@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from typing import Any
 
 import ir_measures
@@ -12,6 +13,10 @@ from testbed.errors import Error
 from testbed.methods import Measure, Rows
 
 DEFAULT_MEASURES = ("AP", "nDCG@10", "P@10", "RR")
+_UP_TO_ONE = {
+    "AP", "Bpref", "Compat", "ERR", "infAP", "IPrec", "Judged", "nDCG", "P", "R", "RBP", "Rprec", "RR", "SetAP", "SetF",
+    "SetP", "SetR", "Success",
+}  # fmt: skip
 
 
 @functools.cache
@@ -39,7 +44,8 @@ def measure(name: str) -> Measure:
     """Return a measure as a function of the topics' rows: their mean or, for counts such as NumRet, their sum."""
     parsed = parse(name)
     is_count = isinstance(parsed.aggregator(), SumAgg)
-    return Measure(str(parsed), function=functools.partial(_total, str(parsed)) if is_count else None)
+    function = functools.partial(_total, str(parsed)) if is_count else None
+    return Measure(str(parsed), function=function, bounds=(0, 1 if parsed.NAME in _UP_TO_ONE else math.inf))
 
 
 def _total(column: str, rows: Rows) -> float:

@@ -30,6 +30,13 @@ def draw(systems, units):
     return np.random.default_rng(7).random((systems, units))
 
 
+def test_intervals_stay_within_a_measures_bounds():
+    a, b = [0.99, 0.95, 0.1], [0.0, 0.05, 0.9]
+    free, bounded = run(a, b), run(a, b, measures=[Measure("AP", bounds=(0, 1))])
+    assert free.systems["a"].interval["AP"][1] > 1 and bounded.systems["a"].interval["AP"] == (0, 1)
+    assert bounded.contrast("b").interval == (-1, 1) and bounded.contrast("b").p == free.contrast("b").p
+
+
 @pytest.mark.parametrize("units", [2, 5, 50, 1000])
 def test_the_t_test_and_intervals_match_scipy(units):
     a, b = draw(2, units)
