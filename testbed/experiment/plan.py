@@ -51,8 +51,8 @@ class Plan:
         self._classes: dict[type, Code] = {}
         self._sources = dict(experiment.files)
         self._base = core_code(*COMPUTING) | code_of([experiment.task], self._classes)
-        self._statistics = core_code("analysis")
-        self.code = self._base | self._statistics
+        self._choosing = core_code("analysis/folds.py")
+        self.code = self._base | core_code("analysis")
         self._common = {
             "task": self.describe(experiment.task),
             "seed": experiment.seed,
@@ -127,7 +127,7 @@ class Plan:
         """What is chosen or fitted depends on the truth, on the folds and on the deciding measure."""
         tuning = {**self.split(), "measure": self.experiment.measures[0].name}
         data = self._digests(list(self.experiment.data))
-        return {**identity, "tuning": tuning, "data": data, **_code_identity(code | self._statistics)}
+        return {**identity, "tuning": tuning, "data": data, **_code_identity(code | self._choosing)}
 
     def _digests(self, keys: Sequence[str]) -> dict[str, str]:
         return {key: self.experiment.data[key].digest for key in sorted(keys) if key in self.experiment.data}

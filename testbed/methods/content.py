@@ -61,15 +61,29 @@ def files_under(folder: Path) -> dict[str, Path]:
 def source_digest(source: Any) -> str:
     """Return the digest of a file, a folder, a glob, a list of those, or data in memory.
 
-    Among several files the names count too, as a document may take its id from its file's name.
+    In a folder, or among several files, the names count too, as a document may take its id from its file's name.
     """
     several = isinstance(source, list | tuple) and source and all(isinstance(s, str | os.PathLike) for s in source)
     if not several and not isinstance(source, str | os.PathLike):
-        return bytes_digest(json.dumps(_plain(source), default=_plain).encode())
-    files = [file for part in (source if several else [source]) for file in _named_files(Path(part))]
-    if len(files) == 1:
+        return _memory_digest(source)
+    parts = source if several else [source]
+    files = [file for part in parts for file in _named_files(Path(part))]
+    if len(files) == 1 and not any(Path(part).is_dir() for part in parts):
         return file_digest(files[0][1])
     return value_digest([(name, file_digest(path)) for name, path in files])
+
+
+def _memory_digest(data: Any) -> str:
+    try:
+        return bytes_digest(json.dumps(_plain(data), default=_plain).encode())
+    except TypeError:  # JSON takes no key such as a NumPy number
+        return bytes_digest(json.dumps(_as_pairs(data), default=_plain).encode())
+
+
+def _as_pairs(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return [[key, _as_pairs(item)] for key, item in value.items()]
+    return list(map(_as_pairs, value)) if isinstance(value, list | tuple) else value
 
 
 def _read_digest(path: Path) -> str:

@@ -16,7 +16,7 @@ from testbed import local, registry
 from testbed.methods.base import Method, Parameters
 from testbed.methods.content import bytes_digest, file_digest, files_under, source_digest, value_digest
 from testbed.methods.loaded import reloads, running_source
-from testbed.methods.scan import imported_names, named_files
+from testbed.methods.scan import imported_names, named_files, only_shown
 
 __all__ = ["Code", "code_of", "core_code", "core_digest", "method_digest", "source_digest"]
 
@@ -26,6 +26,10 @@ _ONLY_SHOW_OR_LOAD = {
     "IPython", "click", "cloudpickle", "dask", "distributed", "filelock", "hypothesis", "isal", "jinja2", "lazy_loader",
     "markupsafe", "matplotlib", "platformdirs", "pluggy", "pydantic", "pydantic_core", "pytest", "rich", "testbed",
     "tomli_w", "typer", "typing_extensions",
+}  # fmt: skip
+_CORE_ONLY_SHOWS = {
+    "analysis/table.py", "experiment/api.py", "experiment/lines.py", "experiment/overrides.py", "experiment/results.py",
+    "methods/exhibits.py", "retrieval/api.py", "retrieval/exhibits.py", "retrieval/explanation.py",
 }  # fmt: skip
 _COMPUTES_WITH = {"ir_measures": ["pytrec_eval"], "numba": ["llvmlite"], "sklearn": ["scipy"]}
 
@@ -83,7 +87,8 @@ def code_of(holders: Iterable[Parameters], known: dict[type, Code] | None = None
 def _core_part(part: str, _reloads: int) -> Code:
     reader = _Reader(ignored={"pandas"})  # the core only converts frames
     path = _CORE / part
-    reader.add_files(f"testbed/{part}", _code_files(path) if path.is_dir() else {part: path})
+    files = _code_files(path) if path.is_dir() else {part: path}
+    reader.add_files(f"testbed/{part}", {n: file for n, file in files.items() if f"{part}/{n}" not in _CORE_ONLY_SHOWS})
     return reader.code
 
 
@@ -116,29 +121,35 @@ class _Reader:
         }
 
     def add_module(self, module: ModuleType | None) -> bool:
-        """Add a module's file or, if it is in a package, the whole package. Say whether it has a file."""
+        """Add a module's file or, if it is in a package, the package. Say whether it has a file."""
         file = getattr(module, "__file__", None)
         if module is None or not file or not Path(file).is_file():
             return False
         path, self.modules[file] = Path(file), module
         while (path.parent / "__init__.py").is_file() and not module.__name__.startswith(local.LOCAL_PREFIX):
             path = path.parent
-        self.add_path(path)
+        self.add_path(path, entered_at=Path(file))
         return True
 
-    def add_path(self, path: Path) -> None:
+    def add_path(self, path: Path, entered_at: Path | None = None) -> None:
+        """Add a file or a package. A package's commands, pages and kits count unless it is entered elsewhere."""
+        label = path.name if self.code.files.get(path.name, path) == path else f"{path.parent.name}/{path.name}"
+        files = _code_files(path) if path.is_dir() else {"": path}
+        shown = {name: files.pop(name) for name in sorted(only_shown(files, path.name))} if path.is_dir() else {}
+        if shown and entered_at in (None, *shown.values()) and (rest := f"{label}: commands and kits") not in self.seen:
+            self.seen.add(rest)
+            self.add_files(rest, shown, path)
         if path in self.seen:
             return
-        self.seen |= {path, path.stem}
-        label = path.name if path.name not in self.code.sources else f"{path.parent.name}/{path.name}"
+        self.seen.add(path)
         self.code.files[label] = path
-        self.add_files(label, _code_files(path) if path.is_dir() else {"": path}, _distribution(path))
+        self.add_files(label, files, path)
         if path.suffix == ".py":
             for name, named in named_files(path.read_bytes(), path).items():
                 self.code.sources[f"{label}: {name}"] = source_digest(named)
                 self.code.files[f"{label}: {name}"] = named
 
-    def add_files(self, label: str, files: dict[str, Path], distribution: tuple[str, str] | None = None) -> None:
+    def add_files(self, label: str, files: dict[str, Path], home: Path | None = None) -> None:
         digests: dict[str, str] = {}
         imports: set[str] = set()
         for name, path in files.items():
@@ -150,17 +161,17 @@ class _Reader:
                 digests[name] = bytes_digest(source.replace(b"\r\n", b"\n"))
                 imports |= imported_names(source)
         self.code.sources[label] = value_digest(digests)
-        for name in sorted(imports):
-            self.add_import(name, distribution)
+        for name in sorted(imports - {home and home.stem}):
+            self.add_import(name, _distribution(home) if home else None)
 
     def add_import(self, name: str, own: tuple[str, str] | None) -> None:
         """Add an installed library by its version, and anything else by its source."""
         if name in self.seen or (path := _location(name)) is None:
             return
+        self.seen.add(name)
         if (distribution := _distribution(path)) in (None, own):
             self.add_path(path)
         elif distribution:
-            self.seen.add(name)
             self.code.libraries[distribution[0]] = distribution[1]
             for other in _COMPUTES_WITH.get(name, ()):
                 self.add_import(other, own)

@@ -6,13 +6,15 @@ import ast
 import contextlib
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 _IMPORT = re.compile(
     rb"(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|from[ \t]+\.[\w.]*[ \t]+import\b|import[ \t]+([\w., \t]+)"
     rb"""|(?:import_module|__import__)\(\s*["'](\w+))"""
 )
+_STATEMENT = re.compile(r"^[ \t]*(?:from +\S+ +)?import +(?:\([^)]*\)|[^#\n]*)|import_module\(.*", re.MULTILINE)
+_SHOWS = re.compile(r"\b(?:typer|matplotlib|testbed\.cli|testbed\.report)\b")
 _PATH_CALLS = {"Path", "join", "joinpath", "with_name", "glob", "rglob", "listdir"}
 
 
@@ -26,6 +28,44 @@ def imported_names(source: bytes) -> frozenset[str]:
                 parts = (part.replace(b".", b" ").split() for part in (single or dynamic or several).split(b","))
                 names |= {words[0].decode() for words in parts if words}
     return frozenset(names)
+
+
+def only_shown(files: Mapping[str, Path], package: str) -> set[str]:
+    """Return a package's kits, commands and pages, and the modules that they alone import."""
+    paths = {name: Path(package, name) for name in files}
+    texts = {name: file.read_text("utf-8", "replace") for name, file in files.items() if file.suffix == ".py"}
+    imports = {name: _STATEMENT.findall(texts.get(name, "")) for name in files}
+    called = {name: "kits" if "kits" in path.parts[1:] else path.stem for name, path in paths.items()}
+    modules = {Path(part).stem for path in paths.values() for part in path.parts}
+    inits = {name for name in texts if called[name] == "__init__"}
+
+    def imported_by(names: set[str]) -> set[str]:
+        statements = [statement for name in names - inits for statement in imports[name]]
+        for name in sorted(names & inits, key=len):
+            if not _only_offers(texts[name]) or any(_reads(s, paths[name].parent.name, modules) for s in statements):
+                statements += imports[name]
+        words = set(re.findall(r"\w+", " ".join(statements)))
+        return {name for name in files if called[name] in words and (name in texts or called[name] == "kits")}
+
+    offered = set(re.findall(r"\.(\w+):\w", " ".join(texts[name] for name in inits)))
+    shown = {name for name in files if called[name] == "kits" or _SHOWS.search(" ".join(imports[name]))} - inits
+    shown |= {name for name in imported_by(shown) - inits if called[name] not in offered}
+    while used := shown & imported_by(files.keys() - shown):
+        shown -= used
+    return shown
+
+
+def _only_offers(init: str) -> bool:
+    """Say whether an `__init__.py` has hooks and no method. It then imports commands only to offer them."""
+    return "hookimpl" in init and not re.search(r"class \w+\(", init)
+
+
+def _reads(statement: str, package: str, modules: set[str]) -> bool:
+    """Say whether an import can reach what a package's `__init__.py` holds, and not just its modules."""
+    source, _, names = statement.partition("import ")
+    if not source.strip():
+        return bool(re.search(rf"\b{re.escape(package)}\b(?!\.)", names))
+    return source.split()[-1].split(".")[-1] in (package, "") and not set(re.findall(r"\w+", names)) <= modules
 
 
 def named_files(source: bytes, path: Path) -> dict[str, Path]:

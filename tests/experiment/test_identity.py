@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 
+import numpy as np
 import pytest
 
 import testbed
@@ -153,6 +154,52 @@ def test_a_package_counts_whole_but_for_templates(package, write):
     assert list(code_of([package.Fixed()]).libraries) == ["scipy"]
 
 
+@pytest.mark.parametrize(
+    ("fixed", "counted"),
+    [
+        ("", set()),
+        ("def f():\n    from toy_package import (\n        words,\n        page,\n    )", {"page"}),
+        ("def f():\n    from .table import rows", {"table"}),
+        ("def f():\n    from toy_package import run", {"command", "page", "table"}),
+        ("def f():\n    import toy_package", {"command", "page", "table"}),
+        ("import typer", {"command", "page", "table", "kits/example"}),
+    ],
+)
+def test_commands_pages_and_kits_count_only_if_a_method_can_reach_them(package, write, fixed, counted):
+    files = {
+        "command": "import typer\nfrom toy_package import page, table, words",
+        "page": "from testbed.report import write_page",
+        "table": "rows = 1",
+        "kits/example": "import testbed",
+        "words": "STOP = 1",
+        "__init__": "import testbed\n@testbed.hookimpl\ndef testbed_commands():\n    from .command import run",
+        "fixed": f"{METHOD}{fixed}\ndef g():\n    from .words import STOP",
+    }
+    for name, text in files.items():
+        write(f"toy_package/{name}.py", text)
+    importlib.reload(sys.modules["toy_package"])
+    method = importlib.reload(package).Fixed()
+    for name in list(files)[:5]:
+        before = method_digest(method)
+        write(f"toy_package/{name}.py", files[name] + "\nedited = 1")
+        assert before and (method_digest(method) != before) == (name in {"words", *counted}), name
+
+
+def test_a_helper_package_counts_with_its_plots(toy, scaled, write):
+    write("toy_helper.py", "from drawing.both import FACTOR")
+    write("drawing/__init__.py", "")
+    write("drawing/both.py", "FACTOR = 2\ndef plot():\n    import matplotlib")
+    scaled()
+    toy.edit("drawing/both.py", "2", "3")
+    assert computed(scaled()) == ["s"]
+
+
+def test_the_name_of_a_folders_only_file_counts(write):
+    file = write("docs/a.txt", "fox")
+    before = source_digest(file.parent)
+    assert source_digest(file.rename(file.with_name("b.txt")).parent) != before
+
+
 def test_code_edited_after_its_import_never_takes_the_new_digest(package, write):
     path = write("toy_package/fixed.py", METHOD.replace("0.25", "0.5"))
     os.utime(path, ns=(path.stat().st_mtime_ns + 10**7,) * 2)
@@ -170,4 +217,6 @@ def test_data_in_memory_counts_by_content():
     for make in (dict, pd.DataFrame, pa.table):
         digests = [source_digest(make({"id": ["a", "b"], "text": ["x", text]})) for text in "yyz"]
         assert digests[0] == digests[1] != digests[2]
+    digests = [source_digest({"q": {np.int64(doc): 1}}) for doc in (1, 1, 2)]
+    assert digests[0] == digests[1] != digests[2]
     assert source_digest(unknown := object()) != source_digest(unknown)
