@@ -68,6 +68,8 @@ def run(arguments: Sequence[str]) -> int:
         return int(stop.code or 0)
     except Error as error:
         log.error("%s", error)
+    except MemoryError:
+        log.error("there is not enough memory. The runs that finished are kept.")
     except OSError as error:
         log.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
     finally:

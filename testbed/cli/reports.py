@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from testbed.cli.options import Json, Runs
+from testbed.cli.options import Json, Plugins, Runs
 
 
 def report(
@@ -20,6 +20,7 @@ def report(
         typer.Option("--output", "-o", metavar="FILE", help="Write .html, .md, .tex or .csv instead of printing."),
     ] = None,
     runs: Runs = Path("runs"),
+    plugins: Plugins = None,
     as_json: Json = False,
 ) -> None:
     """Report stored results. Several experiments make one table, with a group of columns each."""

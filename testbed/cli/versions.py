@@ -19,6 +19,7 @@ Data = Annotated[Path | None, typer.Option("--data", metavar="DIR", help="Find t
 def log(
     experiment: Annotated[str | None, typer.Argument(metavar="[NAME]", help="List one experiment only.")] = None,
     runs: Runs = Path("runs"),
+    plugins: Plugins = None,
     as_json: Json = False,
 ) -> None:
     """List the versions, newest first, with their runs."""

@@ -65,6 +65,10 @@ class Grid:
 
     def _within(self, value: Any, arms: list[Any], place: tuple[str, ...], default: Any) -> list[Choice]:
         """Expand the sweeps inside a value that is not one itself."""
+        if isinstance(value, bool) and (int in arms or float in arms) and bool not in arms:
+            raise Error(f"{'.'.join(place)}: a number is needed, not {str(value).lower()}")
+        if isinstance(value, str | Mapping) and all(_item_type([arm]) or arm is types.NoneType for arm in arms):
+            value = [value]  # a list of one may be written without its brackets
         if isinstance(value, list | tuple) and (item := _item_type(arms)) is not None:
             return _crossed(
                 [self._within(v, list(_arms(item)), (*place, str(n)), None) for n, v in enumerate(value)], list

@@ -5,16 +5,18 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
 
+from testbed import registry
 from testbed.analysis import TRAINING, Result
 from testbed.analysis.table import setting
 from testbed.errors import Error
-from testbed.methods import Exhibit, Rows, Units
+from testbed.methods import Exhibit, Rows, Task, Units
 from testbed.store import Evaluation, Outputs, Record, Store
-from testbed.store.evaluations import load_units
+from testbed.store.evaluations import load_units, unit_names
 
 
 def save_exhibits(exhibits: Sequence[Exhibit], store: Store) -> list[Record]:
@@ -39,7 +41,7 @@ def complete(result: Result, version: Record, store: Store) -> Result:
     for name, system in result.systems.items():
         with contextlib.suppress(Error):
             units, rows = reported(version, str(system.run), store)
-            result.attach(name, units.ids, rows)
+            result.attach(name, unit_names(store, version["units"], units.ids), rows)
     result.provenance = provenance(version)
     return result
 
@@ -55,6 +57,13 @@ def reported(version: Record, run: str, store: Store) -> tuple[Units, Rows]:
 def stored_folds(version: Record, store: Store) -> np.ndarray | None:
     """Return each unit's fold, if the version has folds."""
     return np.array(store.need("shared", version["folds"])["folds"]) if version["folds"] else None
+
+
+def recorded_task(version: Record) -> Task[Any, Any]:
+    """Return a version's task, to ask for its measures or its format. The files that it names are not looked for."""
+    settings = dict(version["task"])
+    task: Task[Any, Any] = registry.current().find("task", settings.pop("name")).model_construct(**settings)
+    return task
 
 
 def provenance(version: Record) -> dict[str, dict[str, str]]:

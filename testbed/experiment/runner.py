@@ -16,9 +16,9 @@ from testbed.experiment.folds import folds_of
 from testbed.experiment.plan import Node, Plan
 from testbed.experiment.tuning import Setup, Tuner
 from testbed.experiment.work import Work, naming
-from testbed.methods import Output, Scores, Units
+from testbed.methods import Output, Scores
 from testbed.store import Evaluation, Outputs, Record, Store, new_id
-from testbed.store.evaluations import load_units, save_units
+from testbed.store.evaluations import save_units
 
 T = TypeVar("T")
 _SMALL_MODEL = 2000
@@ -37,7 +37,7 @@ class Runner:
         self.computed: set[str] = set()
         self.records: dict[str, Record] = {}
         self._scores: dict[str, Scores] = {}
-        self._units_id: str | None = None
+        self._whole_units: str | None = None
         self._scoring = new_id(plan.scoring)
         self._writer = ThreadPoolExecutor(1)
         self._writing = deque[Future[None]]()
@@ -68,16 +68,13 @@ class Runner:
         self._wait()
 
     @cached_property
-    def units(self) -> Units:
-        return self.work.units if self._units_id is None else load_units(self.store, self._units_id)
-
-    @cached_property
     def units_id(self) -> str:
-        return self._units_id or save_units(self.store, self.units)
+        return save_units(self.store, self.work.units, self.work.task.units_quote_data)
 
     @cached_property
     def folds(self) -> np.ndarray | None:
-        return folds_of(self.plan.experiment, self.units) if self.plan.tuned or self.plan.experiment.train else None
+        experiment = self.plan.experiment
+        return folds_of(experiment, self.work.units) if self.plan.tuned or experiment.train else None
 
     @cached_property
     def tuner(self) -> Tuner:
@@ -97,9 +94,9 @@ class Runner:
             return self._score(node, self._compute(node))
         self._wait()
         record = self.store.get("scores", self.scores_id(node))
-        if record and (record["units"] == self._units_id or self.store.get("shared", record["units"])):
+        if record and (record["units"] == self._whole_units or self.store.get("shared", record["units"])):
             evaluation = Evaluation.of(record)
-            self._units_id, self._scores[node.id] = evaluation.units, Scores(evaluation.rows, evaluation.notes)
+            self._whole_units, self._scores[node.id] = evaluation.units, Scores(evaluation.rows, evaluation.notes)
             return self._scores[node.id]
         return self._score(node, None)
 
@@ -148,14 +145,15 @@ class Runner:
         return scores
 
     def _model(self, final: Setup) -> Any:
-        """Return the final system and all that it takes or, if that is large, the digest under which it is kept."""
+        """Return the final system and all that it takes or, if that is large or may quote the data, its digest."""
         upstream, waiting = {}, list(final.inputs.items())
         for name, setup in waiting:
             if name not in upstream:
                 upstream[name] = self.plan.describe(setup.system)
                 waiting += setup.inputs.items()
         model = {"system": self.plan.describe(final.system), "upstream": upstream}
-        return model if len(json.dumps(model)) <= _SMALL_MODEL else self.outputs.save_value(model)
+        in_record = len(json.dumps(model)) <= _SMALL_MODEL and not self.work.task.units_quote_data
+        return model if in_record else self.outputs.save_value(model)
 
     def _spread(self, nodes: Sequence[Node]) -> None:
         """Compute runs on the cluster. The first of each system runs from here, and so spreads its own indexing."""

@@ -55,6 +55,8 @@ class Experiment:
     train: Source | None
     test: Literal["t", "permutation"]
     all_pairs: bool
+    partial: bool = False
+    """Whether it is only what `port` took of a version, and so must not pass for the newest one."""
 
     def with_upstream(self, names: Sequence[str]) -> list[str]:
         """Return these systems and all that they take, in the experiment's order."""

@@ -64,6 +64,7 @@ def _design(plan: Plan) -> Record:
         "measures": [measure.name for measure in experiment.measures],
         "tests": [list(experiment.baselines), experiment.test, experiment.all_pairs],
         "split": plan.split() if experiment.train else None,
+        "partial": experiment.partial,
     }
 
 
@@ -75,6 +76,7 @@ def _record(runner: Runner, runs: Record) -> Record:
     return {
         "experiment": experiment.name,
         "created": result.created,
+        "partial": experiment.partial,
         "task": plan.describe(experiment.task),
         "seed": experiment.seed,
         "encoding": experiment.encoding,
@@ -106,13 +108,13 @@ def _tuning(given: int | Source) -> Any:
 def _compared(runner: Runner) -> Result:
     experiment = runner.plan.experiment
     entries = {name: _entry(runner, name, runner.plan.systems[name]) for name in experiment.systems}
-    if not runner.units.ids:
+    if not runner.work.units.ids:
         blank = dict.fromkeys(measure.name for measure in experiment.measures)
         systems = {name: SystemResult(run=e.run, params=dict(e.params), scores=blank) for name, e in entries.items()}
         return Result(units=0, measures=list(blank), systems=systems)
     with blame(f"a measure of the {experiment.task}"):
         return analysis.compare(
-            runner.units,
+            runner.work.units,
             experiment.measures,
             entries,
             baselines=experiment.baselines,
@@ -145,12 +147,12 @@ def _notes(runner: Runner) -> list[str]:
         for note in dict.fromkeys(runner.scores(runner.plan.systems[name]).notes):
             about.setdefault(note, []).append(name)
     notes = [note if len(names) == len(systems) else f"{', '.join(names)}: {note}" for note, names in about.items()]
-    return notes if runner.units.ids else ["There is no ground truth, so the outputs are stored but not scored."]
+    return notes if runner.work.units.ids else ["There is no ground truth, so the outputs are stored but not scored."]
 
 
 def _exhibits(runner: Runner) -> list[Exhibit]:
     experiment, outcomes = runner.plan.experiment, {}
-    if not runner.units.ids:
+    if not runner.work.units.ids:
         return []
     for name in experiment.systems:
         node = runner.plan.systems[name]

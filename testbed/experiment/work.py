@@ -110,5 +110,9 @@ def naming(name: str) -> Iterator[None]:
     try:
         with blame("it"):
             yield
+    except SystemExit as stop:
+        raise _PluginFailed(name, f"it called exit({stop.code!r})") from stop
+    except OSError as error:
+        raise Failed(name, f"{error.filename}: {error.strerror}" if error.filename else str(error)) from error
     except Error as error:
         raise (_PluginFailed if isinstance(error, PluginError) else Failed)(name, str(error)) from error

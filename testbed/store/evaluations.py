@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from testbed.methods import Rows, Units
+from testbed.methods.content import bytes_digest
+from testbed.store.outputs import Outputs
 from testbed.store.records import Record, Store
 
 
@@ -34,16 +36,31 @@ class Evaluation:
         store.put("scores", self.id, body)
 
 
-def save_units(store: Store, units: Units) -> str:
-    """Keep a list of units, and return its id."""
-    groups = None if units.groups is None else list(map(str, units.groups))
-    return store.share({"units": list(map(str, units.ids)), "groups": groups})
+def save_units(store: Store, units: Units, quote_data: bool) -> str:
+    """Keep a list of units, and return its id.
+
+    Groups, which may be people, are numbered. Ids that quote the data go with the outputs, and leave their digests.
+    """
+    numbers = {group: str(number) for number, group in enumerate(dict.fromkeys(units.groups or ()))}
+    record: Record = {"units": list(units.ids), "groups": units.groups and [numbers[group] for group in units.groups]}
+    if quote_data:
+        record["units"] = [bytes_digest(id.encode(errors="backslashreplace"))[:12] for id in units.ids]
+        record["names"] = Outputs(store).save_value(list(units.ids))
+    return store.share(record)
 
 
 def load_units(store: Store, id: str) -> Units:
-    """Return the units that `save_units` kept."""
+    """Return the units that `save_units` kept, as their record has them."""
     record = store.need("shared", id)
     return Units(record["units"], record["groups"])
+
+
+def unit_names(store: Store, id: str, ids: Sequence[str]) -> list[str]:
+    """Return what a reader calls these of the recorded units. Without the outputs, a digest stays one."""
+    record = store.need("shared", id)
+    if not (names := "names" in record and Outputs(store).value(record["names"])):
+        return list(ids)
+    return list(map(dict(zip(record["units"], names, strict=True)).__getitem__, ids))
 
 
 def _short(column: np.ndarray) -> list[object]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from testbed.errors import Error
-from testbed.experiment.spec import Cell, Contender
 from testbed.experiment.version import execute
 from testbed.store import Store
 from testbed.versions.catalogue import Found
@@ -30,17 +29,16 @@ class Share:
 def attribute(old: Found, new: Found, store: Store, locator: Locator) -> dict[str, list[Share]]:
     """Return the shares for each measure, if several parameters differ. Raise `Error` if they cannot be computed.
 
-    Each variant runs on the new run's data and inputs, with today's code.
+    Each variant runs on the new run's data and inputs, with today's code. A sweep's list of values is one parameter.
     """
     before, after = parameters(old, store), parameters(new, store)
     changed = list(differences(before, after))
     if len(changed) < 2:
         return {}
-    if any("cells" in found.record(store) for found in (old, new)):
-        raise Error("a sweep has no single value to change; compare two of its cells")
     variants = [before, after, *(_with(before, path, value) for path, _, value in changed)]
     files = old.version["files"] + new.version["files"]
-    base, full, *singles = _scores(variants, replace(new, version={**new.version, "files": files}), store, locator)
+    replay = Replay(Found({**new.version, "files": files}), store, locator, exact=True)
+    base, full, *singles = _scores(variants, old, new, replay)
     shares = {}
     for measure in (name for name in new.scores if old.scores.get(name) is not None and new.scores[name] is not None):
         total = new.scores[measure] - old.scores[measure]
@@ -54,12 +52,15 @@ def attribute(old: Found, new: Found, store: Store, locator: Locator) -> dict[st
     return shares
 
 
-def _scores(variants: list[dict[str, Any]], new: Found, store: Store, locator: Locator) -> list[dict[str, Any]]:
-    replay = Replay(Found(new.version), store, locator, exact=True)
+def _scores(variants: list[dict[str, Any]], old: Found, new: Found, replay: Replay) -> list[dict[str, Any]]:
+    """Return the scores of each variant. The first two are `old` and `new` themselves."""
     if replay.experiment is None:
         raise Error(next(iter(replay.skipped.values())))
     experiment, prefix = replay.experiment, f"{new.system} ({new.id}), variant"
-    added = {f"{prefix} {n}": Contender([Cell(replay.system(experiment.task, v))]) for n, v in enumerate(variants)}
+    added = {f"{prefix} {n}": replay.contender(experiment.task, v) for n, v in enumerate(variants)}
+    for found, contender in zip((old, new), added.values(), strict=False):
+        if len(contender.cells) != max(1, len(found.cells())):
+            raise Error("the cells of its sweep are no full grid, so a parameter cannot be changed alone")
     experiment = replace(experiment, systems={**experiment.systems, **added}, baselines=[], all_pairs=False)
     try:
         needed = {name: experiment.systems[name] for name in experiment.with_upstream(list(added))}

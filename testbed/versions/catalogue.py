@@ -59,16 +59,30 @@ class Found:
         return store.need("runs", str(self.run), output=self.version["runs"][self.run][0])
 
 
+def is_partial(version: Record) -> bool:
+    """Say whether a version is a port that lacks some of the original's systems."""
+    return bool(version.get("partial"))
+
+
 class Catalogue:
     """The versions of a store."""
 
-    def __init__(self, runs: Path) -> None:
-        self.store = Store(runs)
+    def __init__(self, runs: Path | Store) -> None:
+        self.store = runs if isinstance(runs, Store) else Store(runs)
 
     @cached_property
     def versions(self) -> list[Record]:
         """All whole versions, oldest first."""
         return sorted(self.unsorted(), key=lambda version: (version["created"], version["id"]))
+
+    @cached_property
+    def newest(self) -> dict[str, Record]:
+        """The version that each experiment's name means. A partial port counts only if there is nothing else."""
+        return {version["experiment"]: version for version in self._best_last}
+
+    @property
+    def _best_last(self) -> list[Record]:
+        return sorted(self.versions, key=is_partial, reverse=True)
 
     def unsorted(self) -> Iterator[Record]:
         """Yield the whole versions one by one, which is twice as fast as holding them all."""
@@ -84,7 +98,7 @@ class Catalogue:
             return [self.find(id)]
         if not self.versions:
             raise Error(f"there is no stored version in {self.store.folder}")
-        return [Found(version) for version in {version["experiment"]: version for version in self.versions}.values()]
+        return [Found(version) for version in self.newest.values()]
 
     def find(self, id: str) -> Found:
         """Return what an id, a prefix of one, an experiment's name, or any of those with `:SYSTEM` means."""
@@ -93,13 +107,13 @@ class Catalogue:
         for at in (at for at, character in enumerate(id) if character == ":"):
             if found := self._find(id[:at]):
                 return found.of(id[at + 1 :])
-        names = ", ".join(sorted({version["experiment"] for version in self.versions})) or "none"
+        names = ", ".join(sorted(self.newest)) or "none"
         raise Error(f"{self.store.folder} has no run, version or experiment {id!r}. Its experiments are: {names}.")
 
     def _find(self, id: str) -> Found | None:
         matches = list(self._starting_with(id.lower())) if id else []
-        if not any(match == id for _, match in matches) and (named := self.history(id)):
-            return Found(named[-1])
+        if not any(match == id for _, match in matches) and id in self.newest:
+            return Found(self.newest[id])
         if len(matches) > 1:
             raise Error(f"{id!r} is the start of several ids: {', '.join(match for _, match in matches[:8])}")
         for kind, match in matches:
@@ -112,7 +126,7 @@ class Catalogue:
 
     def _holding(self, run: str) -> Found:
         """Return a run in the newest version that has it."""
-        for version in reversed(self.versions):
+        for version in reversed(self._best_last):
             if run in version["runs"]:
                 systems = Found(version).each_system()
                 cells = (cell for system in systems for cell in system.cells())

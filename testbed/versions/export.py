@@ -10,12 +10,12 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from testbed import registry
 from testbed.errors import Error, blame
-from testbed.experiment.results import reported
+from testbed.experiment.results import recorded_task, reported
 from testbed.formats import write_csv
 from testbed.methods import Output
 from testbed.store import Outputs, Store
+from testbed.store.evaluations import unit_names
 from testbed.versions.catalogue import Found
 from testbed.versions.changes import file_names, parameters, upstream, with_files
 from testbed.versions.locate import Locator
@@ -58,11 +58,11 @@ def _output(run: Found, store: Store, locator: Locator) -> Output:
 
 
 def _in_own_format(run: Found, table: Any) -> Iterable[bytes] | None:
-    settings, task = dict(run.version["task"]), None
+    task = None
     with contextlib.suppress(Error):
-        task = registry.current().find("task", settings.pop("name")).model_construct(**settings)
+        task = recorded_task(run.version)
     with blame(f"the task {run.version['task']['name']}"):
-        return task and task.export(table, str(run.system))
+        return None if task is None else task.export(table, str(run.system))
 
 
 def _scores(found: Found, store: Store) -> tuple[list[str], list[list[Any]]]:
@@ -70,7 +70,8 @@ def _scores(found: Found, store: Store) -> tuple[list[str], list[list[Any]]]:
     for run in found.each_system():
         units, rows = reported(run.version, run.id, store)
         columns = [name for name in dict.fromkeys([*run.scores, *rows]) if name in rows]
-        values = zip(units.ids, *(rows[name].tolist() for name in columns), strict=True)
+        ids = unit_names(store, run.version["units"], units.ids)
+        values = zip(ids, *(rows[name].tolist() for name in columns), strict=True)
         lines += [[*([] if found.run else [run.system]), *line] for line in values]
     return [*([] if found.run else ["system"]), "unit", *columns], lines
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from testbed.analysis import Past, Result, SystemResult
 from testbed.experiment.results import complete
 from testbed.store import Record
-from testbed.versions.catalogue import Catalogue, Found
+from testbed.versions.catalogue import Catalogue, Found, is_partial
 from testbed.versions.changes import file_names, parameters, version_changes, with_files
 
 _CAUSES_SHOWN = 4
@@ -19,7 +19,8 @@ def load_result(runs: str | os.PathLike[str], id: str) -> Result:
     catalogue = Catalogue(Path(runs))
     found = catalogue.find(id)
     result = complete(stored_result(found, catalogue), found.version, catalogue.store)
-    versions = catalogue.history(found.version["experiment"])
+    history = catalogue.history(found.version["experiment"])
+    versions = [version for version in history if not is_partial(version) or version["id"] == result.version]
     result.history = [_past(version, before) for version, before in zip(versions, [None, *versions], strict=False)]
     return result
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from testbed.store.records import Record
-from testbed.versions.catalogue import Catalogue
+from testbed.versions.catalogue import Catalogue, is_partial
 
 
 def log_entries(catalogue: Catalogue, experiment: str | None) -> Record:
@@ -26,7 +26,8 @@ def log_lines(entries: Record) -> Iterator[str]:
     """Yield the log as text."""
     for version in entries["versions"]:
         when = version["created"][:19].replace("T", " ")
-        yield _printable(f"{version['version']}  {when} UTC  {version['experiment']}")
+        part = "  (partial port)" if version["partial"] else ""
+        yield _printable(f"{version['version']}  {when} UTC  {version['experiment']}{part}")
         width = max(map(len, version["systems"]))
         for name, system in version["systems"].items():
             scores = "  ".join(
@@ -47,6 +48,7 @@ def _entry(version: Record) -> Record:
         "version": version["id"],
         "experiment": version["experiment"],
         "created": version["created"],
+        "partial": is_partial(version),
         "systems": systems,
     }
 

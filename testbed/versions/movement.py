@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from testbed import analysis, registry
+from testbed import analysis
 from testbed.analysis import TRAINING, Contrast
 from testbed.errors import Error
-from testbed.experiment.results import reported, stored_folds
+from testbed.experiment.results import recorded_task, reported, stored_folds
 from testbed.methods import Measure, Rows, Units
 from testbed.store import Record, Store
+from testbed.store.evaluations import unit_names
 from testbed.versions.catalogue import Found
 
 _MOVERS = 10
@@ -71,7 +72,8 @@ def movement(old: Found, new: Found, store: Store) -> Movement:
         )
         tests = {measure.name: result.contrast("new", measure.name) for measure in measures}
         if by := next((measure.name for measure in measures if measure.function is None), None):
-            movers = _movers(shared, entries["old"].rows[by], entries["new"].rows[by])
+            ids = unit_names(store, new.version["units"], shared)
+            movers = _movers(ids, entries["old"].rows[by], entries["new"].rows[by])
     moves = {name: _move(old.scores[name], new.scores[name], tests.get(name)) for name in names}
     return Movement(moves, len(shared), by, movers)
 
@@ -84,10 +86,8 @@ def _move(old: float | None, new: float | None, test: Contrast | None) -> Move:
 def _measures(version: Record, names: list[str], columns: set[str]) -> list[Measure]:
     """A measure that is no mean needs its task. Without that, it is shown but not tested."""
     with contextlib.suppress(Error):
-        task = registry.current().find("task", version["task"]["name"])
-        if not set(names) <= columns or any(measure.function for measure in task.known_measures):
-            settings = {key: value for key, value in version["task"].items() if key != "name"}
-            return [task.model_construct(**settings).measure(name) for name in names]
+        task = recorded_task(version)
+        return [task.measure(name) for name in names]
     lower = version["result"].get("lower_is_better", [])
     return [Measure(name, name not in lower) for name in names if name in columns]
 

@@ -82,8 +82,6 @@ def _task(found: Found) -> str:
 def _port(found: Found, store: Store, locator: Locator) -> tuple[Glue, dict[str, Pairs]]:
     """Return the glue, and each measure's old and new scores of all that was run again."""
     replay = Replay(found, store, locator, exact=False)
-    if found.run:  # a part of a version must not pass for the experiment's newest one
-        replay.rename(f"{found.version['experiment']}.{found.system}")
     version = replay.execute(store)
     glue = Glue(found.version["experiment"], found.id, version and version["id"], replay.skipped)  # type: ignore[arg-type]
     if version is None:

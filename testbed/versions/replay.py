@@ -9,6 +9,7 @@ from typing import Any
 
 from testbed.analysis import Result
 from testbed.errors import Error, blame
+from testbed.experiment.grid import Grid
 from testbed.experiment.results import file_name
 from testbed.experiment.sources import Source
 from testbed.experiment.spec import FOLDS, Cell, Contender, Experiment
@@ -16,7 +17,7 @@ from testbed.experiment.version import execute
 from testbed.experiment.work import Failed
 from testbed.methods import Task
 from testbed.store import Record, Store
-from testbed.versions.catalogue import Found
+from testbed.versions.catalogue import Found, is_partial
 from testbed.versions.changes import upstream, with_files
 from testbed.versions.locate import Locator
 
@@ -45,22 +46,26 @@ class Replay:
         """Run it, leaving out any system that fails. Return the new version, unless no system is left."""
         while self.experiment and (systems := self._runnable(self.experiment.systems)):
             baselines = [name for name in self.experiment.baselines if name in systems]
+            partial = is_partial(self.found.version) or bool(self.found.cell) or len(systems) < len(self.found.systems)
+            experiment = replace(self.experiment, systems=systems, baselines=baselines, partial=partial)
             try:
-                return execute(replace(self.experiment, systems=systems, baselines=baselines), store)[0]
+                return execute(experiment, store)[0]
             except Failed as error:
                 self.skipped[error.system] = error.cause
             except Error as error:
                 self.skipped |= dict.fromkeys(systems, str(error))
         return None
 
-    def rename(self, name: str) -> None:
-        """Store the new version under another experiment's name."""
-        self.experiment = self.experiment and replace(self.experiment, name=name)
-
     def system(self, task: Task[Any, Any], described: Record) -> Any:
         """Return a system from its recorded parameters."""
         with blame("a method"):
             return task.system.parse(with_files(described, self._paths))
+
+    def contender(self, task: Task[Any, Any], described: Record) -> Contender:
+        """Return a system from recorded parameters that may have sweeps."""
+        with blame("a method"):
+            choices = Grid(Path).cells(task.system, with_files(described, self._paths))
+            return Contender([Cell(task.system.parse(choice.value), choice.params) for choice in choices])
 
     def source(self, reference: Record, label: str = "") -> Source:
         """Return the data that a reference means, or say why not."""

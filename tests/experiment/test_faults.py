@@ -24,6 +24,8 @@ def start(*arguments):
         ("raise", "ZeroDivisionError: boom"),
         ("nan", "MAE is nan for unit 'u00'"),
         ("shape", "length"),
+        ("exit", "exit(0)"),
+        ("file", "weights: No such file"),
         ("interrupt", ""),
     ],
 )

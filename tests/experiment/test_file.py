@@ -41,6 +41,14 @@ def test_a_list_one_level_deeper_than_its_field_is_a_sweep(toy, table, expected)
     assert params(toy.run(f"[systems.s]\n{table}")) == expected
 
 
+def test_a_list_of_one_needs_no_brackets_and_true_is_no_number(toy):
+    systems = toy.run('[systems.a]\nthen = ["line"]\n[systems.b]\nthen = "line"\n[systems.c]\nthen.name = "line"')[
+        "systems"
+    ]
+    assert len({system["run"] for system in systems.values()}) == 1
+    assert "guesser.slope: a number is needed, not true" in toy.attempt("[systems.a]\nguesser.slope = true").err
+
+
 def test_top_level_keys_are_defaults_that_a_system_overrides(toy):
     plain = toy.run()["systems"]
     result = toy.run('[systems.b]\n[systems.a]\nguesser = "line"', top='guesser = { name = "line", slope = 2 }')

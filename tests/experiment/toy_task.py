@@ -57,9 +57,11 @@ class Memory(Guesser):
 
 
 class Faulty(Guesser):
-    fault: Literal["raise", "nan", "shape", "interrupt"]
+    fault: Literal["raise", "nan", "shape", "interrupt", "exit", "file"]
 
     def guess(self, x):
+        if self.fault in ("exit", "file"):
+            raise SystemExit(0) if self.fault == "exit" else FileNotFoundError(2, "No such file", "weights")
         if self.fault in ("raise", "interrupt"):
             raise ZeroDivisionError("boom") if self.fault == "raise" else KeyboardInterrupt
         return x * np.nan if self.fault == "nan" else x[1:]

@@ -151,6 +151,51 @@ def test_port_estimates_what_it_cannot_rerun(toy):
     )
 
 
+def test_a_partial_port_does_not_become_the_newest_version(toy):
+    toy.put("lost.txt", toy.x)
+    old = toy.run("[systems.a]\n[systems.b]\nguesser.slope = 2\n[systems.lost]\nrun = 'lost.txt'")
+    (toy.folder / "lost.txt").unlink()
+    for id, systems in (("e", ["a", "b"]), ("e:b", ["b"])):
+        new = toy("port", id, "--json").json["ports"][0]["new"]
+        assert list(toy("show", new, "--json").json["systems"]) == systems
+        assert toy("show", "e", "--json").json["version"] == old["version"]
+    assert toy("log").out.count("(partial port)") == 2 and len(toy("port", "--json").json["ports"]) == 1
+    assert len(load_result("runs", "e").history) == 1
+
+
+def test_run_says_when_the_name_means_a_later_version(toy):
+    toy.run()
+    later = toy.run("[systems.a]")
+    assert not toy.cli("run", "e.toml").err
+    assert later["version"] in toy.cli("run", toy.file()).err
+
+
+def test_diff_gives_shares_for_a_sweep(toy):
+    def run(slopes, shift):
+        return toy.run(f"[systems.s]\nguesser = {{ slope = {slopes}, shift = {shift} }}")["systems"]["s"]
+
+    old, new, slope, shift = run([1, 1.2], 0), run([1.5, 1.9, 3], 0.4), run([1.5, 1.9, 3], 0), run([1, 1.2], 0.4)
+    shares = toy("diff", old["run"], new["run"], "--json").json["shares"]["s"]["MAE"]
+    whole, *alone = (system["scores"]["MAE"] - old["scores"]["MAE"] for system in (new, slope, shift))
+    assert [share["effect"] for share in shares] == pytest.approx([*alone, whole - sum(alone)])
+    paired = toy.run("[systems.s]\nguesser = [{ slope = 2, shift = 1 }, { slope = 3, shift = 2 }]")["systems"]["s"]
+    assert "no full grid" in toy("diff", old["run"], paired["run"]).out
+
+
+def test_ids_that_quote_the_data_stay_out_of_the_records(toy):
+    toy.edit("toy_task.py", "    grouped: bool", "    units_quote_data: ClassVar = True\n    grouped: bool")
+    old, new = (toy.run(f"[systems.a]\nguesser.slope = {s}", top="grouped = true") for s in ("[1, 2]", "'learn'"))
+    assert not any("u0" in file.read_text() for file in toy.stored("*/*-*.json"))
+    assert load_result("runs", "e").unit_ids == list(toy.y) and "a,u07," in toy("export", "e", "--what", "scores").out
+    named = toy("diff", old["version"], new["version"], "--json").json["systems"]["a"]
+    shutil.rmtree("runs/outputs")
+    opaque = toy("diff", old["version"], new["version"], "--json").json["systems"]["a"]
+    assert named["movers"][0]["unit"] in toy.y and opaque["movers"][0]["unit"] not in toy.y
+    assert opaque["measures"] == named["measures"] and verify(toy)[:2] == (0, "identical")
+    toy.cli("run", "e.toml", "--force")
+    assert load_result("runs", "e").unit_ids == list(toy.y)
+
+
 def test_names_stay_text(toy):
     toy.run('[systems."=1+1\\u001b[2J"]\n[systems.b]')
     for command in (["log"], ["show", "e"], ["verify"], ["export", "e", "--what", "scores"]):
