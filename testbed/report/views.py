@@ -171,18 +171,17 @@ def cells_listing(result: Result, name: str) -> Listing:
 
 
 def history_listing(result: Result) -> Listing:
-    """Return the first measure in each version, newest first."""
+    """Return each version, newest first, with the scores on the first measure that are new in it."""
     measure, places = result.measures[0], table.places_of(result, result.measures[0])
-    rows: list[list[Cell]] = [
-        [
-            past.version + (" (this)" if past.version == result.version else ""),
-            when(past.created),
-            *(table.number(past.scores.get(name, {}).get(measure), places) for name in result.systems),
-            past.change,
-        ]
-        for past in reversed(result.history)
-    ]
-    return Listing(title=f"History of {measure}", columns=["version", "made", *result.systems, "change"], rows=rows)
+    rows: list[list[Cell]] = []
+    before: dict[str, str] = {}
+    for past in result.history:
+        now = {name: table.number(past.scores.get(name, {}).get(measure), places) for name in result.systems}
+        moved = [f"{name}{NO_BREAK}{score}" for name, score in now.items() if score != before.get(name, "–")]
+        version = past.version + (" (this)" if past.version == result.version else "")
+        rows.append([version, when(past.created).replace(" ", NO_BREAK), ", ".join(moved) or "none", past.change])
+        before = now
+    return Listing(title=f"History of {measure}", columns=["version", "made", "new scores", "change"], rows=rows[::-1])
 
 
 def when(created: str) -> str:
