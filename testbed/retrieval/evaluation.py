@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import compress, islice
 from typing import Any
 
 import ir_measures
@@ -17,6 +18,8 @@ from testbed.retrieval import measures
 
 # What follows the last relevant document changes none of these.
 _END_AT_LAST_RELEVANT = {"AP", "nDCG", "P", "R", "RR", "Rprec", "Success", "Bpref", "IPrec", "infAP"}
+# To these, a document of grade 0 is the same as an unjudged one.
+_BLIND_TO_ZEROS = _END_AT_LAST_RELEVANT - {"Bpref", "infAP"}
 _OF_THE_JUDGMENTS = {"NumQ", "NumRel"}  # these count a topic with no results too
 
 
@@ -41,13 +44,7 @@ class Judgments:
         unjudged = [topic for topic in run if topic not in self.qrels] if self._unjudged is None else self._unjudged
         run = run.select(self.topics)
         parsed = list(dict.fromkeys(map(measures.parse, names)))
-        rankings, row_of = self._rankings(run, parsed), {topic: row for row, topic in enumerate(self.topics)}
-        columns = {measure: np.zeros(len(self.topics)) for measure in parsed}
-        for group, evaluator in self._evaluators_for([measure for measure in parsed if measure.NAME != "IPrec"]):
-            padding = {topic: {" ": 0.0} for topic in self.topics} if group[0].NAME in _OF_THE_JUDGMENTS else {}
-            for metric in evaluator.iter_calc(padding | rankings):
-                columns[metric.measure][row_of[metric.query_id]] = metric.value
-        columns |= {measure: self._interpolated(measure, rankings) for measure in parsed if measure.NAME == "IPrec"}
+        columns = (self._without_zeros if all(map(_is_blind_to_zeros, parsed)) else self)._measured(run, parsed)
         empty = [self.topics[row] for row in np.flatnonzero(run.sizes == 0)]
         notes = [
             _note(empty, "judged", "without results, scored 0"),
@@ -58,10 +55,29 @@ class Judgments:
 
     def grades(self, run: Run) -> np.ndarray:
         """Return the grade of each entry of a run; 0 where it is unjudged."""
-        entries, judgments = self._judged(run)
+        entries, judgments = self._without_zeros._judged(run)
         grades = np.zeros(len(run.docs))
-        grades[entries] = self._columns[3][judgments]
+        grades[entries] = self._without_zeros._columns[3][judgments]
         return grades
+
+    @cached_property
+    def _without_zeros(self) -> Judgments:
+        """The judgments whose grade is not 0, which are usually few. A topic that has none keeps one of the others."""
+        return Judgments(
+            {
+                topic: dict(compress(judged.items(), judged.values())) or dict(islice(judged.items(), 1))
+                for topic, judged in self.qrels.items()
+            }
+        )
+
+    def _measured(self, run: Run, parsed: Sequence[Any]) -> dict[Any, np.ndarray]:
+        rankings, row_of = self._rankings(run, parsed), {topic: row for row, topic in enumerate(self.topics)}
+        columns = {measure: np.zeros(len(self.topics)) for measure in parsed}
+        for group, evaluator in self._evaluators_for([measure for measure in parsed if measure.NAME != "IPrec"]):
+            padding = {topic: {" ": 0.0} for topic in self.topics} if group[0].NAME in _OF_THE_JUDGMENTS else {}
+            for metric in evaluator.iter_calc(padding | rankings):
+                columns[metric.measure][row_of[metric.query_id]] = metric.value
+        return columns | {each: self._interpolated(each, rankings) for each in parsed if each.NAME == "IPrec"}
 
     @cached_property
     def _columns(self) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
@@ -129,6 +145,10 @@ class Judgments:
             needed = int(measure["recall"] * sum(grade >= measure["rel"] for grade in judged.values()) + 0.5)
             values[row] = (np.arange(1, len(ranks) + 1) / ranks)[max(needed - 1, 0) :].max(initial=0)
         return values
+
+
+def _is_blind_to_zeros(measure: Any) -> bool:
+    return measure.NAME in _BLIND_TO_ZEROS and not measure.params.get("judged_only") and "gains" not in measure.params
 
 
 def _depth_that_counts(measure: Any, sizes: np.ndarray, last_relevant: np.ndarray) -> np.ndarray:
