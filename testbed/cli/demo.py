@@ -1,8 +1,9 @@
 """`demo`: a real comparison that needs no download and no file."""
 
 import json
+import logging
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -19,7 +20,7 @@ _EXPERIMENT = {
         "bm25": {"ranker": "bm25"},
         "cosine": {"ranker": "cosine"},
         "dirichlet": {
-            "ranker": {"name": "multinomial", "smoother": {"name": "dirichlet", "mu": [100, 300, 1000, 3000]}}
+            "ranker": {"name": "multinomial", "smoother": {"name": "dirichlet", "mu": [100, 300, 1000, 3000, 10000]}}
         },
         "jelinek-mercer": {"ranker": {"name": "multinomial", "smoother": "jelinek-mercer"}},
         "fused": {"fusion": "rrf", "of": ["bm25", "cosine", "jelinek-mercer"]},
@@ -29,15 +30,15 @@ _EXPERIMENT = {
 
 def demo(
     output: Annotated[Path, typer.Option("-o", "--output", help="The report.")] = Path("testbed-demo.html"),
+    save: Annotated[Path | None, typer.Option(metavar="DIR", help="Also copy the collection's files here.")] = None,
     runs: options.Runs = Path("runs"),
     as_json: options.Json = False,
 ) -> None:
     """Compare five systems on SciPy's docstrings, and write the report."""
-    import logging
-
     from testbed import report
 
-    result = testbed.compare({**_EXPERIMENT, "data": _data()}, runs=runs)
+    files = _data() if save is None else {key: _copied(file, save / file.name) for key, file in _data().items()}
+    result = testbed.compare({**_EXPERIMENT, "data": files}, runs=runs)
     report.write_report([result], output)
     if as_json:
         print(json.dumps(result.summary(), indent=2))
@@ -46,7 +47,17 @@ def demo(
     logging.getLogger("testbed").info("the report is in %s", output)
 
 
-def _data() -> dict[str, Any]:
+def _copied(file: Path, target: Path) -> Path:
+    from testbed import formats
+
+    if target.exists() and target.read_bytes() != file.read_bytes():
+        raise testbed.InputError("this file is in the way. Choose another folder for --save.", target)
+    with formats.atomic_write(target) as stream:
+        stream.write(file.read_bytes())
+    return target
+
+
+def _data() -> dict[str, Path]:
     """Write the collection to the cache, where `verify` and `port` find it again."""
     from importlib.metadata import version
 

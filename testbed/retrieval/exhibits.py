@@ -100,7 +100,7 @@ def _top_documents(
     topics = [judgments.topics[row] for row in rows]
     tops = {name: run.select(topics).cut(_DOCUMENTS_SHOWN).to_dict() for name, run in runs.items()}
     texts = _openings(index, sorted({doc for top in tops.values() for ranking in top.values() for doc in ranking}))
-    titles = {topic.id: " ".join(topic.text[:80].split()) for topic in data.topics()} if data.topic_ids else {}
+    titles = {topic.id: _shortened(topic.text, 80) for topic in data.topics()} if data.topic_ids else {}
     pages = {}
     for row, topic in zip(rows, topics, strict=True):
         pages[f"{topic}  {titles.get(topic, '')}".strip()] = [
@@ -122,6 +122,11 @@ def _openings(index: Index | None, ids: list[str]) -> dict[str, str]:
     if index is None:
         return {}
     docs = index.find_docs(ids)
-    texts = pc.utf8_slice_codeunits(index.texts(docs[docs >= 0]), 0, _CHARACTERS_SHOWN).to_pylist()
+    texts = pc.utf8_slice_codeunits(index.texts(docs[docs >= 0]), 0, 2 * _CHARACTERS_SHOWN).to_pylist()
     known = strings(ids).filter(to_arrow(docs >= 0)).to_pylist()
-    return {doc: " ".join(text.split()) for doc, text in zip(known, texts, strict=True)}
+    return {doc: _shortened(text, _CHARACTERS_SHOWN) for doc, text in zip(known, texts, strict=True)}
+
+
+def _shortened(text: str, length: int) -> str:
+    text = " ".join(text[: 2 * length].split())
+    return text if len(text) <= length else f"{text[:length].rsplit(' ', 1)[0]} …"

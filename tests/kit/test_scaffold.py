@@ -24,17 +24,17 @@ def test_a_new_plugin_passes_its_test_and_runs_its_experiment(cli, tmp_path, mon
 
 @pytest.mark.skipif(not shutil.which("uv"), reason="needs uv, to build and install a package")
 def test_an_installed_plugin_is_found(cli, tmp_path, monkeypatch):
-    cli("plugins", "new", "pivoted", "--kind", "ranker")
+    cli("plugins", "new", "sloped", "--kind", "ranker")
     subprocess.run(
-        ["uv", "pip", "install", "-q", "--python", sys.executable, "--target", "site", "./pivoted"], check=True
+        ["uv", "pip", "install", "-q", "--python", sys.executable, "--target", "site", "./sloped"], check=True
     )
     monkeypatch.syspath_prepend(tmp_path / "site")
     listed = {entry["name"]: entry for entry in cli("plugins", "list", "--kind", "ranker", "--json").json}
-    assert (listed["pivoted"]["package"], listed["pivoted"]["parameters"]["slope"]["default"]) == (
-        "testbed_pivoted",
+    assert (listed["sloped"]["package"], listed["sloped"]["parameters"]["slope"]["default"]) == (
+        "testbed_sloped",
         0.2,
     )
-    assert cli("run", "pivoted/experiment.toml", "--json").json["systems"]["mine"]["scores"]["AP"] > 0.5
+    assert cli("run", "sloped/experiment.toml", "--json").json["systems"]["mine"]["scores"]["AP"] > 0.5
 
 
 @pytest.mark.parametrize("name", ["../up", "bm25", "My Ranker", "lm", "full"])

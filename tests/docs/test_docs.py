@@ -1,0 +1,137 @@
+"""The manual's examples run, its links lead somewhere, and the reference is current."""
+
+import csv
+import json
+import random
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import openpyxl
+import pytest
+import typer
+
+from testbed.cli.main import build_app
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These need public data, a cluster or a whole experiment's time, so only their arguments are checked.
+HEAVY = re.compile(r"shared/|experiments/|airline/|--scheduler|\b(vaswani|nfcorpus)\b")
+
+
+def blocks(page):
+    return re.findall(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```', page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def commands(language, text):
+    lines = text.replace("\\\n", " ").splitlines()
+    return [line[2:] for line in lines if line.startswith("$ ")] if language == "console" else lines
+
+
+@pytest.fixture
+def samples(cli, tmp_path, write):
+    """Planted files under the names that the manual uses."""
+    draw, kits = random.Random(0), ROOT / "testbed/testing/kits"
+    texts = [
+        "Saw a dead deer on the road this morning #roadkill",
+        "The miners are safe at last #33miners",
+        "Los mineros están a salvo por fin #33mineros #33miners",
+        "Het regent alweer de hele dag https://example.org",
+        "The bridge is closed after floods on the river",
+    ]
+    posts = [
+        {"id": str(n), "author": f"u{n % 40}", "time": f"2020-06-{1 + n // 24:02}T{n % 24:02}:00:00Z"}
+        | dict.fromkeys(("text", "message"), draw.choice(texts))
+        | {"profile_location": draw.choice(["Madison, WI", "NYC", "Austin, TX", ""])}
+        for n in range(400)
+    ]
+    write("posts.jsonl", "".join(f"{json.dumps(post)}\n" for post in posts))
+    with (tmp_path / "posts.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([list(posts[0]), *(post.values() for post in posts)])
+    films = [
+        ["id", "rating", "likes"],
+        *([f"f{n}", 4 + n % 5 if n < 30 else None, 10 + 9 * (n % 5)] for n in range(33)),
+    ]
+    book = openpyxl.Workbook()
+    for row in films:
+        book.active.append(row)
+    book.save(tmp_path / "films.xlsx")
+    for name, rows in ("rated.csv", films[:31]), ("new.csv", [films[0], *films[31:]]):
+        write(name, "".join(",".join(str(cell or "") for cell in row) + "\n" for row in rows))
+    write(
+        "comments.csv",
+        "item,text\n" + "".join(f"f{n % 33},{'great' if n % 33 % 5 > 2 else 'dull'} film\n" for n in range(300)),
+    )
+    write("users.txt", "".join(f"u{n}\n" for n in range(100)))
+    write("posted.txt", "")
+    for name in ("story.txt", "first.txt", "second.txt"):
+        write(name, f"Floods close the river bridge\n{draw.choice(texts)}")
+    for name, source in {"articles.jsonl": "topics.jsonl", "experiment.toml": "ranker.toml"}.items():
+        write(name, (kits / source).read_text("utf-8").replace('"example"', '"cosine"').replace(".mine]", ".lm]"))
+    for name in ("docs.jsonl", "topics.jsonl", "qrels.txt"):
+        shutil.copy(kits / name, tmp_path)
+    for name, ranker in ("a.run", "bm25"), ("b.run", "cosine"):
+        write(name, cli("search", "docs.jsonl", "topics.jsonl", "--ranker", ranker).out)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(page, samples, cli, write, registry, monkeypatch):
+    names = {}
+    for language, title, text in blocks(page):
+        if title:
+            write(title, text)
+        elif language == "toml":
+            assert tomllib.loads(text)
+        elif language == "python":
+            exec(compile(text, page, "exec"), names)
+        elif language in ("console", "sh"):
+            for line in commands(language, text):
+                if line.startswith("pip install -e ./"):
+                    install = ["uv", "pip", "install", "-q", "--python", sys.executable, "--target", "site"]
+                    subprocess.run([*install, line.split()[-1]], check=True)
+                    monkeypatch.syspath_prepend(Path("site").absolute())
+                perform(line.removeprefix("uv run "), cli, write, registry)
+
+
+def perform(line, cli, write, registry):
+    program, *words = shlex.split(line, comments=True) or [""]
+    if program == "sed":
+        subprocess.run([program, *words], check=True)
+    if program != "testbed":
+        return
+    words, target = (words[:-2], words[-1]) if words[-2:-1] == [">"] else (words, None)
+    if HEAVY.search(line):
+        command = typer.main.get_command(build_app(registry))
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        command.make_context("testbed", words)
+        return
+    finished = cli(*words)
+    assert finished.status == ("# exits 1" in line), f"{line}\n{finished.err}"
+    if target:
+        write(target, finished.out)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_pages_and_headings(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_reference_is_current(cli):
+    advice = "run: testbed plugins list --markdown > docs/methods.md"
+    assert cli("plugins", "list", "--markdown").out == (ROOT / "docs/methods.md").read_text("utf-8"), advice
+
+
+def test_every_parameter_is_described(cli):
+    methods = cli("plugins", "list", "--json").json
+    assert [method["name"] for method in methods if not method["description"]] == []
+    assert [(m["name"], name) for m in methods for name, p in m["parameters"].items() if not p["description"]] == []
