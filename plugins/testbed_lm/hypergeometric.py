@@ -56,7 +56,7 @@ class Hypergeometric(Urns, testbed.TermRanker):
         return pooled - self._log_ways(self.all_balls(stats), draws)
 
     def _shift(self, stats: testbed.Stats) -> float:
-        """Moved from the offset to each draw, so that `explain` shows a term's log odds in a document of mean length."""
+        """Moved from the offset to each draw, so that a term's part is its log odds in a document of mean length."""
         return math.log(stats.tokens / (stats.mean_length + self.mu))
 
     def _log_ways(self, left: np.ndarray, draws: np.ndarray) -> np.ndarray:

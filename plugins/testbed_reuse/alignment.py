@@ -3,6 +3,7 @@
 The clustering is that of Sanchez-Perez, Sidorov and Gelbukh (PAN at CLEF 2014), on seeds instead of sentences.
 """
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ _MOST_ARTICLES = 32  # a seed in more is a stock phrase
 _MOST_REPEATS = 8  # of one seed in one article, so that a repetitive text cannot match in every possible way
 _SAME_STORY = 2 / 3  # two articles that share this much of the shorter are versions of one story
 _ARTICLES_AT_ONCE = 512
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Chinese characters, each of which counts as a word
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,14 @@ class Words:
 
     @classmethod
     def of(cls, texts: pa.Array, tokenizer: testbed.Tokenizer) -> "Words":
-        lists = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(texts))
+        spaced = pc.replace_substring_regex(texts, f"[{_UNSPACED}]", r" \0 ")
+        lists = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(spaced))
         words = lists.flatten()
         return cls(words, offsets_of(to_numpy(pc.list_value_length(lists))), testbed.encode(words, tokenizer))
 
     def text(self, start: int, end: int) -> str:
-        return " ".join(self.words[start:end].to_pylist())
+        text = " ".join(self.words[start:end].to_pylist())
+        return text if text.isascii() else re.sub(f" ?([{_UNSPACED}]) ?", r"\1", text)
 
 
 class Seeds(NamedTuple):

@@ -98,6 +98,12 @@ def test_short_and_repetitive_articles(find):
     assert find({"word": ["fox"]}, {"none": []}) == {"word": {}}
 
 
+def test_chinese_is_counted_by_the_character(find):
+    story = "".join(chr(0x4E00 + int(word[1:])) + "，" * (at % 9 == 4) for at, word in enumerate(STORY))
+    found = find({"story": [story]}, {"copy": [story[:200]], "quote": [story[:20]]})["story"]
+    assert {post: copy["passages"][0]["post"] for post, copy in found.items()} == {"copy": story[:200]}
+
+
 def test_text_files_tables_and_every_output(cli, write):
     story = write("my story.txt", "A title\n\n" + " ".join(STORY))
     write("blogs/one.txt", " ".join(STORY[:99]))
