@@ -108,8 +108,10 @@ class Trends:
         ]
 
     def _best_pairs(self) -> list[tuple[int, int]]:
+        """Return the pairs in two languages, most used first, and then the mere spellings."""
         first, second = mutual_best(self.found.translations)
-        order = np.argsort(-self._uses[first] - self._uses[second], kind="stable")
+        languages = self.stream.languages
+        order = np.lexsort((-self._uses[first] - self._uses[second], languages[first] == languages[second]))
         return list(zip(first[order].tolist(), second[order].tolist(), strict=True))
 
     def _pairs(self, title: str, pairs: list[tuple[int, int]]) -> testbed.Listing:

@@ -19,7 +19,7 @@ _UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{1,2})"
 
 def tag_name(written: str) -> str:
     """Return a tag that a user typed as the reader of posts gives it."""
-    return unicodedata.normalize("NFC", written).strip().lstrip("#＃").lower()
+    return unicodedata.normalize("NFC", written).strip().lstrip("#＃").rstrip(".,").lower()
 
 
 def plain(word: str) -> str:

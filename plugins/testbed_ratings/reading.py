@@ -29,7 +29,8 @@ _ALIASES = {
 }
 _CHANNEL = ("channel", "platform")
 _MOST_CHANNELS = 200
-_LIKE_A_NUMBER = r"^[-+−$€£¥]?\s?\d[\d.,'’\s]*[%$€£¥]?$"
+_LIKE_A_NUMBER = r"(?i)^[-+−$€£¥]?\s?\d[\d.,'’\s]*([%$€£¥kmb]|[mb]illion)?$"
+_DOTTED_DATE = r"^\d{1,4}\.\s?\d\d?\.\s?\d{1,4}$"
 
 
 def read_items(settings: Ratings, items: Any, posts: Any, encoding: str) -> tuple[Items, np.ndarray]:
@@ -68,12 +69,12 @@ def _numbers(table: Table, name: str) -> np.ndarray | None:
         return table.numbers(name)
     except testbed.InputError:
         texts = table.text(name)
-        with contextlib.suppress(testbed.InputError):
-            return table.times(name)
-        numeric = to_numpy(pc.match_substring_regex(texts, _LIKE_A_NUMBER))
-        if numeric.sum() > np.count_nonzero(to_numpy(pc.binary_length(texts))) / 2:
+        numeric, dated = (to_numpy(pc.match_substring_regex(texts, form)) for form in (_LIKE_A_NUMBER, _DOTTED_DATE))
+        if np.sum(numeric & ~dated) > np.count_nonzero(to_numpy(pc.binary_length(texts))) / 2:
             raise
-        return None
+    with contextlib.suppress(testbed.InputError):
+        return table.times(name)
+    return None
 
 
 def _labels(table: Table, name: str) -> list[frozenset[str]]:
@@ -83,9 +84,13 @@ def _labels(table: Table, name: str) -> list[frozenset[str]]:
 
 
 def _split(cell: str) -> frozenset[str]:
-    """Split a cell such as `Action|Comedy`. `8.0` is `8`, and `Drama.` is `drama`."""
-    parts = re.split(r"[|,;\n]", unicodedata.normalize("NFKC", cell).casefold())
-    return frozenset(re.sub(r"\.0*$", "", part.strip()) for part in parts) - {""}
+    """Split a cell such as `Action|Comedy`."""
+    return frozenset(map(_label, re.split(r"[|,;\n]", unicodedata.normalize("NFKC", cell)))) - {""}
+
+
+def _label(written: str) -> str:
+    """`8.0` is `8`, and `Drama.` is `drama`."""
+    return re.sub(r"\.0*$", "", unicodedata.normalize("NFKC", written).casefold().strip())
 
 
 def _read_comments(source: Any, ids: Sequence[str], rename: Mapping[str, str], encoding: str) -> Comments:
@@ -110,9 +115,11 @@ def _channels(posts: Table) -> dict[str, np.ndarray]:
     """Return the rows of each channel. Posts that name none are in the channel `posts`."""
     if (column := next((name for name in _CHANNEL if name in posts), None)) is None:
         return {"posts": np.arange(len(posts))}
-    named = pc.dictionary_encode(pc.utf8_lower(posts.text(column)))
-    if len(names := named.dictionary.to_pylist()) > _MOST_CHANNELS:
+    named = pc.dictionary_encode(posts.text(column))
+    labels = [_label(name) or "posts" for name in named.dictionary.to_pylist()]
+    names, codes = np.unique(np.array(labels, object), return_inverse=True)
+    if len(names) > _MOST_CHANNELS:
         cause = f"the column {column!r} names {len(names):,} channels, and the limit is {_MOST_CHANNELS}"
         raise testbed.InputError(cause, posts.paths[0])
-    rows = {name or "posts": np.flatnonzero(to_numpy(named.indices) == code) for code, name in enumerate(names)}
-    return dict(sorted(rows.items()))
+    codes = codes[to_numpy(named.indices)]
+    return {name: np.flatnonzero(codes == code) for code, name in enumerate(names.tolist())}

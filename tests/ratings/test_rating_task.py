@@ -34,8 +34,15 @@ def test_each_column_gets_its_role(write):
 
 
 def test_other_verdicts_are_left_out_but_an_age_rating_is_kept(write):
-    data = load(write("films.csv", "id,rating,Metascore,critic_rating,content_rating,views\na,7,70,7.1,PG,10\n"))
-    assert (list(data.items.numbers), list(data.items.categories)) == (["views"], ["content_rating"])
+    data = load(write("films.csv", "id,rating,Metascore,critic_rating,content_rating,day\na,7,70,7.1,PG,13.05.2014\n"))
+    assert (list(data.items.numbers), list(data.items.categories)) == (["day"], ["content_rating"])
+
+
+def test_channels_have_one_spelling_and_columns_can_be_named(write):
+    posts = write("posts.csv", "about,text,channel\na,x,Twitter\na,y,ｔwitter.\na,z,\n")
+    sources = testbed.Sources({"items": write("items.csv", "id,rating\na,7\n"), "posts": posts})
+    channels = Ratings(post_columns={"item": "about"}).load(sources).items.comments.channels
+    assert {name: rows.tolist() for name, rows in channels.items()} == {"posts": [2], "twitter": [0, 1]}
 
 
 def test_little_and_much_text_give_the_same_counts(monkeypatch):
@@ -55,6 +62,8 @@ def test_little_and_much_text_give_the_same_counts(monkeypatch):
     [
         ("id,rating,views\na,1,10\nb,2,2O\nc,3,30\n", {}, "line 3: in the column 'views', '2O' is not a number"),
         ("id,rating\na,1\na,2\n", {}, "line 3: the id 'a' is also on line 2"),
+        ("id\trating\tviews\na\t1\t135,419\nb\t2\t900\n", {}, "may be 135.419 or 135419"),
+        ("id,rating,views\na,1,1.2M\nb,2,12K\n", {}, "'1.2M' is not a number"),
         ("id,grade\na,1\n", {}, "--rating-column"),
         ("id,rating\na,\n", {}, "no item has a rating"),
         ("id,rating,views\na,1,1\n", {"ignore": ("veiws",)}, "ignore: there is no 'veiws'"),
