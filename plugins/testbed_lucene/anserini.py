@@ -30,13 +30,14 @@ class Anserini(testbed.Method):
         return any(folder.glob("segments_*")) and any(folder.glob("_*.si"))
 
     def documents(self, folder: Path) -> Iterator[dict[str, Any]]:
-        failure = jvm.failure()
+        failure, records = jvm.failure(), _documents(folder)
         try:
-            reader = jvm.lucene("index.DirectoryReader").open(open_directory(folder))
-            try:
-                yield from _documents(reader, folder)
-            finally:
-                reader.close()
+            while True:
+                with jvm.lock:
+                    record = next(records, None)
+                if record is None:
+                    return
+                yield record
         except failure as error:
             raise testbed.InputError(f"Lucene cannot read this index: {error.innermessage}", folder) from None
 
@@ -54,7 +55,8 @@ class Anserini(testbed.Method):
         return jvm.versions()
 
 
-def _documents(reader: Any, folder: Path) -> Iterator[dict[str, Any]]:
+def _documents(folder: Path) -> Iterator[dict[str, Any]]:
+    reader = jvm.lucene("index.DirectoryReader").open(open_directory(folder))
     field = jvm.lucene("index.FieldInfos").getMergedFieldInfos(reader).fieldInfo(CONTENTS)
     if field is None or not field.hasTermVectors():
         raise testbed.InputError("this index has no document vectors. Build it with -storeDocvectors.", folder)
@@ -67,6 +69,7 @@ def _documents(reader: Any, folder: Path) -> Iterator[dict[str, Any]]:
                 raise testbed.InputError("this is not Anserini's index: a document has no field `id`", folder)
             counts = jvm.plain(tools.getDocumentVector(reader, name)) if vectors.get(number, CONTENTS) else {}
             yield _stored_fields(document) | {"id": name, "terms": counts}
+    reader.close()
 
 
 def _stored_fields(document: Any) -> dict[str, Any]:

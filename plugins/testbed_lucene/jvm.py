@@ -21,15 +21,24 @@ from testbed import formats
 
 _JAVA = 21
 # Ctrl-C stays Python's, and the machine itself writes nothing to standard output.
-_OPTIONS = ("-Xrs", "-XX:+DisplayVMOutputToStderr", "-Xlog:disable")
-_starting = threading.Lock()
+_OPTIONS = ("-Xrs", "-XX:+DisableAttachMechanism", "-XX:+DisplayVMOutputToStderr", "-Xlog:disable")
+lock = threading.RLock()
+"""Held around all use of Java. Pyjnius binds a method to one object at a time, so threads would swap their objects."""
 
 
 @functools.cache
 def java(name: str) -> Any:
     """Return a Java class."""
-    with _starting:
-        return _start()(name)
+    with lock:
+        load = _start()
+        # A class makes its logger as it is loaded, and Log4j's usual kind would look this host up in the DNS.
+        logs = load("org.apache.logging.log4j.LogManager")
+        usual = logs.getFactory()
+        logs.setFactory(load("org.apache.logging.log4j.simple.SimpleLoggerContextFactory").INSTANCE)
+        try:
+            return load(name)
+        finally:
+            logs.setFactory(usual)
 
 
 def lucene(name: str) -> Any:
@@ -115,4 +124,5 @@ def _mapper() -> Any:
 
 
 def _lucene_version() -> str:
-    return lucene("util.Version").LATEST.toString()
+    with lock:
+        return lucene("util.Version").LATEST.toString()

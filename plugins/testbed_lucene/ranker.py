@@ -31,11 +31,12 @@ class Lucene(testbed.Ranker):
         if (queries.weights < 0).any():
             topic = queries.topics[queries.rows[np.argmin(queries.weights)]]
             raise testbed.Error(f"Lucene takes no negative weights, and the query of topic {topic!r} has one")
-        if self.rm3:
-            first = Searcher(request.index, self._similarity(), lowest_id_first=True)
-            added = first.relevance_models(first.search(request, queries, self.docs).cut(self.docs), self.terms)
-            queries = queries.scaled_to(self.original) + added.scaled_to(1 - self.original)
-        return Searcher(request.index, self._similarity()).search(request, queries, depth)
+        with jvm.lock:
+            if self.rm3:
+                first = Searcher(request.index, self._similarity(), lowest_id_first=True)
+                added = first.relevance_models(first.search(request, queries, self.docs).cut(self.docs), self.terms)
+                queries = queries.scaled_to(self.original) + added.scaled_to(1 - self.original)
+            return Searcher(request.index, self._similarity()).search(request, queries, depth)
 
     def environment(self) -> Mapping[str, str]:
         return jvm.versions()

@@ -28,14 +28,12 @@ class Searcher:
         """Return the best `depth` documents that each topic may see or, when reranking, all of its candidates."""
         if (given := request.candidates) is not None:
             among = np.split(given.docs, given.offsets[1:-1])
-            hits = testbed.in_threads(lambda row: self._rescore(queries, row, among[row]), range(len(queries)))
-            return self._run(queries.topics, list(hits))
+            return self._run(queries.topics, [self._rescore(queries, row, among[row]) for row in range(len(queries))])
         found = [np.zeros((0, 2))] * len(queries)
         rows, asked = np.arange(len(queries)), depth + request.drop_self
         while True:  # a topic whose limits hide some of its hits asks for more
-            hits = testbed.in_threads(lambda row, n=asked: self._hits(self._query(queries, row), n), rows.tolist())  # type: ignore[misc]
-            for row, own in zip(rows, hits, strict=True):
-                found[row] = own
+            for row in testbed.progress(rows.tolist(), "Searching with Lucene"):
+                found[row] = self._hits(self._query(queries, row), asked)
             run = self._run(queries.topics, found)
             visible = run.where(request.allows(run))
             rows, asked = np.flatnonzero((visible.sizes < depth) & (run.sizes == asked)), 4 * asked

@@ -22,8 +22,9 @@ class LuceneTokenizer(testbed.Tokenizer):
         return self.language == "en"
 
     def tokenize(self, text: str) -> list[str]:
-        analyzer = _analyzer(self.language, self.stemmer, self.keep_stop_words)
-        return jvm.java("io.anserini.analysis.AnalyzerUtils").analyze(analyzer, text).toArray()
+        with jvm.lock:
+            analyzer = _analyzer(self.language, self.stemmer, self.keep_stop_words)
+            return jvm.java("io.anserini.analysis.AnalyzerUtils").analyze(analyzer, text).toArray()
 
     def environment(self) -> Mapping[str, str]:
         return jvm.versions()

@@ -21,7 +21,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 unset PYTHONPATH VIRTUAL_ENV UV_PYTHON UV_PROJECT_ENVIRONMENT NUMBA_CACHE_DIR
-python=$(uv python find --quiet --no-project "$3")
+python=$(uv python find --no-project "$3")
 
 case $1 in
     wheel) uv build --quiet --python "$python" --wheel --out-dir dist "$root"; source=$(echo dist/*.whl) ;;
@@ -49,4 +49,4 @@ env -i PATH="$PATH" HOME="$work/home" unshare --map-root-user --net --mount bash
 [ ! -s warnings.txt ] || { cat warnings.txt >&2; exit 1; }
 grep -q '"jelinek-mercer"' demo.json
 grep -q '<svg' testbed-demo.html
-echo "passed: $* ($SECONDS s)"
+echo "passed: $* on $(env/bin/python -V) ($SECONDS s)"

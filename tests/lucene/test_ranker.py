@@ -4,6 +4,7 @@ import json
 import math
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -75,6 +76,13 @@ def test_any_tokenizer_and_query_model():
     assert next(iter(ours["copy"])) == "n7"
     for topic, ranking in search(docs, topics, **keys).items():  # lengths up to 40 are exact in Lucene
         assert ranking == pytest.approx(ours[topic], rel=1e-4)
+
+
+def test_threads_do_not_mix_their_queries():
+    index, topics = testbed.build_index(planted(50, 4, 30), "lucene"), planted(30, 5, 30)
+    with ThreadPoolExecutor(3) as pool:
+        runs = list(pool.map(lambda _: testbed.search(index, topics, "lucene").to_dict(), range(3)))
+    assert runs == [testbed.search(index, topics, "lucene").to_dict()] * 3
 
 
 def test_a_query_of_more_than_1024_terms():
