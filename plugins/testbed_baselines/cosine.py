@@ -20,8 +20,13 @@ def _in_query(stats: testbed.Stats) -> np.ndarray:
     return stats.query_weight * _idf(stats)
 
 
+def _damped(queries: testbed.Queries) -> np.ndarray:
+    """Return 1 + ln weight, or the weight itself where it is under 1."""
+    return np.minimum(queries.weights, 1) + np.log(np.maximum(queries.weights, 1))
+
+
 class Cosine(testbed.SumRanker):
-    """The cosine between (1 + ln tf)·idf in the document and weight·idf in the query; idf = ln((D+1)/(df+1)) + 1."""
+    """The cosine of query and document, with (1 + ln count)·idf for each term; idf = ln((D+1)/(df+1)) + 1."""
 
     _doc_norms: np.ndarray
     _query_norms: np.ndarray
@@ -30,12 +35,12 @@ class Cosine(testbed.SumRanker):
         prepared = self.model_copy()
         squares = index.remember(Cosine, lambda: index.per_document(lambda stats: _in_document(stats) ** 2))
         prepared._doc_norms = np.where(squares > 0, np.sqrt(squares), 1)
-        squares = queries.totals(_in_query(index.stats(queries.terms, query_weight=queries.weights)) ** 2)
+        squares = queries.totals(_in_query(index.stats(queries.terms, query_weight=_damped(queries))) ** 2)
         prepared._query_norms = np.where(squares > 0, np.sqrt(squares), 1)
         return prepared
 
     def sums(self) -> Sequence[testbed.Sum]:
-        return [testbed.Sum(lambda stats: _in_query(stats) * _in_document(stats), True, "zero", ignores_length=True)]
+        return [testbed.Sum(lambda stats: _in_query(stats) * _in_document(stats), True, "zero", True, _damped)]
 
     def finish(self, sums: Sequence[np.ndarray], block: testbed.Block) -> np.ndarray:
         return sums[0] / (self._doc_norms[block.docs] * self._query_norms[block.queries])

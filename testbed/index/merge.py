@@ -23,7 +23,7 @@ from testbed.errors import InputError
 from testbed.formats.arrays import from_bytes, offsets_of, ranges, to_arrow, to_bytes, to_numpy
 from testbed.index import segments, storage
 from testbed.index.parts import Counted, Part
-from testbed.index.strings import Interner
+from testbed.index.strings import Interner, Lexicon
 
 
 @dataclass(frozen=True)
@@ -95,12 +95,11 @@ def _place(blocks: Sequence[Counted], origin: int) -> tuple[Path | None, int]:
 def _number_terms(parts: Sequence[Part], home: Path) -> int:
     """Write the vocabulary and the terms of each word; give each part its terms' final numbers. Return their count."""
     stored = [storage.load(part.folder) for part in parts]
-    terms, words = Interner(), Interner()
-    numbers = [terms.add(from_bytes(arrays["terms"], arrays["terms_bounds"])) for arrays in stored]
-    lexicon, order = terms.sorted()
+    terms, numbers = _union([from_bytes(arrays["terms"], arrays["terms_bounds"]) for arrays in stored])
+    (lexicon, order), words = Lexicon.of(terms), Interner()
     storage.save(home, term_hashes=lexicon.hashes, term_data=lexicon.data, term_offsets=lexicon.offsets)
-    final = np.empty(terms.size, np.int32)
-    final[order] = np.arange(terms.size)
+    final = np.empty(len(terms), np.int32)
+    final[order] = np.arange(len(terms))
     codes, sizes = [], []
     for part, arrays, provisional in zip(parts, stored, numbers, strict=True):
         storage.save(part.folder, final=final[provisional])
@@ -108,12 +107,21 @@ def _number_terms(parts: Sequence[Part], home: Path) -> int:
         new = words.add(from_bytes(arrays["words"], arrays["words_bounds"])) >= known
         sizes.append(np.diff(arrays["word_offsets"])[new])
         codes.append(final[provisional[arrays["word_codes"][ranges(arrays["word_offsets"][:-1][new], sizes[-1])]]])
-    lexicon, order = words.sorted()
+    lexicon, order = Lexicon.of(words.strings())
     storage.save(home, word_hashes=lexicon.hashes, word_data=lexicon.data, word_offsets=lexicon.offsets)
     size = np.concatenate(sizes)
     word_terms = np.concatenate(codes)[ranges(offsets_of(size)[order], size[order])]
     storage.save(home, word_terms=word_terms, word_term_offsets=offsets_of(size[order]))
-    return terms.size
+    return len(terms)
+
+
+def _union(vocabularies: Sequence[pa.Array]) -> tuple[pa.Array, list[np.ndarray]]:
+    """Return the distinct terms, and the number among them of each vocabulary's."""
+    if len(vocabularies) == 1:
+        return vocabularies[0], [np.arange(len(vocabularies[0]))]
+    terms = Interner()
+    numbers = [terms.add(vocabulary) for vocabulary in vocabularies]
+    return terms.strings(), numbers
 
 
 def _segment_starts(distinct: np.ndarray) -> list[int]:

@@ -11,6 +11,7 @@ from numba import njit
 from testbed.formats.arrays import from_bytes, frozen, to_arrow, to_bytes
 
 u64 = np.uint64
+_SLOTS_IN_CACHE, _AHEAD = 1 << 18, 128
 _inlined = njit(forceinline=True, _nrt=False)  # counting references to the arrays would cost more than the work
 
 
@@ -20,7 +21,6 @@ class Interner:
     def __init__(self) -> None:
         self.size = 0
         self._slots = np.zeros((0, 2), np.uint64)  # a hash and its string's number plus one, or zeros
-        self._hashes = np.zeros(0, np.uint64)
         self._offsets = np.zeros(1, np.int64)
         self._bytes = np.zeros(0, np.uint8)
 
@@ -33,7 +33,7 @@ class Interner:
         numbers, done = np.empty((len(edges) + step - 2) // step, np.int32), 0
         while done < len(numbers):
             self._make_room(int(edges[step * done + 1] - edges[step * done]), len(numbers) // 16)
-            table = self._slots, self._hashes, self._offsets, self._bytes
+            table = self._slots, self._offsets, self._bytes, np.empty(_AHEAD, np.uint64)
             done, self.size = _intern(data, frozen(edges), step, numbers, done, self.size, *table)
         return numbers
 
@@ -41,24 +41,14 @@ class Interner:
         """Return the strings so far, by number. Later additions leave the result as it is."""
         return from_bytes(self._bytes, self._offsets[: self.size + 1])
 
-    def sorted(self) -> tuple[Lexicon, np.ndarray]:
-        """Return the strings as a lexicon, and for each of its positions the number that the string has here."""
-        hashes, texts = self._hashes[: self.size], self.strings()
-        order = np.argsort(hashes)
-        ordered = hashes[order]
-        if len(same := np.flatnonzero(ordered[1:] == ordered[:-1])):
-            colliding = np.union1d(same, same + 1)
-            order[colliding] = sorted(order[colliding], key=lambda n: (hashes[n], texts[int(n)].as_py()))
-        return Lexicon(frozen(ordered), *to_bytes(texts.take(to_arrow(order)))), order
-
     def _make_room(self, length: int, expected: int) -> None:
-        if self.size == len(self._hashes):
+        if 2 * self.size == len(self._slots):
             capacity = 1 << max(self.size, expected, 16).bit_length()
-            self._hashes, self._offsets = grown(self._hashes, capacity), grown(self._offsets, capacity + 1)
-            self._slots = np.zeros((2 * capacity, 2), np.uint64)
-            _fill_slots(self._slots, self._hashes[: self.size])
+            self._offsets = grown(self._offsets, capacity + 1)
+            old, self._slots = self._slots, np.zeros((2 * capacity, 2), np.uint64)
+            _fill_slots(self._slots, old)
         if (needed := int(self._offsets[self.size]) + length) > len(self._bytes):
-            self._bytes = grown(self._bytes, max(2 * needed, 8 * len(self._hashes)))
+            self._bytes = grown(self._bytes, max(2 * needed, 4 * len(self._slots)))
 
 
 @dataclass(frozen=True)
@@ -68,6 +58,17 @@ class Lexicon:
     hashes: np.ndarray
     data: np.ndarray
     offsets: np.ndarray
+
+    @classmethod
+    def of(cls, texts: pa.Array) -> tuple[Lexicon, np.ndarray]:
+        """Return distinct strings as a lexicon, and for each of its positions the string's position in `texts`."""
+        hashes = _hash_all(*to_bytes(texts))
+        order = np.argsort(hashes)
+        ordered = hashes[order]
+        if len(same := np.flatnonzero(ordered[1:] == ordered[:-1])):
+            colliding = np.union1d(same, same + 1)
+            order[colliding] = sorted(order[colliding], key=lambda n: (hashes[n], texts[int(n)].as_py()))
+        return cls(frozen(ordered), *to_bytes(texts.take(to_arrow(order)))), order
 
     def strings(self) -> pa.LargeStringArray:
         return from_bytes(self.data, self.offsets)
@@ -126,6 +127,29 @@ def _equal(data: np.ndarray, start: int, end: int, stored: np.ndarray, first: in
 
 
 @njit(nogil=True, cache=True, _nrt=False)
+def _warm(
+    data: np.ndarray,
+    edges: np.ndarray,
+    step: int,
+    slots: np.ndarray,
+    offsets: np.ndarray,
+    stored: np.ndarray,
+    ahead: np.ndarray,
+) -> int:
+    """Read what the next spans will need of a large table. With no branch between them, the cache misses overlap."""
+    for i in range(_AHEAD):
+        ahead[i] = _hash(data, edges[u64(step * i)], edges[u64(step * i + 1)])
+    for i in range(_AHEAD):
+        ahead[i] = slots[ahead[i] & u64(len(slots) - 1), 1]
+    for i in range(_AHEAD):
+        ahead[i] = offsets[ahead[i]]
+    total = 0
+    for i in range(_AHEAD):
+        total += stored[max(np.int64(ahead[i]) - 1, 0)]
+    return total
+
+
+@njit(nogil=True, cache=True, _nrt=False)
 def _intern(
     data: np.ndarray,
     edges: np.ndarray,
@@ -134,13 +158,15 @@ def _intern(
     done: int,
     size: int,
     slots: np.ndarray,
-    hashes: np.ndarray,
     offsets: np.ndarray,
     stored: np.ndarray,
+    ahead: np.ndarray,
 ) -> tuple[int, int]:
     """Number the spans from `done` on, by linear probing, until the table is full. Return the progress and its size."""
     mask = u64(len(slots) - 1)
     for span in range(done, len(numbers)):
+        if len(slots) > _SLOTS_IN_CACHE and span % _AHEAD == 0 and span + _AHEAD <= len(numbers):
+            numbers[u64(span)] = _warm(data, edges[step * span :], step, slots, offsets, stored, ahead)  # so it stays
         start, end = edges[u64(step * span)], edges[u64(step * span + 1)]
         hashed = _hash(data, start, end)
         slot = hashed & mask
@@ -153,11 +179,11 @@ def _intern(
             slot = (slot + u64(1)) & mask
         if not slots[slot, 1]:
             used = offsets[size]
-            if size == len(hashes) or used + end - start > len(stored):
+            if 2 * size == len(slots) or used + end - start > len(stored):
                 return span, size
             for i in range(end - start):
                 stored[used + i] = data[start + i]
-            hashes[size], offsets[size + 1] = hashed, used + end - start
+            offsets[size + 1] = used + end - start
             size += 1
             slots[slot, 0], slots[slot, 1] = hashed, size
         numbers[u64(span)] = np.int64(slots[slot, 1]) - 1
@@ -165,13 +191,23 @@ def _intern(
 
 
 @njit(nogil=True, cache=True)
-def _fill_slots(slots: np.ndarray, hashes: np.ndarray) -> None:
+def _fill_slots(slots: np.ndarray, old: np.ndarray) -> None:
+    """Going through the old table in order, the writes are nearly in order too."""
     mask = u64(len(slots) - 1)
-    for number in range(len(hashes)):
-        slot = hashes[number] & mask
-        while slots[slot, 1]:
-            slot = (slot + u64(1)) & mask
-        slots[slot, 0], slots[slot, 1] = hashes[number], number + 1
+    for at in range(len(old)):
+        if old[at, 1]:
+            slot = old[at, 0] & mask
+            while slots[slot, 1]:
+                slot = (slot + u64(1)) & mask
+            slots[slot, 0], slots[slot, 1] = old[at, 0], old[at, 1]
+
+
+@njit(nogil=True, cache=True)
+def _hash_all(data: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    hashes = np.empty(len(bounds) - 1, np.uint64)
+    for text in range(len(hashes)):
+        hashes[text] = _hash(data, bounds[text], bounds[text + 1])
+    return hashes
 
 
 @njit(nogil=True, cache=True)

@@ -53,7 +53,11 @@ class Slots:
     def of(cls, formula: Formula, queries: Queries, weights: np.ndarray) -> Slots:
         ones, lengths = np.ones(len(weights)), queries.lengths[queries.rows]
         factors, weights = (np.array(weights), ones) if formula.sum.linear else (ones, weights)
-        by_frequency = queries.terms - (formula.index.df[queries.terms].astype(np.int64) << 32)
+        df = formula.index.df[queries.terms]
+        if not formula.sum.linear:  # a weight that is an unlikely count of its term is shared by few queries
+            once = df / formula.index.cf[queries.terms]
+            df = df * np.sqrt(once * (1 - once) ** np.maximum(weights - 1, 0))
+        by_frequency = queries.terms - (df.astype(np.int64) << 32)
         columns = [by_frequency, *[weights] * (not formula.sum.linear), *[lengths] * formula.reads_query_length]
         first, of_entries = distinct_rows(columns)
         order = np.argsort((queries.rows << 32) | of_entries)

@@ -100,7 +100,8 @@ def _sum_rows(slots: Slots, keys: np.ndarray, classes: int, grid: Callable[[slic
         sums = np.zeros(table[:, part].shape)
         for first in range(0, len(offsets) - 1, step):
             tile = frozen(np.ascontiguousarray(grid(slice(first, first + step), part)))
-            _add_rows(sums, tile, offsets[first:], rows, factors)
+            if tile.any():
+                _add_rows(sums, tile, offsets[first:], rows, factors)
         table[:, part] = sums
 
     list(in_threads(fill, range(0, classes, width)))

@@ -63,7 +63,7 @@ def cosine(terms, doc, everything):
         return math.log((len(everything) + 1) / (sum(term in other for other in everything) + 1)) + 1
 
     in_doc = {term: (1 + math.log(tf)) * idf(term) for term, tf in doc.items()}
-    in_query = {s.term: s.query_weight * idf(s.term) for s in terms}
+    in_query = {s.term: (1 + math.log(s.query_weight)) * idf(s.term) for s in terms}
     product = sum(weight * in_doc.get(term, 0) for term, weight in in_query.items())
     return product / math.hypot(*in_doc.values()) / math.hypot(*in_query.values())
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import testbed
 from testbed import runtime
 from testbed.formats import strings
-from testbed.index.strings import Interner
+from testbed.index.strings import Interner, Lexicon
 
 
 def decoded(tokens):
@@ -39,7 +39,7 @@ def test_interning_agrees_with_a_dictionary(batches):
     table, numbers = Interner(), {}
     for batch in batches:
         assert table.add(strings(batch)).tolist() == [numbers.setdefault(text, len(numbers)) for text in batch]
-    lexicon, order = table.sorted()
+    lexicon, order = Lexicon.of(table.strings())
     assert order[lexicon.find(strings(list(numbers)))].tolist() == list(numbers.values())
     assert lexicon.find(strings(["absent"])).tolist() == [-1]
 
