@@ -181,6 +181,8 @@ class Layout:
         text, width = chunk.text(), len(self.header)
         if quoted:
             text = re.sub(r'(?m)(?<=")[ ]+$', "", text)
+        if self.separator == " ":  # columns may be aligned
+            text = re.sub(r"(?m)^ +" if self.is_bare else r"(?m)^ +|(?<= ) +", "", text)
         spaced = quoted and not self.is_bare
         reader = csv.reader(
             io.StringIO(text),

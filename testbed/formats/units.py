@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import re
 import unicodedata
@@ -67,4 +68,17 @@ def read_ids(source: Any, encoding: str = "utf-8") -> list[str]:
 def read_folds(source: Any, encoding: str = "utf-8") -> dict[str, str]:
     """Read the fold of each unit, from two columns with or without a header."""
     table = Table.of(blocks_of(source, _FOLDS, encoding), _FOLDS, source)
-    return dict(zip(table.keys("unit").to_pylist(), table.keys("fold", unique=False).to_pylist(), strict=True))
+    labels = table.keys("fold", unique=False).to_pylist()
+    numbers = list(map(_whole_number, labels))
+    if any(numbers) and not all(numbers):
+        row = numbers.index("")
+        raise table.error(row, f"the fold {labels[row]!r:.60} is not a whole number, as others are")
+    return dict(zip(table.keys("unit").to_pylist(), numbers if any(numbers) else labels, strict=True))
+
+
+def _whole_number(label: str) -> str:
+    """Return one spelling for `1`, `01` and `1.0`, and nothing for what is no whole number."""
+    with contextlib.suppress(ValueError):
+        if (value := float(label)).is_integer():
+            return str(int(value))
+    return ""

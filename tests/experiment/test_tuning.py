@@ -57,6 +57,14 @@ def test_a_train_split_reports_every_system_on_the_rest(toy, write):
     assert [line.split(",")[0] for line in toy("export", "e:a", "--what", "scores").out.split()] == ["unit", *rest]
 
 
+@pytest.mark.parametrize(
+    "text", ["u00 u01\nu02, u03", '\ufeffid\r\n"u00"\r\nu01,\r\n\r\nu02\r\nu03', "# ids\nu00\tu01;u02 u03"]
+)
+def test_a_file_of_training_ids_may_be_saved_in_any_usual_way(toy, write, text):
+    write("train.ids", text)
+    assert toy.run('[tuning]\ntrain = "train.ids"\n' + SWEEP)["units"] == 16
+
+
 def test_the_exported_model_runs_without_truth(toy, write):
     stitched = toy.output(toy.run(CHAIN)["systems"]["m"]["run"])
     model = toy("export", "e:m", "--what", "model").out
@@ -76,10 +84,11 @@ def test_a_later_system_gets_the_same_inputs_from_the_store(toy):
 @pytest.mark.parametrize(
     "line", ["{u},{f}\r\n", "{u}\t{f}\n\n", '"{u}";"{f}"\n', "  {u}   {f} \n", "{u},{f},,\n"], ids=repr
 )
-@pytest.mark.parametrize("header", ["", "\ufeffunit,fold\n"])
+@pytest.mark.parametrize("header", [False, True])
 def test_a_file_of_folds_may_be_saved_in_any_usual_way(toy, folds, write, line, header):
     clean = toy.run(FOLDS + SWEEP)["systems"]["s"]
-    write("folds.txt", header + "".join(line.format(u=unit, f=fold + 1) for unit, fold in folds.items()))
+    top = "\ufeff" + line.format(u="unit", f="fold") if header else ""
+    write("folds.txt", top + "".join(line.format(u=unit, f=fold + 1) for unit, fold in folds.items()))
     saved = toy.run(FOLDS + SWEEP)["systems"]["s"]
     assert (saved["scores"], saved["chosen"]) == (clean["scores"], clean["chosen"])
 

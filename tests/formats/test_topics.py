@@ -127,7 +127,7 @@ def test_a_total_mismatch_shows_both_sides(ids, reference):
 
 def test_ids_and_folds(write):
     assert read_ids(write("a", "# for tuning\nqid\n007\n\n7 \n#tag\n007\n")) == ["007", "7", "#tag"]
-    for text in ("007 1\nb 2\n", "007,1\nb,2\n", "Fold\tTopic\n1\t007\n2\tb\n"):
+    for text in ("007 1\nb 2\n", "007,1.0\nb,２\n", " 007 1\n   b 2\n", "Fold\tTopic\n1\t007\n2\tb\n"):
         assert read_folds(write("a", text)) == {"007": "1", "b": "2"}
     with pytest.raises(InputError, match="line 2: the id 'a' is also on line 1"):
         read_folds(write("a", "a 1\na 2\n"))
