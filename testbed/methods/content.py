@@ -52,7 +52,8 @@ def files_under(folder: Path) -> dict[str, Path]:
     """Return a folder's files by relative name, without hidden ones and bytecode."""
     found = {}
     for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith(".") and name != "__pycache__"]
+        visible, here = (name for name in folders if not name.startswith(".") and name != "__pycache__"), Path(parent)
+        folders[:] = [name for name in visible if not _leads_back(here / name)]
         for path in (Path(parent, name) for name in names if not name.startswith(".")):
             found[path.relative_to(folder).as_posix()] = path
     return dict(sorted(found.items()))
@@ -61,16 +62,21 @@ def files_under(folder: Path) -> dict[str, Path]:
 def source_digest(source: Any) -> str:
     """Return the digest of a file, a folder, a glob, a list of those, or data in memory.
 
-    In a folder, or among several files, the names count too, as a document may take its id from its file's name.
+    In a folder, or among several files, their paths from the common folder count too: a document may take its id so.
     """
     several = isinstance(source, list | tuple) and source and all(isinstance(s, str | os.PathLike) for s in source)
     if not several and not isinstance(source, str | os.PathLike):
         return _memory_digest(source)
-    parts = source if several else [source]
-    files = [file for part in parts for file in _named_files(Path(part))]
-    if len(files) == 1 and not any(Path(part).is_dir() for part in parts):
-        return file_digest(files[0][1])
-    return value_digest([(name, file_digest(path)) for name, path in files])
+    paths = [Path(os.path.expanduser(part)) for part in (source if several else [source])]  # noqa: PTH111 - as readers do
+    files = [file.absolute() for path in paths for file in _files(path)]
+    if len(files) == 1 and not any(path.is_dir() for path in paths):
+        return file_digest(files[0])
+    common = len(os.path.commonpath([file.parent for file in files] or [Path()]).rstrip(os.sep))
+    return value_digest([(file.as_posix()[common + 1 :], file_digest(file)) for file in files])
+
+
+def _leads_back(folder: Path) -> bool:
+    return folder.is_symlink() and any(folder.samefile(parent) for parent in folder.absolute().parents)
 
 
 def _memory_digest(data: Any) -> str:
@@ -91,13 +97,13 @@ def _read_digest(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()[:LENGTH]
 
 
-def _named_files(path: Path) -> list[tuple[str, Path]]:
+def _files(path: Path) -> list[Path]:
     if path.is_dir():
-        return list(files_under(path).items())
+        return list(files_under(path).values())
     if path.exists():
-        return [(path.name, path)]
+        return [path]
     if matches := sorted(glob.glob(str(path), recursive=True)):  # noqa: PTH207
-        return [file for match in matches for file in _named_files(Path(match))]
+        return [file for match in matches for file in _files(Path(match))]
     raise InputError("there is no such file", path)
 
 

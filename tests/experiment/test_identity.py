@@ -200,6 +200,16 @@ def test_the_name_of_a_folders_only_file_counts(write):
     assert source_digest(file.rename(file.with_name("b.txt")).parent) != before
 
 
+def test_the_subfolder_of_a_patterns_file_counts_and_a_loop_of_links_does_not(write, tmp_path):
+    write("docs/a/x.txt", "fox")
+    write("docs/b/y.txt", "dog")
+    before = source_digest(tmp_path / "docs/*/*.txt")
+    (tmp_path / "docs/b").rename(tmp_path / "docs/c")
+    after = source_digest(tmp_path / "docs/*/*.txt")
+    (tmp_path / "docs/a/up").symlink_to(tmp_path / "docs")
+    assert before != after == source_digest(tmp_path / "docs")
+
+
 def test_code_edited_after_its_import_never_takes_the_new_digest(package, write):
     path = write("toy_package/fixed.py", METHOD.replace("0.25", "0.5"))
     os.utime(path, ns=(path.stat().st_mtime_ns + 10**7,) * 2)
