@@ -15,7 +15,7 @@ from testbed.analysis import TRAINING, Result
 from testbed.analysis.table import setting
 from testbed.errors import Error
 from testbed.methods import Exhibit, Rows, Task, Units
-from testbed.store import Evaluation, Outputs, Record, Store
+from testbed.store import Evaluation, Outputs, Record, Store, new_id
 from testbed.store.evaluations import load_units, unit_names
 
 
@@ -72,11 +72,23 @@ def provenance(version: Record) -> dict[str, dict[str, str]]:
     settings = {"task": version["task"]["name"], **task, "seed": str(version["seed"]), "encoding": version["encoding"]}
     data = {key: f"{file_name(reference)}, {reference['digest']}" for key, reference in version["data"].items()}
     return {
-        "Experiment": settings | {key: setting(value) for key, value in version["tuning"].items()},
+        "Experiment": settings | {key: setting(value) for key, value in tuning_of(version).items()},
         "Data": data | {file_name(reference): reference["digest"] for reference in version["files"]},
         "Code": version["code"] | dict.fromkeys(version["unhashable"], "cannot be hashed"),
         "Libraries": version["libraries"],
     }
+
+
+def tuning_of(version: Record) -> dict[str, int | str]:
+    """Return a version's `[tuning]`, with a file or a list of units in a few words."""
+    names = {reference["digest"]: file_name(reference) for reference in version["files"]}
+
+    def short(value: Record) -> str:
+        if "file" in value:
+            return f"{names[value['file']]} ({value['file'][:12]})"
+        return f"{len(value['given'])} units ({new_id(value)})"
+
+    return {key: value if isinstance(value, int) else short(value) for key, value in version["tuning"].items()}
 
 
 def file_name(reference: Record) -> str:

@@ -178,10 +178,10 @@ def history_listing(result: Result) -> Listing:
     for past in result.history:
         now = {name: table.number(past.scores.get(name, {}).get(measure), places) for name in result.systems}
         moved = [f"{name}{NO_BREAK}{score}" for name, score in now.items() if score != before.get(name, "–")]
-        version = past.version + (" (this)" if past.version == result.version else "")
-        rows.append([version, when(past.created).replace(" ", NO_BREAK), ", ".join(moved) or "none", past.change])
+        version = past.version + (f"{NO_BREAK}(this)" if past.version == result.version else "")
+        rows.append([when(past.created), version, ", ".join(moved) or "none", past.change])
         before = now
-    return Listing(title=f"History of {measure}", columns=["version", "made", "new scores", "change"], rows=rows[::-1])
+    return Listing(title=f"History of {measure}", columns=["made", "version", "new scores", "change"], rows=rows[::-1])
 
 
 def when(created: str) -> str:

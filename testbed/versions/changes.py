@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from testbed.analysis.table import setting
-from testbed.experiment.results import file_name
+from testbed.experiment.results import file_name, tuning_of
 from testbed.store import Record, Store
 from testbed.versions.catalogue import Found
 
@@ -128,9 +128,9 @@ def _shared_changes(old: Record, new: Record) -> list[Change]:
         before, after = (version["data"].get(key, {}) for version in (old, new))
         if before.get("digest") != after.get("digest"):
             changes.append(Change("data", key, *(_shown(r) if r else ABSENT for r in (before, after))))
-    for key in ("task", "seed", "encoding", "tuning"):
+    for key in ("task", "seed", "encoding"):
         changes += _leaves("setting", key, old[key], new[key])
-    return changes
+    return changes + _leaves("setting", "tuning", tuning_of(old), tuning_of(new))
 
 
 def _code_changes(old: Record, new: Record) -> list[Change]:

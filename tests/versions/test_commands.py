@@ -65,6 +65,15 @@ def test_diff_tests_the_change_and_gives_each_parameter_its_share(toy):
     assert without_plugin.status == 0 and "shares are unknown" in without_plugin.out
 
 
+def test_diff_names_a_change_of_the_split(toy, write):
+    write("train.ids", "u00\nu01")
+    old, new = (
+        toy.run(f"[tuning]\ntrain = {train}\n[systems.a]") for train in ('"train.ids"', '["u00", "u01", "u02"]')
+    )
+    (change,) = toy("diff", old["version"], new["version"], "--json").json["changes"]
+    assert (change["name"], change["old"][:9], change["new"][:7]) == ("tuning.train", "train.ids", "3 units")
+
+
 def test_diff_pairs_units_by_id(toy):
     old = toy.run()
     toy.put("y.txt", dict(list(toy.y.items())[:0:-1]))
