@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from testbed.formats import offsets_of
 from testbed_language.keys import Keys
 from testbed_language.priors.base import Context, Votes, earlier_sums
 
@@ -39,10 +40,12 @@ class Opinion:
         """Average each post's sources. A busy source counts at most twice as much as a quiet one."""
         totals = votes.counts.sum(axis=1)
         voting = np.flatnonzero(totals > 0)
-        posts, rows = np.unique(votes.posts[voting], return_inverse=True)
-        sources = np.bincount(rows).astype(np.float32)
-        pooling = csr_array((1 / (totals[voting] + 1) / sources[rows], (rows, voting)), (len(posts), len(totals)))
-        shares = pooling @ votes.counts
+        if not len(voting):
+            return cls(voting, votes.counts[:0], totals[:0], totals[:0])
+        posts, rows, sizes = np.unique(votes.posts[voting], return_inverse=True, return_counts=True)
+        sources = sizes.astype(np.float32)
+        weights, order = 1 / (totals[voting] + 1) / sources[rows], np.argsort(rows, kind="stable")
+        shares = csr_array((weights[order], voting[order], offsets_of(sizes)), (len(posts), len(totals))) @ votes.counts
         support, confidence = shares.sum(axis=1), shares.max(axis=1)
         shares /= confidence[:, None]
         shares[shares < 1e-3] = 0
@@ -67,6 +70,8 @@ def combine(text: np.ndarray, opinions: Sequence[Opinion], weights: Sequence[np.
 
 def track_record(opinion: Opinion, weight: float, context: Context) -> np.ndarray:
     """Return a weight for each post, from how often the prior, when as confident, foresaw earlier clear posts."""
+    if not len(opinion.posts):
+        return opinion.support
     predicted = context.predicted[opinion.posts]
     rows, best, languages = np.arange(len(predicted)), predicted.argmax(axis=1), predicted.shape[1]
     clear = predicted[rows, best] > _CLEAR

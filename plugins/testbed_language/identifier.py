@@ -61,9 +61,12 @@ class Model:
 
     def read(self, texts: pa.Array) -> Reading:
         """Score the texts, without their links, mentions and hashtags."""
-        cleaned = prose(texts)
-        has_words = to_numpy(pc.match_substring_regex(cleaned, r"\pL"))
-        plain = cleaned.to_pylist()
+        return self._read_prose(prose(texts))
+
+    def _read_prose(self, cleaned: pa.Array) -> Reading:
+        plain, has_words = cleaned.to_pylist(), to_numpy(pc.match_substring_regex(cleaned, "[A-Za-z]")).copy()
+        others = np.flatnonzero(~has_words).tolist()
+        has_words[others] = [any(map(str.isalpha, plain[row])) for row in others]
         probabilities = np.empty((len(plain), len(self.languages)), np.float32)
 
         def fill(batch: slice) -> None:
@@ -80,7 +83,9 @@ class Model:
         languages = np.array(self.languages, object)[probabilities.argmax(axis=1)]
         confidence = probabilities.max(axis=1).astype(np.float64)
         if self.fallback is not None and len(rows := self._doubtful(reading)):
-            second = self.fallback.identify([reading.texts[row] for row in rows])
+            fallback = self.fallback.prepare({})
+            again = fallback._read_prose(strings([reading.texts[row] for row in rows.tolist()]))
+            second = fallback.decide(again, again.probabilities, MIN_CONFIDENCE)
             known = {*self.languages, *_UNDER_SH}
             new = np.array([language not in known for language in second.languages], bool)
             taken = new | (languages[rows] == UNDETERMINED)
@@ -155,6 +160,6 @@ def _batches(sizes: np.ndarray) -> list[slice]:
     """Cut texts of these sizes into batches, an even number of equal ones if they are not few."""
     ends = np.cumsum(sizes + 16)
     total = int(ends.max(initial=0)) + 1
-    count = 2 * -(-total // (2 * _BATCH_BYTES)) if total > _BATCH_BYTES // 4 else 1
+    count = 2 * -(-total // (2 * _BATCH_BYTES)) if total > _BATCH_BYTES // 16 else 1
     starts = np.flatnonzero(np.diff(ends * count // total, prepend=-1)).tolist()
     return [slice(start, end) for start, end in zip(starts, [*starts[1:], len(sizes)], strict=False)]

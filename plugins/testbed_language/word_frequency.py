@@ -19,8 +19,8 @@ _COMMON = 10
 _SMALL_SAMPLE_FLOOR = 1e-6
 _SHARED = 0.5
 """The share of an unlisted language's words that some list has."""
-_MISFITS = 2
-"""How many of a text's words its best list must lack for an unlisted relative to be plausible."""
+_MISFIT = 0.15
+"""The share of a text's words that its best list must lack for an unlisted relative to be plausible."""
 _RELATIVE_ODDS = 0.02
 _ENGLISH = lexicon.LISTED.index("en")
 
@@ -76,7 +76,7 @@ def _relative(words: Words, frequency: np.ndarray, scores: np.ndarray) -> np.nda
     texts = np.repeat(np.arange(len(best)), words.lengths)
     tokens = words.counts.indices
     lacking = (frequency[tokens, _ENGLISH] == 0) & (frequency[tokens, best[texts]] == 0)
-    misfit = (np.bincount(texts, lacking, len(best)) >= _MISFITS) & (best != _ENGLISH)
+    misfit = (np.bincount(texts, lacking, len(best)) >= np.maximum(_MISFIT * words.lengths, 2)) & (best != _ENGLISH)
     return np.where(misfit, scores.max(axis=1) + np.float32(np.log(_RELATIVE_ODDS)), -np.inf)
 
 
