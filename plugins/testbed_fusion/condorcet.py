@@ -6,12 +6,12 @@ import numpy as np
 
 import testbed
 from testbed_fusion.pool import Pool
-from testbed_fusion.voting import Voting
+from testbed_fusion.voting import Comparing
 
 _PAIRS_AT_ONCE = 1 << 17
 
 
-class Condorcet(Voting):
+class Condorcet(Comparing):
     """The documents that one beats by a weighted majority of the runs, less those that beat it.
 
     A run prefers what it has to what it lacks. The time grows with the square of a topic's pooled documents.
@@ -21,8 +21,6 @@ class Condorcet(Voting):
         return 1 / run.ranks
 
     def combine(self, votes: np.ndarray, weights: np.ndarray, pool: Pool) -> np.ndarray:
-        weights = np.broadcast_to(weights, votes.shape)
-
         def of_topic(span: tuple[int, int]) -> np.ndarray:
             return _copeland(np.nan_to_num(votes[:, slice(*span)]).astype(np.float32), weights[:, span[0]])
 

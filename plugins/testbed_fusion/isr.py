@@ -3,7 +3,7 @@
 import numpy as np
 
 import testbed
-from testbed_fusion.pool import Pool, total, voters
+from testbed_fusion.pool import Pool
 from testbed_fusion.voting import Voting
 
 
@@ -13,5 +13,5 @@ class ISR(Voting):
     def votes(self, name: str, run: testbed.Run, pool: Pool) -> np.ndarray:
         return run.ranks**-2.0
 
-    def combine(self, votes: np.ndarray, weights: np.ndarray, pool: Pool) -> np.ndarray:
-        return total(votes * weights) * voters(votes)
+    def multiplier(self, pool: Pool) -> np.ndarray:
+        return pool.voters

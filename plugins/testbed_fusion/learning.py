@@ -1,19 +1,83 @@
-"""Learn a weight for each run: a softmax fit, then coordinate ascent on the measure (Metzler and Croft, 2007)."""
+"""Learn a weight for each run.
 
+A softmax fit is refined by gradient ascent on a smooth average precision (Qin, Liu and Li, 2010).
+A fusion that is no weighted sum goes on with coordinate ascent on the measure (Metzler and Croft, 2007).
+"""
+
+from __future__ import annotations
+
+import itertools
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 import testbed
 from testbed_fusion.pool import Pool
 
+_TOP, _ONE_IN = 50, 16
+_MOST_RELEVANT = 200  # of a topic, whose precisions are averaged; this bounds the pairs
+_WIDTH = 0.1  # of the smooth step, in units of the softmax's scores
+_PULL, _ITERATIONS = 0.02, 20
 _STEPS = (0.5, 0.25)
 
 
-def softmax_weights(pool: Pool, votes: np.ndarray, grades: np.ndarray) -> np.ndarray:
-    """Return weights above 0 whose mean is 1."""
-    weights = testbed.learn_weights(pool.members, votes, grades, positive=True)
-    return weights / weights.mean()
+@dataclass(frozen=True)
+class Sample:
+    """The pooled documents that are relevant or high in some run, and some of the rest. Each stands for `counts`."""
+
+    kept: np.ndarray
+    run: testbed.Run
+    grades: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, pool: Pool, grades: np.ndarray) -> Sample:
+        best = np.full(len(grades), np.inf)
+        for run, columns in zip(pool.runs.values(), pool.columns, strict=True):
+            best[columns] = np.minimum(best[columns], run.ranks)
+        sure = (best <= _TOP) | (grades > 0)
+        kept = sure | (pool.members.ranks % _ONE_IN == 0)
+        return cls(kept, pool.members.where(kept), grades[kept], np.where(sure[kept], 1.0, _ONE_IN))
+
+
+def linear_weights(sample: Sample, votes: np.ndarray) -> np.ndarray:
+    """Return the weights, none negative and with a mean of 1, under which the summed votes rank the sample best."""
+    from scipy.optimize import minimize
+
+    start = testbed.learn_weights(sample.run, votes, sample.grades, positive=True, ridge=0.01, counts=sample.counts)
+    spans = [slice(*span) for span in itertools.pairwise(sample.run.offsets.tolist())]
+    spans = [span for span in spans if (sample.grades[span] > 0).any()]
+    if not spans:
+        return np.ones(len(votes))
+    spread = np.sqrt(np.mean([votes[:, span].var(axis=1) for span in spans], axis=0))
+    spread[spread == 0] = 1
+    standard, start = np.ascontiguousarray(votes / spread[:, None] / _WIDTH), start * spread
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        scores, slopes, value = np.einsum("r,re->e", weights, standard), np.zeros(len(sample.grades)), 0.0
+        for span in spans:
+            precision, slopes[span] = smooth_precision(scores[span], sample.grades[span] > 0, sample.counts[span])
+            value += precision
+        moved, gradient = weights - start, np.einsum("re,e->r", standard, slopes)
+        return _PULL / 2 * np.sum(moved**2) - value / len(spans), _PULL * moved - gradient / len(spans)
+
+    options = {"ftol": 1e-5, "maxiter": _ITERATIONS}
+    fit = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(start), options=options)
+    return _tidy(fit.x / spread) if fit.x.any() else np.ones(len(votes))
+
+
+def smooth_precision(scores: np.ndarray, relevant: np.ndarray, counts: np.ndarray) -> tuple[float, np.ndarray]:
+    """Return one topic's average precision, with a smooth step for "ranks above", and its gradient in the scores."""
+    judged = np.flatnonzero(relevant)
+    judged = judged[:: -(-len(judged) // _MOST_RELEVANT)]
+    steps = np.tanh(scores - scores[judged, None])
+    sums = np.array([counts, relevant], np.float64)
+    ranks, hits = (1 + sums.sum(axis=1, keepdims=True) + np.einsum("je,se->sj", steps, sums)) / 2
+    slopes, effects = 1 - steps * steps, np.array([-hits / ranks**2, 1 / ranks]) / (2 * len(judged))
+    gradient = np.sum(np.einsum("sj,je->se", effects, slopes) * sums, axis=0)
+    gradient[judged] -= np.sum(np.einsum("je,se->sj", slopes, sums) * effects, axis=0)
+    return float(np.mean(hits / ranks)), gradient
 
 
 def ascend(weights: np.ndarray, score: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -31,4 +95,9 @@ def ascend(weights: np.ndarray, score: Callable[[np.ndarray], np.ndarray]) -> np
                     weights, best = tried, value
                 if best > start:
                     break
-    return np.round(weights / weights.mean(), 4)
+    return _tidy(weights)
+
+
+def _tidy(weights: np.ndarray) -> np.ndarray:
+    """Scale to a mean of 1. No weight is quite 0, so that every run still orders what the others lack."""
+    return np.maximum(np.round(weights / weights.mean(), 3), 0.001)

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 import testbed
 from testbed.formats import strings, to_numpy
-from testbed_fusion.pool import Pool, total
+from testbed_fusion.learning import Sample
+from testbed_fusion.pool import Pool
 
 SIGNS = ("clarity", "size", "agreement", "peak")
 _TOP, _LEAST_FACTOR, _FARTHEST = 20, 0.05, 3.0
@@ -25,15 +26,15 @@ class PerTopic(testbed.Parameters):
     spreads: dict[str, tuple[float, ...]]
 
     @classmethod
-    def learn(cls, training: testbed.Training[testbed.Lists], votes: np.ndarray, pool: Pool) -> PerTopic:
-        """Fit the slopes by the softmax loss, given the votes under the overall weights."""
-        raw = signs(training.given, pool)
+    def learn(cls, lists: testbed.Lists, pool: Pool, sample: Sample, votes: np.ndarray) -> PerTopic:
+        """Fit the slopes by the softmax loss, given the sample's votes under the overall weights."""
+        raw = signs(lists, pool)
         known = np.ma.masked_invalid(raw)
         means, spreads = known.mean(axis=2).filled(0), known.std(axis=2).filled(0)
-        standard, rows = _standardised(raw, means, spreads), pool.members.rows
-        features = [total(votes), *(total(votes * standard[:, sign, rows]) for sign in range(len(SIGNS)))]
+        standard, rows = _standardised(raw, means, spreads), sample.run.rows
+        features = [votes.sum(axis=0), *((votes * standard[:, sign, rows]).sum(axis=0) for sign in range(len(SIGNS)))]
         first = np.arange(len(features)) == 0
-        fitted = testbed.learn_weights(pool.members, np.array(features), training.grades(pool.members), first, 0.1)
+        fitted = testbed.learn_weights(sample.run, np.array(features), sample.grades, first, 0.1, sample.counts)
         return cls(
             slopes=dict(zip(SIGNS, (fitted[1:] / fitted[0]).tolist(), strict=True)),
             means=dict(zip(pool.runs, means.tolist(), strict=True)),
@@ -55,8 +56,8 @@ def signs(lists: testbed.Lists, pool: Pool) -> np.ndarray:
     Clarity is the divergence of the query from the collection, and size the log of its number of terms. Agreement is
     how many of the top results the other runs also have at the top; peak, how far the top stands above the rest.
     """
-    at_top = pool.table(lambda _name, run, _pool: run.ranks <= _TOP)
-    support, topics = total(at_top), len(pool.members)
+    at_top = pool.table([run.ranks <= _TOP for run in lists.runs.values()], 0)
+    support, topics = at_top.sum(axis=0), len(pool.members)
     found = []
     for (name, run), columns in zip(lists.runs.items(), pool.columns, strict=True):
         top, scaled = run.ranks <= _TOP, run.scaled_scores()

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 import testbed
-from testbed.formats import offsets_of
 
 
 @dataclass(frozen=True)
@@ -22,25 +22,28 @@ class Pool:
     @classmethod
     def of(cls, lists: testbed.Lists) -> Pool:
         runs = list(lists.runs.values())
-        keys = np.concatenate([(run.rows.astype(np.int64) << 32) | run.docs for run in runs])
-        distinct, places = np.unique(keys, return_inverse=True)
-        offsets = offsets_of(np.bincount(distinct >> 32, minlength=len(runs[0])))
-        members = testbed.Run(runs[0].topics, offsets, distinct.astype(np.int32), np.zeros(len(distinct)), runs[0].ids)
-        return cls(dict(lists.runs), members, np.split(places, np.cumsum([len(run.docs) for run in runs])[:-1]))
+        topics, ids = runs[0].topics, runs[0].ids
+        columns, members = [np.empty(len(run.docs), np.intp) for run in runs], [np.zeros(0, np.int32)]
+        column_of, offsets = np.empty(len(ids), np.intp), np.zeros(len(topics) + 1, np.int64)
+        for row in range(len(topics)):
+            spans = [slice(run.offsets[row], run.offsets[row + 1]) for run in runs]
+            docs = np.sort(np.concatenate([run.docs[span] for run, span in zip(runs, spans, strict=True)]))
+            members.append(docs[np.diff(docs, prepend=-1) > 0])
+            offsets[row + 1] = offsets[row] + len(members[-1])
+            column_of[members[-1]] = np.arange(offsets[row], offsets[row + 1])
+            for run, own, span in zip(runs, columns, spans, strict=True):
+                own[span] = column_of.take(run.docs[span])
+        pooled = testbed.Run(topics, offsets, np.concatenate(members), np.zeros(offsets[-1]), ids)
+        return cls(dict(lists.runs), pooled, columns)
 
-    def table(self, values: Callable[[str, testbed.Run, Pool], np.ndarray]) -> np.ndarray:
-        """Return each run's values for its entries, and NaN for the documents that it lacks."""
-        table = np.full((len(self.runs), len(self.members.docs)), np.nan)
-        for row, (name, run), columns in zip(table, self.runs.items(), self.columns, strict=True):
-            row[columns] = values(name, run, self)
+    @cached_property
+    def voters(self) -> np.ndarray:
+        """The number of runs that have each member."""
+        return np.bincount(np.concatenate(self.columns), minlength=len(self.members.docs))
+
+    def table(self, values: Sequence[np.ndarray], missing: float) -> np.ndarray:
+        """Lay out each run's values for its entries, with `missing` for the documents that it lacks."""
+        table = np.full((len(self.runs), len(self.members.docs)), missing, np.float64)
+        for row, own, columns in zip(table, values, self.columns, strict=True):
+            row[columns] = own
         return table
-
-
-def total(votes: np.ndarray) -> np.ndarray:
-    """Add up each column, without its NaNs."""
-    return np.nansum(votes, axis=0)
-
-
-def voters(votes: np.ndarray) -> np.ndarray:
-    """Count the runs that have each document."""
-    return np.count_nonzero(~np.isnan(votes), axis=0)

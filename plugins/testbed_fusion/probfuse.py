@@ -14,8 +14,9 @@ class ProbFuse(Trained):
     segments: int = Field(default=25, ge=1, le=10_000, description="How many equal parts each ranking is cut into.")
 
     def estimate(self, run: testbed.Run, relevant: np.ndarray) -> np.ndarray:
-        shares = relevant / self._sizes(run)
-        return np.bincount(self._places(run), shares, self.segments) / max(np.count_nonzero(run.sizes), 1)
+        places, full = self._places(run), self._sizes(run)
+        shares = relevant / np.minimum(full, run.sizes[run.rows] - places * full)  # the last segment may be short
+        return np.bincount(places, shares, self.segments) / max(np.count_nonzero(run.sizes), 1)
 
     def votes(self, name: str, run: testbed.Run, pool: Pool) -> np.ndarray:
         places = self._places(run)

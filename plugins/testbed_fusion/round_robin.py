@@ -4,10 +4,10 @@ import numpy as np
 
 import testbed
 from testbed_fusion.pool import Pool
-from testbed_fusion.voting import Voting
+from testbed_fusion.voting import Comparing
 
 
-class RoundRobin(Voting):
+class RoundRobin(Comparing):
     """The first of each run in turn, then the second, without repeats. Twice the weight gives twice the turns."""
 
     def votes(self, name: str, run: testbed.Run, pool: Pool) -> np.ndarray:

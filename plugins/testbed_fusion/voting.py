@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Literal, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from pydantic import Field, NonNegativeFloat
 import testbed
 from testbed_fusion import learning
 from testbed_fusion.per_topic import PerTopic
-from testbed_fusion.pool import Pool, total
+from testbed_fusion.pool import Pool
 
 
 class Voting(testbed.Fusion):
@@ -31,31 +32,47 @@ class Voting(testbed.Fusion):
     def votes(self, name: str, run: testbed.Run, pool: Pool) -> np.ndarray:
         """Return a run's vote for each of its entries."""
 
-    def combine(self, votes: np.ndarray, weights: np.ndarray, pool: Pool) -> np.ndarray:
-        """Turn the votes, a row for each run with NaN where it lacks a document, into scores."""
-        return total(votes * weights)
+    def multiplier(self, pool: Pool) -> np.ndarray | float:
+        """Return what each document's weighted sum of votes is multiplied by."""
+        return 1.0
+
+    def scores(self, votes: list[np.ndarray], weights: np.ndarray, pool: Pool) -> np.ndarray:
+        """Score the pool's members, given each run's votes and its weight for each topic."""
+        total = np.zeros(len(pool.members.docs))
+        for own, weight, run, columns in zip(votes, weights, pool.runs.values(), pool.columns, strict=True):
+            total[columns] += own * np.repeat(weight, run.sizes)
+        return total * self.multiplier(pool)
+
+    def refined(self, weights: np.ndarray, score: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Adapt the weights that are best for a weighted sum. `score` gives the measure on each training topic."""
+        return weights
 
     def fuse(self, lists: testbed.Lists) -> testbed.Run:
         pool = Pool.of(lists)
         weights = self._given(list(lists.runs))[:, None]
         if self.per_topic:
-            weights = (weights * self.per_topic.factors(lists, pool))[:, pool.members.rows]
-        return self._ranked(pool.table(self.votes), weights, pool)
+            weights = weights * self.per_topic.factors(lists, pool)
+        return self._ranked(self._votes(pool), weights, pool)
 
     def fit(self, training: testbed.Training[testbed.Lists]) -> Self:
         if self.weights not in ("learn", "per-topic"):
             return self
         pool = Pool.of(training.given)
-        votes, grades = pool.table(self.votes), training.grades(pool.members)
-        weights = learning.softmax_weights(pool, np.nan_to_num(votes), grades)
-        weights = learning.ascend(weights, lambda tried: training.score(self._ranked(votes, tried[:, None], pool)))
+        votes, sample = self._votes(pool), learning.Sample.of(pool, training.grades(pool.members))
+        parts = (pool.table(votes, 0) * self.multiplier(pool))[:, sample.kept]
+        weights = learning.linear_weights(sample, parts)
+        weights = self.refined(weights, lambda tried: training.score(self._ranked(votes, tried[:, None], pool)))
         fitted: dict[str, object] = {"weights": dict(zip(pool.runs, weights.tolist(), strict=True))}
         if self.weights == "per-topic":
-            fitted["per_topic"] = PerTopic.learn(training, np.nan_to_num(votes) * weights[:, None], pool)
+            fitted["per_topic"] = PerTopic.learn(training.given, pool, sample, parts * weights[:, None])
         return self.model_copy(update=fitted)
 
-    def _ranked(self, votes: np.ndarray, weights: np.ndarray, pool: Pool) -> testbed.Run:
-        return pool.members.rescored(self.combine(votes, weights, pool))
+    def _votes(self, pool: Pool) -> list[np.ndarray]:
+        return [self.votes(name, run, pool) for name, run in pool.runs.items()]
+
+    def _ranked(self, votes: list[np.ndarray], weights: np.ndarray, pool: Pool) -> testbed.Run:
+        weights = np.broadcast_to(weights, (len(votes), len(pool.members)))
+        return pool.members.rescored(self.scores(votes, weights, pool))
 
     def _given(self, names: list[str]) -> np.ndarray:
         if not isinstance(self.weights, dict):
@@ -65,3 +82,17 @@ class Voting(testbed.Fusion):
         if not any(self.weights.values()):
             raise testbed.Error("at least one weight must be above 0")
         return np.array([self.weights[name] for name in names])
+
+
+class Comparing(Voting):
+    """A fusion that compares the runs' votes, where the others add them up."""
+
+    @abstractmethod
+    def combine(self, votes: np.ndarray, weights: np.ndarray, pool: Pool) -> np.ndarray:
+        """Turn votes and weights into scores. Both have a row for each run; a vote is NaN if it lacks the document."""
+
+    def scores(self, votes: list[np.ndarray], weights: np.ndarray, pool: Pool) -> np.ndarray:
+        return self.combine(pool.table(votes, np.nan), weights[:, pool.members.rows], pool)
+
+    def refined(self, weights: np.ndarray, score: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        return learning.ascend(weights, score)
