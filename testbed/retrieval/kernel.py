@@ -1,6 +1,7 @@
 """The compiled part of a search: add up the gains of postings, and keep the best documents.
 
 It knows no formula. A document's sum starts at -0.0, which no addition leaves as it is, so those bits mean no match.
+It is one file because numba's cache of a function does not notice edits to those that it calls in other files.
 """
 
 from __future__ import annotations
@@ -68,9 +69,14 @@ def rank_queries(work: Work, limits: Limits, best: Best, start: int, first: int,
     for query in range(first, last):
         scores = sums[query - first if len(shared) else 0]
         _add_postings(work, query, shared, scores)
-        _complete(work, query, scores, np.bool_(True))
-        _exclude(limits, query, start, scores)
-        _keep_best(scores, start, best, query, space)
+        needed = _gain_needed(work, best, query)
+        if needed > 0:
+            found = _complete_few(work, limits, query, start, scores, needed, space[0])
+            _merge(scores, start, best, query, space, found)
+        else:
+            _complete(work, query, scores, np.bool_(True))
+            _exclude(limits, query, start, scores)
+            _keep_best(scores, start, best, query, space)
 
 
 @njit(nogil=True, cache=True)
@@ -218,6 +224,33 @@ def _complete(work: Work, query: int, sums: np.ndarray, mark: np.bool_) -> None:
 
 
 @njit(nogil=True, cache=True)
+def _gain_needed(work: Work, best: Best, query: int) -> float:
+    """Once earlier segments have filled a query's results, return a sum of gains that a newcomer must exceed."""
+    if best.counts[query] < best.docs.shape[1]:
+        return 0.0
+    floor, constant, most = best.scores[query, -1], work.constants[query], -np.inf
+    for value in work.table[work.rows[query]]:
+        most = max(most, work.scales[query] * value)
+    return floor - constant - most - 1e-12 * (abs(floor) + abs(constant) + abs(most))
+
+
+@njit(nogil=True, cache=True)
+def _complete_few(
+    work: Work, limits: Limits, query: int, start: int, sums: np.ndarray, needed: float, found: np.ndarray
+) -> int:
+    """Complete only the sums above `needed`. List those of their documents that the query may see."""
+    constant, scale, by_class = work.constants[query], work.scales[query], work.table[work.rows[query]]
+    classes, ticks, clock, count = work.classes, limits.ticks, limits.clock[query], 0
+    for i in range(_collect(sums, needed, found)):
+        doc = np.int64(found[i])
+        sums[doc] += constant + scale * by_class[classes[doc]] if scale else constant
+        if start + doc != limits.skip[query] and (clock < 0 or ticks[clock, start + doc] <= limits.latest[query]):
+            found[count] = doc
+            count += 1
+    return count
+
+
+@njit(nogil=True, cache=True)
 def _exclude(limits: Limits, query: int, start: int, scores: np.ndarray) -> None:
     if start <= limits.skip[query] < start + len(scores):
         scores[limits.skip[query] - start] = -np.inf
@@ -234,13 +267,20 @@ def _sorting_space(size: int) -> np.ndarray:
 
 @njit(nogil=True, cache=True)
 def _keep_best(scores: np.ndarray, start: int, best: Best, query: int, space: np.ndarray) -> None:
-    """Merge a segment's scores into the best so far. Its documents come later, so they lose ties."""
+    """Find the documents of a segment that may be among the best, and merge them in."""
+    depth = best.docs.shape[1]
+    full = best.counts[query] == depth
+    threshold = best.scores[query, -1] if full else _guess_threshold(scores, depth, space[1].view(np.float64))
+    found = _collect(scores, threshold, space[0])
+    if found < depth and not full and threshold > -np.inf:
+        found = _collect(scores, -np.inf, space[0])
+    _merge(scores, start, best, query, space, found)
+
+
+@njit(nogil=True, cache=True)
+def _merge(scores: np.ndarray, start: int, best: Best, query: int, space: np.ndarray, found: int) -> None:
+    """Merge the first `found` documents of `space[0]` into the best so far. They come later, so they lose ties."""
     docs, kept, count, depth = best.docs[query], best.scores[query], best.counts[query], best.docs.shape[1]
-    floor = kept[depth - 1] if count == depth else -np.inf
-    guess = floor if count == depth else _guess_threshold(scores, depth, space[1].view(np.float64))
-    found = _collect(scores, guess, space[0])
-    if found < depth and guess > floor:
-        found = _collect(scores, floor, space[0])
     order = _sort(scores, space[0][:found], space[1][:found])
     old, new = count - 1, min(found, depth) - 1
     for at in range(old + new + 1, -1, -1):

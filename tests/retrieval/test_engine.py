@@ -235,3 +235,15 @@ def test_a_broken_formula_is_named(formula, message):
 
     with pytest.raises(testbed.PluginError, match=message):
         testbed.search({"a": "x y", "b": "x z z"}, {"q": "x y"}, Broken())
+
+
+@pytest.mark.parametrize("ranker", ["bm25", "multinomial"])
+def test_limits_hold_in_every_segment(ranker, monkeypatch):
+    monkeypatch.setattr(segments, "MOST_DOCUMENTS", 50)
+    index = testbed.build_index({doc[1:]: text for doc, text in zipf_texts(400, 7).items()}, "whitespace")
+    topics = [
+        {"id": doc[1:], "text": text, "querytweettime": "150"} for doc, text in zipf_texts(150, 7).items() if text
+    ]
+    cut = testbed.search(index, topics, ranker, 3, drop_self=True)
+    for topic, ranking in testbed.search(index, {t["id"]: t["text"] for t in topics}, ranker).items():
+        assert list(cut[topic].items()) == [(d, s) for d, s in ranking.items() if int(d) <= 150 and d != topic][:3]
