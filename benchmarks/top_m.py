@@ -61,10 +61,11 @@ def replays(data: Path) -> Table:
         (194, "1d", 100, 300),
         (744, "6h", 20, 100),
         (744, "6h", 100, 500),
+        (744, None, 100, None),
         (744, "1h", 10, 50),
         (744, "1h", 20, 200),
     ]:
-        label = f"{slots} × {slot}, {m}, {batch}"
+        label = f"{slots} × {slot}, {m}, {batch}" if slot else "the defaults"
         yield against_uniform(label, log, slots=slots, slot=slot, m=m, batch=batch, repeats=20)
 
 
