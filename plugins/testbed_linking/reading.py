@@ -1,9 +1,7 @@
 """Read articles for `testbed link`."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import testbed
 from testbed import formats
@@ -11,11 +9,6 @@ from testbed_linking.parts import NAMES, part_of
 
 _FIELDS = [*(name for names in NAMES.values() for name in names), "linked"]
 _COLUMNS = {"id": ("_id", "article_id", "qid", "docno", "doc_id"), **dict.fromkeys(_FIELDS, ())}
-_PLAIN_TEXT = re.compile(r"(?i)\.(txt|md)(\.\w+)?$")
-_RECORDS = re.compile(
-    r"""(?im)\s*(?:<(?:top|\?xml)|\{|\[\s*\{|[^\s]+\t|(?:.*[,;|\t])?"?(?:title|text)"?(?:[,;|\t]|\r?$))"""
-)
-"""The start of topics, of JSON or of a table, which may be saved as .txt too."""
 _LONGEST_TITLE = 200
 
 
@@ -24,22 +17,17 @@ def read_articles(source: str, encoding: str) -> list[testbed.Topic]:
 
     The articles get no time: a topic sees no post from after its time, and posts come after the article.
     """
-    paths = formats.files_of(source)
-    texts = [formats.read_text(path, encoding=encoding) for path in paths if _PLAIN_TEXT.search(path.name)]
-    if len(texts) == len(paths) and not any(map(_RECORDS.match, texts)):
-        articles = _from_texts(paths, texts)
-    else:
-        articles = _from_records(source, encoding)
+    prose = formats.read_prose(source, encoding)
+    articles = _from_texts(prose) if prose else _from_records(source, encoding)
     if not any(part_of(article, "all") for article in articles):
         raise testbed.InputError("no article has a title, a lead or a text", source)
     return articles
 
 
-def _from_texts(paths: Sequence[Path], texts: Sequence[str]) -> list[testbed.Topic]:
-    """The first line is the title, if it is short. The id is the file's name, or its path where names repeat."""
-    ids = [_PLAIN_TEXT.sub("", path.name) for path in paths]
+def _from_texts(texts: Mapping[str, str]) -> list[testbed.Topic]:
+    """The first line is the title, if it is short."""
     articles = []
-    for name, text in zip(ids if len(set(ids)) == len(ids) else map(str, paths), texts, strict=True):
+    for name, text in texts.items():
         title, _, body = text.strip().partition("\n")
         fields = {"title": title.strip("# \r"), "text": body} if len(title) <= _LONGEST_TITLE else {"text": text}
         articles.append(testbed.Topic(name, "", fields))

@@ -56,11 +56,11 @@ class BackoffKL(testbed.SumRanker):
         """
         one, same, log, room = np.ones_like, np.asarray, np.log, self._room
         return [
-            _total(lambda q: 1 + log(q) / (_MOST_LOG_Q * room), one),
-            _total(one, lambda tf: tf + log(tf) / (_MOST_LOG_TF * room)),
-            _total(same, one),
-            _total(same, log),
-            _total(log, same),
+            _total("Shared", lambda q: 1 + log(q) / (_MOST_LOG_Q * room), one),
+            _total("tf if shared", one, lambda tf: tf + log(tf) / (_MOST_LOG_TF * room)),
+            _total("q if shared", same, one),
+            _total("q·ln tf", same, log),
+            _total("tf·ln q", log, same),
         ]
 
     def finish(self, sums: Sequence[np.ndarray], block: testbed.Block) -> np.ndarray:
@@ -79,11 +79,13 @@ class BackoffKL(testbed.SumRanker):
         return score if doc.distinct.all() else np.where(doc.distinct > 0, score, _LAST)
 
 
-def _total(of_query: Callable[[np.ndarray], np.ndarray], of_tf: Callable[[np.ndarray], np.ndarray]) -> testbed.Sum:
+def _total(
+    label: str, of_query: Callable[[np.ndarray], np.ndarray], of_tf: Callable[[np.ndarray], np.ndarray]
+) -> testbed.Sum:
     def formula(stats: testbed.Stats) -> np.ndarray:
         return np.where(stats.tf > 0, stats.query_weight * of_tf(stats.tf), 0)
 
-    return testbed.Sum(formula, True, "zero", True, weights=lambda queries: of_query(_counts(queries)))
+    return testbed.Sum(formula, True, "zero", True, weights=lambda queries: of_query(_counts(queries)), label=label)
 
 
 def _counts(queries: testbed.Queries) -> np.ndarray:

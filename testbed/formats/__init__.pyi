@@ -22,6 +22,7 @@ from .posts import LINK as LINK
 from .posts import MENTION as MENTION
 from .posts import Posts as Posts
 from .posts import read_posts as read_posts
+from .prose import read_prose as read_prose
 from .qrels import Qrels as Qrels
 from .qrels import read_qrels as read_qrels
 from .ranking import Run as Run

@@ -55,7 +55,7 @@ class Topic:
 def read_topics(source: Any, fields: Sequence[str] | None = None, encoding: str = "utf-8") -> list[Topic]:
     """Read topics from TREC files, any table, a frame, records, or a mapping of id to text or to fields.
 
-    `fields` chooses what is searched. The default is those of `title` and `text` that exist.
+    `fields` chooses what is searched. The default is those of `title` and `text` that exist; `()` chooses nothing.
     """
     if isinstance(source, list | tuple) and source and all(isinstance(topic, Topic) for topic in source):
         topics = list(source)
@@ -66,7 +66,8 @@ def read_topics(source: Any, fields: Sequence[str] | None = None, encoding: str 
     else:
         topics = _topics_of(Table.of(_blocks(source, encoding), NAMES, source))
         present = {name for topic in topics for name in topic.fields}
-        fields = fields or [name for name in ("title", "text") if name in present] or ["title"]
+        if fields is None:
+            fields = [name for name in ("title", "text") if name in present] or ["title"]
     return _with_text(topics, fields, source) if fields else topics
 
 

@@ -84,6 +84,8 @@ class Sum:
     """What a match adds, over the value at tf = 0, depends on neither `length` nor `distinct`."""
     weights: Callable[[Queries], np.ndarray] | None = None
     """Gives the numbers that this sum sees as `query_weight`, one for each query term, in place of the real ones."""
+    label: str = "Adds"
+    """What `explain` calls it."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,8 @@ class Collection:
 
         return self._index or self._keep(("index", system.tokenizer.key(), system.doc_fields), build)
 
-    def topics(self, fields: tuple[str, ...] | None = None) -> list[Topic]:
+    def topics(self, fields: tuple[str, ...] | None = ()) -> list[Topic]:
+        """Return the topics with the text of a system's `topic_fields`; by default for their ids and times alone."""
         source, encoding = self.sources.need("topics"), self.sources.encoding
         return self._keep(("topics", fields), lambda: formats.read_topics(source, fields, encoding=encoding))
 
@@ -44,6 +45,12 @@ class Collection:
     def topic_ids(self) -> list[str] | None:
         """The topics that are asked, or None if there is no topic file."""
         return [topic.id for topic in self.topics()] if "topics" in self.sources else None
+
+    @property
+    def timed(self) -> bool:
+        """Whether any topic may see only earlier documents."""
+        topics = self.topics() if "topics" in self.sources else []
+        return any(topic.time is not None or topic.last_id is not None for topic in topics)
 
     @cached_property
     def judgments(self) -> Judgments:

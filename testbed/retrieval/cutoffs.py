@@ -41,11 +41,10 @@ def _limits(ids: pa.Array, index: Index | None, topics: Sequence[Topic], drop_se
     if drop_self:
         found = pc.index_in(strings([topic.id for topic in topics]), value_set=ids)
         skip[:] = to_numpy(pc.coalesce(found, to_arrow(np.full(1, -1, np.int32))[0]))
-    has_times = index is not None and "time" in index.fields
     for row, topic in enumerate(topics):
         if topic.last_id is not None:
             clock[row], latest[row] = _BY_ID, topic.last_id
-        elif topic.time is not None and has_times:
+        elif topic.time is not None:
             clock[row], latest[row] = _BY_TIME, _microseconds(topic.time)
     ticks = np.zeros((2, len(ids) if clock.max(initial=-1) >= 0 else 0), np.int64)
     if (clock == _BY_ID).any():
@@ -63,6 +62,11 @@ def _as_numbers(ids: pa.Array) -> np.ndarray:
 
 
 def _times(ids: pa.Array, index: Index) -> np.ndarray:
+    if "time" not in index.fields:
+        raise Error(
+            "the topics have times, and see only earlier documents; but no document has the field 'time'. "
+            "Give the documents that field, or give the topics' another name."
+        )
     times = index.times if ids is index.ids else np.append(index.times, np.nan)[index.find_docs(ids)]
     if np.isnan(times).any():
         doc = ids[int(np.argmax(np.isnan(times)))].as_py()

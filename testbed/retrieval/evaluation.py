@@ -50,6 +50,7 @@ class Judgments:
             _note(empty, "judged", "without results, scored 0"),
             _note(unjudged, "unjudged", "left out"),
             f"{_count(self._not_asked, 'judged')} not asked" if self._not_asked else "",
+            "" if any(column.any() for column in columns.values()) else self._note_on_ids(run),
         ]
         return Scores({str(measure): column for measure, column in columns.items()}, [note for note in notes if note])
 
@@ -59,6 +60,12 @@ class Judgments:
         grades = np.zeros(len(run.docs))
         grades[entries] = self._without_zeros._columns[3][judgments]
         return grades
+
+    def _note_on_ids(self, run: Run) -> str:
+        if not len(run.docs) or len(self._judged(run)[0]):
+            return ""
+        ours, theirs = run.ids[int(run.docs[0])].as_py(), self._columns[1][0]
+        return f"none of the results is judged; their ids are like {ours!r}, and those in the qrels like {theirs!r}"
 
     @cached_property
     def _without_zeros(self) -> Judgments:

@@ -22,12 +22,14 @@ def exhibits(data: Collection, outcomes: Mapping[str, Outcome], measure: str) ->
     systems = {name: cast(RetrievalSystem, outcome.system) for name, outcome in outcomes.items()}
     runs = {name: Run.from_table(output.table) for name, outcome in outcomes.items() if (output := outcome.output())}
     index = next((data.index(system) for system in systems.values() if system.ranker or system.priors), None)
+    fields = next((system.topic_fields for system in systems.values() if system.ranker), ())
+    texts = {topic.id: topic.text for topic in data.topics(fields)} if data.topic_ids else {}
     values = {name: np.asarray(outcome.rows[measure]) for name, outcome in outcomes.items()}
     found: list[Exhibit] = list(_unique_finds(data, systems, runs))
     if all(len(column) == len(data.judgments.topics) for column in values.values()):
-        if index is not None and data.topic_ids is not None:
-            found += _by_length_ratio(data, index, values, measure)
-        found.append(_top_documents(data, index, runs, values, measure))
+        if index is not None and texts:
+            found += _by_length_ratio(data, texts, index, values, measure)
+        found.append(_top_documents(data, texts, index, runs, values, measure))
     return found
 
 
@@ -53,10 +55,9 @@ def _unique_finds(
 
 
 def _by_length_ratio(
-    data: Collection, index: Index, values: Mapping[str, np.ndarray], measure: str
+    data: Collection, texts: Mapping[str, str], index: Index, values: Mapping[str, np.ndarray], measure: str
 ) -> Iterator[Curves]:
     """Where the topics are whole texts, plot each system's score against their length over their documents'."""
-    texts = {topic.id: topic.text for topic in data.topics()}
     topics = data.judgments.topics
     if len(topics) < 4 * _BINS or np.median([len(texts[topic].split()) for topic in topics[:100]]) < _LONG_QUERY:
         return
@@ -92,7 +93,12 @@ def _by_length_ratio(
 
 
 def _top_documents(
-    data: Collection, index: Index | None, runs: Mapping[str, Run], values: Mapping[str, np.ndarray], measure: str
+    data: Collection,
+    titles: Mapping[str, str],
+    index: Index | None,
+    runs: Mapping[str, Run],
+    values: Mapping[str, np.ndarray],
+    measure: str,
 ) -> Browser:
     """Show the top of each ranking for the topics on which the systems differ most."""
     judgments = data.judgments
@@ -100,10 +106,9 @@ def _top_documents(
     topics = [judgments.topics[row] for row in rows]
     tops = {name: run.select(topics).cut(_DOCUMENTS_SHOWN).to_dict() for name, run in runs.items()}
     texts = _openings(index, sorted({doc for top in tops.values() for ranking in top.values() for doc in ranking}))
-    titles = {topic.id: _shortened(topic.text, 80) for topic in data.topics()} if data.topic_ids else {}
     pages = {}
     for row, topic in zip(rows, topics, strict=True):
-        pages[f"{topic}  {titles.get(topic, '')}".strip()] = [
+        pages[f"{topic}  {_shortened(titles.get(topic, ''), 80)}".strip()] = [
             Listing(
                 title=f"{name}: {measure} {values[name][row]:.4f}",
                 columns=["Rank", "Document", "Grade", "Score", "Text"],

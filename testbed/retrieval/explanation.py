@@ -32,10 +32,10 @@ class Explanation:
     score: float
     offset: float
     finished: bool
+    sums: list[str]
     terms: list[TermPart]
 
     def listing(self) -> Listing:
-        sums = len(self.terms[0].values)
         note = f"The document has {self.length:,} tokens."
         note += f" An offset of {self.offset:.6g} comes from the lengths alone." if self.offset else ""
         note += " The ranker's last step makes the score from the totals." if self.finished else ""
@@ -45,13 +45,7 @@ class Explanation:
         return Listing(
             title=f"{self.document} scores {self.score:.6f}",
             note=note,
-            columns=[
-                "Term",
-                "Query weight",
-                "tf",
-                "df",
-                *(["Adds"] if sums == 1 else (f"Sum {n + 1}" for n in range(sums))),
-            ],
+            columns=["Term", "Query weight", "tf", "df", *self.sums],
             rows=[
                 *([part.term, part.query_weight, part.tf, part.df, *part.values] for part in self.terms),
                 ["(total)", None, None, None, *totals],
@@ -72,5 +66,6 @@ def explain(index: Index, ranker: SumRanker, query: Queries, doc: int) -> Explan
         score=float(scorer.scores(0, docs)[0]),
         offset=float(scorer.offsets(0, docs)[0]),
         finished=type(ranker).finish is not SumRanker.finish,
+        sums=[part.label for part, _ in scorer.sums],
         terms=sorted(parts, key=lambda part: (not part.tf, -part.values[0], part.term)),
     )

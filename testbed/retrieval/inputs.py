@@ -27,7 +27,7 @@ def given_results(system: RetrievalSystem, data: Collection, inputs: Mapping[str
         run = run.spelled_as(data.judgments.topics) if "qrels" in data.sources else run
         topics = [Topic(topic, "") for topic in run.topics]
     timed = any(topic.time is not None and topic.last_id is None for topic in topics)
-    if not (timed or system.drop_self or any(topic.last_id is not None for topic in topics)):
+    if not (data.timed or system.drop_self):
         return run
     if timed and "docs" not in data.sources:
         raise Error("the topics have times, and see only earlier documents; so [data] needs docs, for theirs")

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
     from testbed.formats import Run
 
+_TIME_NOTE = "A topic sees only documents up to its time, but term statistics are those of the whole collection."
+
 
 class Retrieval(Task[Collection, RetrievalSystem]):
     """Rank documents for topics, and score the rankings against relevance judgments."""
@@ -52,7 +54,8 @@ class Retrieval(Task[Collection, RetrievalSystem]):
         return fit(system, data, job)
 
     def score(self, output: Output, data: Collection, measures: Sequence[str]) -> Scores:
-        return data.judgments.score(formats.Run.from_table(output.table), measures)
+        scores = data.judgments.score(formats.Run.from_table(output.table), measures)
+        return Scores(scores.rows, [*scores.notes, _TIME_NOTE]) if data.timed else scores
 
     def reads(self, system: RetrievalSystem, keys: Sequence[str]) -> tuple[str, ...]:
         """With no topic file, given results take their topics' spelling from the judgments."""

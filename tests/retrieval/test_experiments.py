@@ -155,3 +155,18 @@ def test_demo(cli, tmp_path):
     assert result["units"] > 400
     assert result["systems"]["bm25"]["scores"]["AP"] > 0.38
     assert "Top documents" in (tmp_path / "testbed-demo.html").read_text("utf-8")
+
+
+def test_topics_need_no_title_when_other_fields_are_chosen(tmp_path):
+    data = {"docs": {"a": "fox"}, "topics": {"1": {"lead": "fox"}}, "qrels": {"1": {"a": 1}}}
+    assert scores(data, {"s": {"ranker": "bm25", "topic_fields": ["lead"]}}, tmp_path) == {"s": 1}
+
+
+def test_a_time_cut_is_noted_and_needs_the_documents_times(tmp_path):
+    data = {"topics": {"1": {"text": "fox", "time": "2020-01-02"}}, "qrels": {"1": {"DOC-a": 1}}}
+    with pytest.raises(testbed.Error, match="no document has the field 'time'"):
+        scores(data | {"docs": {"a": "fox"}}, {"s": {"ranker": "bm25"}}, tmp_path)
+    data["docs"] = {"a": {"text": "fox", "time": "2020-01-01"}}
+    notes = " ".join(testbed.compare({"data": data, "systems": {"s": {"ranker": "bm25"}}}, runs=tmp_path).notes)
+    assert "statistics are those of the whole collection" in notes
+    assert "their ids are like 'a', and those in the qrels like 'DOC-a'" in notes
