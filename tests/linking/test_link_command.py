@@ -91,7 +91,7 @@ def test_text_stays_text(cli, write):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.txt", "\n", "no article has a title"),
+        ("a.txt", "\n", "it has no text"),
         ("a.csv", "id,title\n1,fox\n1,hen\n", "line 3"),
         ("a.csv", "id,colour\n1,red\n", "colour"),
     ],
