@@ -125,9 +125,11 @@ def _union(vocabularies: Sequence[pa.Array]) -> tuple[pa.Array, list[np.ndarray]
 
 
 def _segment_starts(distinct: np.ndarray) -> list[int]:
+    """Cut the documents into segments of about equal work."""
     postings, starts = offsets_of(distinct), [0]
+    share = postings[-1] // (postings[-1] // segments.MOST_POSTINGS + 1) + 1
     while True:
-        full = int(np.searchsorted(postings, postings[starts[-1]] + segments.MOST_POSTINGS))
+        full = int(np.searchsorted(postings, postings[starts[-1]] + share))
         stop = min(full, starts[-1] + segments.MOST_DOCUMENTS)
         if stop >= len(distinct):
             return starts
