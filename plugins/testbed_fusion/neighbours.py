@@ -9,10 +9,11 @@ from pydantic import Field, NonNegativeFloat
 import testbed
 from testbed_fusion import learning
 from testbed_fusion.pool import Pool
+from testbed_fusion.sources import by_source, merits_of_sources
 
 
 class Neighbours(testbed.Fusion):
-    """Raise the documents whose ids sort next to those of high-ranking ones.
+    """Raise the documents whose ids sort next to those of high-ranking ones, and those from good sources.
 
     Ids tend to follow source and date, so neighbours are often of one story, site or thread. Where they are not, the
     learned weight is about 0.
@@ -25,34 +26,41 @@ class Neighbours(testbed.Fusion):
     reach: int = Field(
         default=4, ge=1, le=1000, description="The distance among a topic's sorted ids at which support falls to 1/e."
     )
+    sources: dict[str, float] = Field(
+        default={}, description="What is added for the letters that start an id, such as FT; learned with the weight."
+    )
 
     @property
     def learns(self) -> bool:
         return self.weight == "learn" or self.base.learns
 
     def fuse(self, lists: testbed.Lists) -> testbed.Run:
-        pool, (scores, support) = self._evidence(lists)
-        return pool.members.rescored(scores + float(self.weight) * support)
+        pool, scores, support = self._evidence(self.base.fuse(lists))
+        return pool.members.rescored(scores + float(self.weight) * support + by_source(pool.members, self.sources))
 
     def fit(self, training: testbed.Training[testbed.Lists]) -> Self:
-        fitted = self.model_copy(update={"base": self.base.fit(training)})
+        base = self.base.fit(training)
         if self.weight != "learn":
-            return fitted
-        pool, evidence = fitted._evidence(training.given)
-        sample = learning.Sample.of(pool, training.grades(pool.members))
-        if not (sample.grades > 0).any():
-            return fitted.model_copy(update={"weight": 0.0})
-        of_scores, of_support = learning.linear_weights(sample, evidence[:, sample.kept])
-        return fitted.model_copy(update={"weight": round(float(of_support / of_scores), 4)})
+            return self.model_copy(update={"base": base})
+        run = base.fuse(training.given)
+        if not (relevant := training.grades(run) > 0).any():
+            return self.model_copy(update={"base": base, "weight": 0.0})
+        pool, scores, support = self._evidence(run)
+        merits, sample = merits_of_sources(run, relevant), learning.Sample.of(pool, training.grades(pool.members))
+        weights = learning.linear_weights(
+            sample, np.array([scores, support, by_source(pool.members, merits)])[:, sample.kept]
+        )
+        _, weight, of_sources = (weights / weights[0]).tolist()
+        sources = self.sources or {name: round(of_sources * merit, 4) for name, merit in merits.items()}
+        return self.model_copy(update={"base": base, "weight": round(weight, 4), "sources": sources})
 
-    def _evidence(self, lists: testbed.Lists) -> tuple[Pool, np.ndarray]:
-        """Return the fused documents in order of their ids, with their scaled scores and their support."""
-        run = self.base.fuse(lists)
+    def _evidence(self, run: testbed.Run) -> tuple[Pool, np.ndarray, np.ndarray]:
+        """Return a run's documents in order of their ids, with their scaled scores and their support."""
         pool = Pool.of(testbed.Lists({"base": run}))
-        evidence = np.vstack([pool.table([values], 0) for values in (run.scaled_scores(), 1 / (10.0 + run.ranks))])
+        (scores,), (support,) = (pool.table([values], 0) for values in (run.scaled_scores(), 1 / (10.0 + run.ranks)))
         for start, stop in itertools.pairwise(pool.members.offsets.tolist()):
-            evidence[1, start:stop] = self._support(evidence[1, start:stop])
-        return pool, evidence
+            support[start:stop] = self._support(support[start:stop])
+        return pool, scores, support
 
     def _support(self, merits: np.ndarray) -> np.ndarray:
         """Return ln(½ + the neighbours' weighted mean merit, over the mean of all)."""

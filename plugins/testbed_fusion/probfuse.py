@@ -16,7 +16,7 @@ class ProbFuse(Trained):
     def estimate(self, run: testbed.Run, relevant: np.ndarray) -> np.ndarray:
         places, full = self._places(run), self._sizes(run)
         shares = relevant / np.minimum(full, run.sizes[run.rows] - places * full)  # the last segment may be short
-        return np.bincount(places, shares, self.segments) / max(np.count_nonzero(run.sizes), 1)
+        return np.bincount(places, shares, self.segments) / max(int(np.count_nonzero(run.sizes)), 1)
 
     def votes(self, name: str, run: testbed.Run, pool: Pool) -> np.ndarray:
         places = self._places(run)

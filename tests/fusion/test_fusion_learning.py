@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime, minimize_scalar
-from testbed_fusion.learning import smooth_precision
 
 import testbed
 from testbed import formats
+from testbed_fusion.learning import smooth_precision
+from testbed_fusion.sources import merits_of_sources
 
 
 def trained(fusion, runs, qrels):
@@ -73,6 +74,14 @@ def test_neighbours_count_only_where_ids_tell():
     )
     assert together.weight > 0.2
     assert apart.weight < 0.01
+
+
+def test_the_merits_of_sources_by_hand():
+    run = formats.read_run({"1": {"FT1": 2, "LA-1": 1}, "2": {"LA-2": 2, "FT2": 1}})
+    merits = merits_of_sources(run, np.array([True, False, False, True]))
+    assert merits == pytest.approx({"FT": np.log(3 / 2), "LA": np.log(1 / 2)}, abs=1e-6)
+    fusion = {"name": "neighbours", "base": "rrf", "weight": 0, "sources": {"FT": 2}}
+    assert testbed.fuse([run], fusion)["2"] == {"FT2": 2, "LA-2": 1}
 
 
 @pytest.mark.parametrize("fusion", [{"name": "combsum", "weights": "per-topic"}, "neighbours"])

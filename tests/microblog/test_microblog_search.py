@@ -3,9 +3,9 @@
 from math import log
 
 import pytest
-import testbed_microblog
 
 import testbed
+import testbed_microblog
 
 NOON, HOUR = 1_300_000_000, 3600
 PRIORS = list(testbed_microblog.testbed_priors())
