@@ -44,6 +44,7 @@ class Searcher:
         """Return what Anserini's RM3 adds to each query, from its top documents."""
         top = top.where(top.scores > 0)  # the others have no weight, and may have no vector
         docs = int(top.sizes.max(initial=1))
+        jvm.java("io.anserini.search.SearchCollection")  # or the reranker would load it, with the usual logger
         analyzer = jvm.lucene("analysis.core.WhitespaceAnalyzer")()
         reranker = jvm.java("io.anserini.rerank.lib.Rm3Reranker")(
             analyzer, None, CONTENTS, terms, docs, 0.0, False, True
@@ -59,7 +60,7 @@ class Searcher:
         pairs = zip(top.docs[entries].tolist(), top.scores[entries].tolist(), strict=True)
         hits = jvm.lucene("search.TopDocs")(None, [jvm.lucene("search.ScoreDoc")(*pair) for pair in pairs])
         settings = jvm.java("io.anserini.search.SearchCollection$Args")()
-        settings.hits, settings.arbitraryScoreTieBreak = 1, True  # its own second search is not used
+        settings.hits = 1  # its own second search is not used
         no_tokens = jvm.java("java.util.ArrayList")()
         context = jvm.java("io.anserini.rerank.RerankerContext")(
             self.searcher, None, None, "", "", no_tokens, None, settings
