@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -14,8 +13,6 @@ import testbed
 if TYPE_CHECKING:
     import pyarrow as pa
     from scipy.sparse import csr_array
-
-_MUCH_TEXT = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class Comments:
     def term_counts(self, tokenizer: testbed.Tokenizer) -> TermCounts:
         """Count the terms. All folds and systems share the work."""
         if tokenizer.key() not in self._counted:
-            self._counted[tokenizer.key()] = self._count(_tokens(self.texts, tokenizer))
+            self._counted[tokenizer.key()] = self._count(testbed.encode(self.texts, tokenizer))
         return self._counted[tokenizer.key()]
 
     def _count(self, tokens: testbed.Tokens) -> TermCounts:
@@ -60,20 +57,6 @@ class Comments:
             )
             counts[channel] = (about @ in_posts).astype(np.float64)
         return TermCounts(tokens.terms.to_pylist(), counts)
-
-
-def _tokens(texts: pa.Array, tokenizer: testbed.Tokenizer) -> testbed.Tokens:
-    """The compiled encoder takes over half a second to load, which only much text repays."""
-    if texts.nbytes > _MUCH_TEXT:
-        return testbed.encode(texts, tokenizer)
-    from testbed.formats import offsets_of, strings
-
-    with testbed.blame(tokenizer):
-        lists = list(map(tokenizer.tokenize, texts.to_pylist()))
-    terms = list(itertools.chain.from_iterable(lists))
-    places = {term: place for place, term in enumerate(dict.fromkeys(terms))}
-    codes = np.fromiter(map(places.__getitem__, terms), np.int32, len(terms))
-    return testbed.Tokens(strings(list(places)), codes, offsets_of(np.fromiter(map(len, lists), np.int64)))
 
 
 @dataclass(frozen=True)

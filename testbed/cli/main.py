@@ -68,6 +68,8 @@ def run(arguments: Sequence[str]) -> int:
         return int(stop.code or 0)
     except Error as error:
         log.error("%s", error)
+    except UnicodeEncodeError as error:
+        log.error("an argument or a file's name is not text in this locale's encoding: %r", error.object[:80])
     except MemoryError:
         log.error("there is not enough memory. The runs that finished are kept.")
     except OSError as error:

@@ -30,7 +30,7 @@ def test_states_have_their_neighbours_and_census_population():
     assert {"".join(pair - {"WI"}) for pair in borders if "WI" in pair} == {"IA", "IL", "MI", "MN"}
     assert {"AZ", "CO"} not in borders  # they meet in one point
     assert len(regions) == 48
-    assert regions.people.sum() == 331_449_281 - 733_391 - 1_455_271  # less AK and HI
+    assert regions.people.sum() == 331_449_281 - 733_391 - 1_455_271 - 689_545  # less AK, HI and DC
 
 
 PROFILES = {
@@ -44,8 +44,7 @@ PROFILES = {
     "WV": ["West Virginia"],
     "NM": ["New Mexico"],
     "MO": ["Belle MO", "Saint Louis", "Kansas City"],
-    "MD": ["Washington, D.C.", "washington dc", "DC", "Baltimore"],
-    "outside": ["Paris", "London, UK", "Honolulu, HI", "Toronto, CA", "Tbilisi, Georgia"],
+    "outside": ["Paris", "London, UK", "Washington, D.C.", "Honolulu, HI", "Toronto, CA", "Tbilisi, Georgia"],
     "nowhere": ["", "Hogwarts", "0,0", "0.0, 0.0", "USA", "Earth", "FOLLOW ME", "in or out", "Springfield", "reading"],
 }
 
@@ -65,7 +64,7 @@ def test_coordinates():
     places = {
         (43.07, -89.4): "WI",
         (25.8, -80.1): "FL",  # Miami Beach, rounded into the sea
-        (38.9, -77.03): "MD",  # Washington, DC
+        (38.9, -77.03): "outside",  # Washington, DC
         (32.5, -117.03): "outside",  # Tijuana
         (0, 0): "nowhere",
         (np.nan, -89.4): "nowhere",

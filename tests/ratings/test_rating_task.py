@@ -45,18 +45,6 @@ def test_channels_have_one_spelling_and_columns_can_be_named(write):
     assert {name: rows.tolist() for name, rows in channels.items()} == {"posts": [2], "twitter": [0, 1]}
 
 
-def test_little_and_much_text_give_the_same_counts(monkeypatch):
-    def counts():
-        items, posts = planted(5, 4)
-        comments = Ratings().load(testbed.Sources({"items": items, "posts": posts})).items.comments
-        found = comments.term_counts(testbed.Tokenizer.of("simple"))
-        return dict(zip(found.terms, found.counts["twitter"].T.toarray().tolist(), strict=True))
-
-    little = counts()
-    monkeypatch.setattr("testbed_ratings.items._MUCH_TEXT", 0)
-    assert counts() == little
-
-
 @pytest.mark.parametrize(
     ("table", "settings", "message"),
     [

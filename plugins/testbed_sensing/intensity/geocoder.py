@@ -36,7 +36,6 @@ class Geocoder:
         self.regions, self.names = regions, gazetteer()
         if isinstance(regions, States):
             self._of_area = {f"US.{code}": number for number, code in enumerate(regions.names)}
-            self._of_area["US.DC"] = self._of_area["US.MD"]
             self._of_town = np.array([self._of_area.get(division, OUTSIDE) for division in self.names.divisions])
         else:
             self._of_area = {}

@@ -72,11 +72,13 @@ class Regions:
 
 @dataclass(frozen=True, eq=False)
 class States(Regions):
-    """The 48 contiguous US states, with their coastal waters. The District of Columbia is part of Maryland."""
+    """The 48 contiguous US states, with their coastal waters."""
+
+    district: Any = None
 
     def at(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         found = super().at(lat, lon)
-        missed = np.flatnonzero(found == OUTSIDE)
+        missed = np.flatnonzero((found == OUTSIDE) & ~shapely.intersects_xy(self.district, lon, lat))
         point, state = shapely.STRtree(self.shapes).query_nearest(shapely.points(lon[missed], lat[missed]), _SHORE)
         for row, near in zip(missed[point], state, strict=True):
             if _countries_of_zones().get(tzfpy.get_tz(lon[row], lat[row]), "US") == "US":
@@ -88,7 +90,9 @@ class States(Regions):
 def states() -> States:
     """Return the default regions, named by postal code."""
     packed = Path(__file__).parent / "data" / "states.geojson.gz"
-    return States(**vars(_regions(json.loads(gzip.decompress(packed.read_bytes()))["features"], "id")))
+    features = {feature["id"]: feature for feature in json.loads(gzip.decompress(packed.read_bytes()))["features"]}
+    district = _shape(features.pop("DC"))
+    return States(**vars(_regions(list(features.values()), "id")), district=district)
 
 
 def read_regions(path: Path | None, key: str | None = None, encoding: str = "utf-8") -> Regions:

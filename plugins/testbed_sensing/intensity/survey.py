@@ -15,7 +15,7 @@ from testbed.formats import Posts, Table, read_posts, to_arrow, to_numpy
 from testbed_sensing.intensity import hits, searches
 from testbed_sensing.intensity.bins import MEANINGS, PARTS, Bins, Per, Placed, count
 from testbed_sensing.intensity.geocoder import Geocoder, by_coordinates
-from testbed_sensing.intensity.regions import NOWHERE, OUTSIDE, Regions, States, read_regions
+from testbed_sensing.intensity.regions import NOWHERE, OUTSIDE, Regions, read_regions
 
 log = logging.getLogger("testbed")
 _NEARLY_ALL = 0.8
@@ -226,8 +226,6 @@ class _Reader:
             self.notes.append(
                 f"{errors.rate:.0%} of profiles are unrelated to the post's region ({source} both places)"
             )
-        if isinstance(self.regions, States):
-            self.notes.append("MD includes Washington, DC")
         self.notes.append(f"{self.facts['hits']:,} hits; the unit of the map: {MEANINGS[bins.per]}")
 
 
