@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from testbed import formats
 from testbed.errors import InputError
-from testbed.formats.arrays import offsets_of, ranges, strings, to_arrow, to_numpy
+from testbed.formats.arrays import frozen, offsets_of, ranges, strings, to_arrow, to_numpy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +34,10 @@ class Run(Mapping[str, dict[str, float]]):
     docs: np.ndarray
     scores: np.ndarray
     ids: pa.LargeStringArray
+
+    def __post_init__(self) -> None:
+        for name in ("offsets", "docs", "scores"):  # systems and folds share them
+            object.__setattr__(self, name, frozen(getattr(self, name)))
 
     @classmethod
     def ranked(
@@ -176,14 +180,23 @@ def align(runs: Sequence[Run]) -> list[Run]:
     """Return the runs with the same `topics` and the same `ids`, so that their arrays can be compared."""
     topics = list(dict.fromkeys(topic for run in runs for topic in run.topics))
     if any(run.ids is not runs[0].ids for run in runs):
-        ids, codes = _encoded(pa.concat_arrays([run.ids for run in runs]))
-        order = pc.array_sort_indices(ids, order="descending")
-        position = np.argsort(to_numpy(order)).astype(np.int32)[codes]
-        ids, starts = ids.take(order), offsets_of(np.array([len(run.ids) for run in runs]))
+        ids, position = _merged([run.ids for run in runs])
+        starts = offsets_of(np.array([len(run.ids) for run in runs]))
         runs = [
             replace(run, docs=position[start:][run.docs], ids=ids) for run, start in zip(runs, starts, strict=False)
         ]
     return [run.select(topics) for run in runs]
+
+
+def _merged(parts: Sequence[pa.Array]) -> tuple[pa.LargeStringArray, np.ndarray]:
+    """Return the distinct ids of sorted parts, descending, and each id's position there. It is quicker than hashing."""
+    ids = pa.concat_arrays(parts)
+    order = pc.array_sort_indices(ids, order="descending")
+    ids, new = ids.take(order), np.ones(len(ids), bool)
+    new[1:] = to_numpy(pc.not_equal(ids[1:], ids[:-1]))
+    position = np.empty(len(ids), np.int32)
+    position[to_numpy(order)] = np.cumsum(new) - 1
+    return ids.filter(to_arrow(new)), position
 
 
 def _encoded(column: Any) -> tuple[pa.LargeStringArray, np.ndarray]:

@@ -124,3 +124,7 @@ def test_condorcet_counts_every_duel(rankings, weighted):
     runs = [{"1": {doc: -place for place, doc in enumerate(ranking)}} for ranking in rankings]
     fusion = {"name": "condorcet", "weights": {str(number): weight for number, weight in enumerate(weights, 1)}}
     assert testbed.fuse(runs, fusion)["1"] == dict(zip(docs, np.sign(margins).sum(axis=1), strict=True))
+
+
+def test_runs_without_any_result_fuse_to_none():
+    assert testbed.fuse([{"1": {}}, {"1": {}}])["1"] == {}
