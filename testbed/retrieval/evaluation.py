@@ -50,6 +50,7 @@ class Judgments:
             _note(empty, "judged", "without results, scored 0"),
             _note(unjudged, "unjudged", "left out"),
             f"{_count(self._not_asked, 'judged')} not asked" if self._not_asked else "",
+            "" if all(column.any() for column in columns.values()) else self._nothing_judged(run),
             "" if any(column.any() for column in columns.values()) else self._note_on_ids(run),
         ]
         return Scores({str(measure): column for measure, column in columns.items()}, [note for note in notes if note])
@@ -66,6 +67,13 @@ class Judgments:
             return ""
         ours, theirs = run.ids[int(run.docs[0])].as_py(), self._columns[1][0]
         return f"none of the results is judged; their ids are like {ours!r}, and those in the qrels like {theirs!r}"
+
+    def _nothing_judged(self, run: Run) -> str:
+        """Return a note if no result is judged, which usually means that the ids are spelled differently."""
+        if not len(run.docs) or len(self._judged(run)[0]):
+            return ""
+        ours, theirs = run.ids[int(run.docs[0])].as_py(), next(iter(self.qrels[run.topics[run.rows[0]]]), "")
+        return f"none of the results is judged: the run has ids such as {ours!r:.60}, the judgments {theirs!r:.60}"
 
     @cached_property
     def _without_zeros(self) -> Judgments:

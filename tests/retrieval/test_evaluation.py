@@ -90,3 +90,11 @@ def test_published_robust03_figures(data, cli):
     systems = cli("eval", data / "robust03/qrels.txt.gz", *runs, "-m", "AP", "--json").json["systems"]
     assert [systems[str(run)]["scores"]["AP"] for run in runs] == pytest.approx([0.2763, 0.2649, 0.2249], abs=5e-5)
     assert systems[str(runs[2])]["p"]["AP"] < 0.05
+
+
+def test_a_run_with_no_judged_result_gets_a_note(caplog):
+    with caplog.at_level("INFO", "testbed"):
+        testbed.evaluate({"1": {"7": 1}}, {"1": {"7": 0, "8": 1}}, "AP")
+        assert not caplog.text
+        testbed.evaluate({"1": {"7": 1}}, {"1": {"7.0": 1}}, "AP")
+    assert "the run has ids such as '7', the judgments '7.0'" in caplog.text
