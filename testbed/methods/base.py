@@ -142,6 +142,8 @@ _TYPE_NAMES = {"float", "int", "str", "bool", "constrained-float", "constrained-
 def _methods_in(value: object) -> Iterator[Method]:
     if isinstance(value, Parameters):
         yield from value.methods()
+    elif isinstance(value, list | tuple) and value and isinstance(value[0], float):
+        return  # what was learned, which may be long
     elif isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _methods_in(item)
