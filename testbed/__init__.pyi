@@ -1,3 +1,7 @@
+from . import analysis as analysis
+from . import formats as formats
+from . import report as report
+from . import testing as testing
 from .errors import Error as Error
 from .errors import InputError as InputError
 from .errors import PluginError as PluginError
@@ -46,6 +50,7 @@ from .methods import Tokens as Tokens
 from .methods import Units as Units
 from .methods import named as named
 from .methods.base import find_method as find_method
+from .methods.importer import Importer as Importer
 from .registry import Registry as Registry
 from .retrieval.api import evaluate as evaluate
 from .retrieval.api import explain as explain

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
-    from testbed.methods import Fusion, Method, Prior, QueryModel, Ranker, Sensor, Smoother, Task, Tokenizer
+    from testbed.methods import Fusion, Prior, QueryModel, Ranker, Sensor, Smoother, Task, Tokenizer
+    from testbed.methods.importer import Importer
 
 hookspec = pluggy.HookspecMarker("testbed")
 hookimpl = pluggy.HookimplMarker("testbed")
@@ -70,13 +71,8 @@ def testbed_datasets() -> Mapping[str, Callable[[str], Mapping[str, Path]] | str
 
 
 @hookspec
-def testbed_importers() -> Mapping[str, type[Method] | str]:
-    """Offer importers, which read another engine's index when a folder is given as the documents.
-
-    An importer is a `Method` with `kind = "importer"` and three functions. `recognises(folder)` says whether the folder
-    is its kind of index. `documents(folder)` yields records with `id`, `terms` (term to count) and any stored fields.
-    `tokenizer(index, asked)` returns what analyses the queries; `asked` is None if the system has the default.
-    """
+def testbed_importers() -> Mapping[str, type[Importer] | str]:
+    """Offer importers, which read another engine's index when a folder is given as the documents."""
 
 
 @hookspec

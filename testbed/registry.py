@@ -21,7 +21,7 @@ from testbed import hookspecs, local
 from testbed.errors import Error, InputError, PluginError
 
 log = logging.getLogger("testbed")
-_NOT_METHODS = {"dataset", "command", "kit", "addhook"}
+_NOT_METHODS = {"dataset", "command", "kit", "importer", "addhook"}
 _active: ContextVar[Registry | None] = ContextVar("registry", default=None)
 
 
@@ -111,7 +111,7 @@ class Registry:
         return sorted({name.removeprefix("testbed_").removesuffix("s") for name in hooks} - _NOT_METHODS)
 
     def offers(self, kind: str) -> dict[str, list[Offer]]:
-        """Return who offers each name of a kind. `dataset`, `command` and `kit` count as kinds here."""
+        """Return who offers each name of a kind. The other hooks' offers, such as `command`, are found alike."""
         if kind not in self._offers:
             found: dict[str, list[Offer]] = {}
             caller = getattr(self.manager.hook, f"testbed_{kind}s", None)

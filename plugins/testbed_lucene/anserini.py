@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -21,10 +21,8 @@ _TELLING = """studies countries cities companies families activities properties 
     uses""".split()
 
 
-class Anserini(testbed.Method):
+class Anserini(testbed.Importer):
     """An index that Anserini or Pyserini built with `-storeDocvectors`. It needs the extra `lucene`."""
-
-    kind: ClassVar[str] = "importer"
 
     def recognises(self, folder: Path) -> bool:
         return any(folder.glob("segments_*")) and any(folder.glob("_*.si"))

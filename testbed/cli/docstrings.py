@@ -18,7 +18,7 @@ _SHORTEST = 20  # words
 
 def collection() -> tuple[dict[str, str], dict[str, str], dict[str, dict[str, int]]]:
     """Return the documents, the topics and the judgments."""
-    docs, links, by_name = {}, {}, {}
+    docs, links, by_name = {}, {}, dict[str, list[str]]()
     for package, name, text in _docstrings():
         doc = f"{package}.{name}"
         if doc not in docs and len((body := _SEE_ALSO.sub("", text)).split()) >= _SHORTEST:

@@ -28,7 +28,7 @@ def entries(kinds: Sequence[str]) -> list[dict[str, Any]]:
             except Error as error:
                 logging.getLogger("testbed").warning("%s", error)
                 continue
-            entry = {"kind": kind.replace("_", "-"), "name": offer.name, "package": offer.plugin}
+            entry: dict[str, Any] = {"kind": kind.replace("_", "-"), "name": offer.name, "package": offer.plugin}
             entry |= {"description": inspect.cleandoc(cls.__doc__ or ""), "parameters": _parameters(cls)}
             if issubclass(cls, Task):
                 entry |= {"data": dict(cls.data_keys), "system": _parameters(cls.system)}

@@ -19,6 +19,7 @@ from testbed.experiment.overrides import overridden
 from testbed.experiment.sources import Source, is_glob, run_file, uncompressed
 from testbed.experiment.spec import FOLDS, Cell, Contender, Experiment
 from testbed.formats import read_toml
+from testbed.formats.files import names_files
 from testbed.methods import Measure, Parameters, Task
 
 _TABLES = ("data", "tuning", "systems")
@@ -171,7 +172,9 @@ class _Reader:
                 if not isinstance(table, Mapping | task.system) or not (isinstance(name, str) and name.strip()):
                     raise Error("a system is a table with a name, written [systems.NAME]")
                 members = {name: {**defaults, **dict(table)}}
-                if not isinstance(run := members[name].get("run"), str | Path | list | tuple | int | float | None):
+                run = members[name].get("run")
+                records = isinstance(run, list | tuple) and run and not names_files(run)
+                if records or not isinstance(run, str | Path | list | tuple | int | float | None):
                     members[name]["run"] = run_file(run)
                 elif isinstance(run, str | Path) and is_glob(str(run), self.folder):
                     files = _named_by_file(name, Source.find(run, self.folder))

@@ -15,6 +15,7 @@ from testbed.experiment.spec import Contender, Experiment
 from testbed.experiment.work import naming
 from testbed.methods import Parameters, System
 from testbed.methods.identity import Code, code_of, core_code
+from testbed.methods.importer import importer_of
 from testbed.store import Record, new_id
 
 log = logging.getLogger("testbed")
@@ -50,7 +51,8 @@ class Plan:
         self.experiment = experiment
         self._classes: dict[type, Code] = {}
         self._sources = dict(experiment.files)
-        self._base = core_code(*COMPUTING) | code_of([experiment.task], self._classes)
+        importers = filter(None, (importer_of(source.value) for source in experiment.data.values()))
+        self._base = core_code(*COMPUTING) | code_of([experiment.task, *importers], self._classes)
         self._choosing = core_code("analysis/folds.py")
         self.code = self._base | core_code("analysis")
         self._common = {

@@ -7,7 +7,7 @@ import string
 import threading
 import unicodedata
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,7 @@ from testbed.formats.arrays import frozen, offsets_of, strings, to_bytes
 from testbed.index.strings import Interner, grown
 from testbed.methods import DerivedTokenizer, Tokenizer, Tokens
 
-Texts = Sequence[str] | pa.Array | pa.ChunkedArray
+Texts: TypeAlias = Sequence[str] | pa.Array | pa.ChunkedArray
 
 
 def encode(texts: Texts, tokenizer: Any = "english") -> Tokens:

@@ -6,7 +6,6 @@ import functools
 import hashlib
 import itertools
 import json
-import os
 import shutil
 import tempfile
 import weakref
@@ -16,7 +15,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from testbed import formats, registry, runtime
+from testbed import formats, runtime
 from testbed.errors import InputError, blame
 from testbed.index.fields import DEFAULT_FIELDS, stored_names
 from testbed.index.index import Index, is_whole
@@ -24,6 +23,7 @@ from testbed.index.merge import merge
 from testbed.index.parts import Part, count_part
 from testbed.methods import Method, Tokenizer
 from testbed.methods.identity import core_digest, method_digest, source_digest
+from testbed.methods.importer import Importer, importer_of
 
 _BLOCKS_IN_A_PART, _PARTS_AT_ONCE = 8, 32
 
@@ -38,7 +38,7 @@ def build_index(
     """
     tokenizer = Tokenizer.of(tokenizer)
     fields = None if fields is None else [field.lower() for field in ([fields] if isinstance(fields, str) else fields)]
-    if importer := _importer_of(docs):
+    if importer := importer_of(docs):
         return _imported(importer, Path(docs), tokenizer, fields)
     build = functools.partial(_build, docs, tokenizer, fields, encoding)
     return _cached(
@@ -74,15 +74,7 @@ class _Lines(Tokenizer):
         return [term for term in text.split("\n") if term]
 
 
-def _importer_of(docs: Any) -> Any:
-    if not (isinstance(docs, str | os.PathLike) and Path(docs).is_dir()):
-        return None
-    plugins = registry.current()
-    importers = (plugins.find("importer", name).model_construct() for name in plugins.offers("importer"))
-    return next((importer for importer in importers if importer.recognises(Path(docs))), None)
-
-
-def _imported(importer: Any, folder: Path, tokenizer: Tokenizer, fields: Sequence[str] | None) -> Index:
+def _imported(importer: Importer, folder: Path, tokenizer: Tokenizer, fields: Sequence[str] | None) -> Index:
     """Copy another engine's terms and counts as they are. Only the queries are tokenized."""
     if fields is not None:
         raise InputError("an index has its searched text already, so doc_fields cannot choose it", folder)

@@ -95,9 +95,9 @@ class Index:
 
     def encode(self, texts: analysis.Texts) -> Tokens:
         """Tokenize texts as the documents were. A term that the collection lacks has the code -1."""
-        texts = analysis.as_array(texts)
-        pieces = min(len(texts), texts.nbytes // _BYTES_AT_ONCE) or 1
-        cuts = np.linspace(0, len(texts), pieces + 1).astype(int).tolist()
+        column = analysis.as_array(texts)
+        pieces = min(len(column), column.nbytes // _BYTES_AT_ONCE) or 1
+        cuts = np.linspace(0, len(column), pieces + 1).astype(int).tolist()
         if self.tokenizer.by_word and not isinstance(self.tokenizer, DerivedTokenizer):
             encode = self._encode_words
         else:
@@ -108,7 +108,7 @@ class Index:
                 used, codes = np.unique(tokens.codes, return_inverse=True)
                 return self._lexicon.find(tokens.terms.take(to_arrow(used)))[codes], tokens.offsets
 
-        done = list(in_threads(encode, [texts[start:stop] for start, stop in pairwise(cuts)]))
+        done = list(in_threads(encode, [column[start:stop] for start, stop in pairwise(cuts)]))
         sizes = np.concatenate([np.diff(offsets) for _, offsets in done])
         return Tokens(self.terms, np.concatenate([codes for codes, _ in done]), offsets_of(sizes))
 

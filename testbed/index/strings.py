@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,8 @@ from testbed.formats.arrays import from_bytes, frozen, to_arrow, to_bytes
 
 u64 = np.uint64
 _SLOTS_IN_CACHE, _AHEAD = 1 << 18, 128
-_inlined = njit(forceinline=True, _nrt=False)  # counting references to the arrays would cost more than the work
+_UNCOUNTED: dict[str, Any] = {"_nrt": False}  # counting references to the arrays would cost more than the work
+_inlined = njit(forceinline=True, **_UNCOUNTED)
 
 
 class Interner:
@@ -126,7 +128,7 @@ def _equal(data: np.ndarray, start: int, end: int, stored: np.ndarray, first: in
     return difference == 0
 
 
-@njit(nogil=True, cache=True, _nrt=False)
+@njit(nogil=True, cache=True, **_UNCOUNTED)
 def _warm(
     data: np.ndarray,
     edges: np.ndarray,
@@ -145,11 +147,11 @@ def _warm(
         ahead[i] = offsets[ahead[i]]
     total = 0
     for i in range(_AHEAD):
-        total += stored[max(np.int64(ahead[i]) - 1, 0)]
+        total += stored[max(int(np.int64(ahead[i])) - 1, 0)]
     return total
 
 
-@njit(nogil=True, cache=True, _nrt=False)
+@njit(nogil=True, cache=True, **_UNCOUNTED)
 def _intern(
     data: np.ndarray,
     edges: np.ndarray,

@@ -34,8 +34,8 @@ class _Sum:
 
     def work(self, segment: Segment) -> kernel.Work:
         slots, classes = self.slots, self.classes[segment.start : segment.start + segment.size]
-        entries = slots.queries.offsets, slots.of_entries, slots.factors
-        return kernel.Work(*entries, **gains.gains(slots, segment), **vars(self.unmatched), classes=classes)
+        entries = {"offsets": slots.queries.offsets, "slots": slots.of_entries, "factors": slots.factors}
+        return kernel.Work(**entries, **gains.gains(slots, segment), **vars(self.unmatched), classes=classes)
 
 
 def search(index: Index, ranker: SumRanker, queries: Queries, depth: int, limits: kernel.Limits) -> Run:

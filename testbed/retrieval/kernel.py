@@ -86,7 +86,7 @@ def sum_queries(work: Work, first: int, sums: np.ndarray, mark: bool) -> None:
     _add_shared(work, first, shared, sums)
     for row in range(len(sums)):
         _add_postings(work, first + row, shared, sums[row])
-        _complete(work, first + row, sums[row], mark)
+        _complete(work, first + row, sums[row], np.bool_(mark))
 
 
 @njit(nogil=True, cache=True)
@@ -336,7 +336,7 @@ def _collect(scores: np.ndarray, threshold: float, found: np.ndarray) -> int:
         for i in range(64):
             mask |= u64(scores[u64(first + i)] > threshold) << u64(i)
         while mask:
-            found[u64(count)] = u64(first) + trailing_zeros(mask)
+            found[u64(count)] = u64(first) + trailing_zeros(mask)  # type: ignore[call-arg]
             count += 1
             mask &= mask - u64(1)
     for doc in range(whole, len(scores)):

@@ -77,4 +77,5 @@ def _with_tail(head: Run, given: Run, depth: int) -> Run:
     lowest = head.scores[head.offsets[1:][tail.rows] - 1]
     scores = lowest - tail.ranks * np.maximum(1, 1e-9 * np.abs(lowest))
     columns = (head.rows, tail.rows), (head.docs, tail.docs), (head.scores, scores)
-    return Run.ranked(head.topics, *map(np.concatenate, columns), head.ids)
+    rows, docs, scores = map(np.concatenate, columns)
+    return Run.ranked(head.topics, rows, docs, scores, head.ids)
