@@ -18,5 +18,5 @@ class PL2(testbed.TermRanker):
 
     def weight(self, stats: testbed.Stats) -> np.ndarray:
         tf, mean = stats.tf * np.log2(1 + self.c * stats.mean_length / stats.length), stats.cf / stats.documents
-        surprise = tf * np.log2(tf / mean) + (mean - tf) * np.log2(np.e) + 0.5 * np.log2(2 * np.pi * tf)
+        surprise = tf * np.log2(tf / mean) + (mean - tf) / np.log(2) + 0.5 * np.log2(2 * np.pi * tf)
         return stats.query_weight * surprise / (tf + 1)

@@ -31,7 +31,7 @@ try:
     import cloudpickle
     import distributed
 except ImportError:
-    raise Error("--scheduler needs Dask: pip install 'ir-testbed[cluster]'") from None
+    raise Error("--scheduler needs Dask. In the checkout of ir-testbed, run: pip install '.[cluster]'") from None
 
 _WAIT_SECONDS = 10
 _lock = threading.RLock()
