@@ -52,7 +52,7 @@ def test_layouts(layout, write):
     assert films(write("films", LAYOUTS[layout]), need=["film", "rating"]) == (["Hen, the", "007"], [6.5, 7])
 
 
-@pytest.mark.parametrize("layout", LAYOUTS.keys() - {"title"})
+@pytest.mark.parametrize("layout", sorted(LAYOUTS.keys() - {"title"}))
 def test_layouts_when_no_column_is_known(layout, write):
     assert films(write("films", LAYOUTS[layout])) == (["Hen, the", "007"], [6.5, 7])
 
