@@ -46,9 +46,7 @@ def test_a_parameter_with_no_effect_is_refused(options):
 
 
 def test_any_plugin_can_import_an_index(registry, write):
-    class Bags(testbed.Method):
-        kind = "importer"
-
+    class Bags(testbed.Importer):
         def recognises(self, folder):
             return (folder / "bags").exists()
 
