@@ -16,6 +16,7 @@ from typing import Any
 THREADS = len(os.sched_getaffinity(0))
 DEPTH, K1, B, MU = 1000, 0.9, 0.4, 1000.0
 SWEEP = [float(100 * step) for step in range(1, 25)]
+PLAIN = ("bm25", "ql")  # the peak memory is that of indexing and of these
 Search = Callable[[dict[str, str]], Any]
 
 
@@ -56,14 +57,18 @@ def seconds(function: Callable[..., Any], *arguments: Any) -> float:
     return time.perf_counter() - start
 
 
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
 def drive(kind: type[Engine]) -> None:
     """Time the tasks: `TOPICS/MODEL` is the best of five searches after one to warm up, `TOPICS/sweep` a sweep."""
     results = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # native code logs to standard output
     engine = kind(Path(sys.argv[1]), Path(sys.argv[2]))
     engine.warm_up()
-    figures: dict[str, float | None] = {"index": seconds(engine.index)}
-    for task in sorted(sys.argv[3:], key=lambda task: task.endswith("/sweep")):
+    figures: dict[str, float | None] = {"index": seconds(engine.index), "memory": peak_megabytes()}
+    for task in sorted(sys.argv[3:], key=lambda task: task.partition("/")[2] not in PLAIN):
         topics, model = task.split("/")
         if model == "sweep":
             figures[task] = engine.sweep(topics)
@@ -72,6 +77,6 @@ def drive(kind: type[Engine]) -> None:
             queries = engine.topics(topics)
             search(queries)
             figures[task] = min(seconds(search, queries) for _ in range(5))
-        figures["memory"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    figures.setdefault("memory", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+        if model in PLAIN:
+            figures["memory"] = peak_megabytes()
     print(json.dumps(figures), file=results, flush=True)
