@@ -90,7 +90,9 @@ def commands() -> Iterator[Job]:
         command("hashtags", lambda i: [i.posts]),
         command("ratings", lambda i: [i.items, "--posts", i.comments]),
         command("sense intensity", lambda i: [i.posts, "--keywords", "roadkill"]),
-        command("sense watch", lambda i: [i.folder / "watch", "--activity", i.posts, "-m", 2, "--batch", 10]),
+        command(
+            "sense watch", lambda i: [i.folder / "watch", "--activity", i.posts, "-m", 2, "--batch", 9, "--slots", 168]
+        ),
         command("sense budget", lambda i: ["--epsilon", 0.1, "--users", i.count(20_000), "-m", 10, "--batch", 100]),
         command("plugins list", grows=False),
         command("plugins new", lambda i: ["mine", "--kind", "ranker", "--output", i.folder / "mine"], grows=False),

@@ -107,3 +107,8 @@ def test_ctrl_c_is_quiet(files, start, tmp_path):
         process.send_signal(signal.SIGINT)
         out, err = process.communicate(timeout=30)
     assert (process.returncode, out, err.strip()) == (130, b"", b"")
+
+
+def test_an_argument_that_the_locale_cannot_decode_is_an_error(files, start):
+    process = start("explain", "docs.tsv", "café", "é1", env=ASCII_ONLY)
+    assert process.communicate()[1].startswith(b"error: ") and process.returncode == 2
