@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import testbed
-from testbed.formats import offsets_of, ranges, to_arrow, to_numpy
+from testbed.formats import offsets_of, positions, ranges, to_numpy
 
 SEED = 3
 """The terms in a row that two texts must share."""
@@ -91,7 +91,7 @@ class Aligner:
 
     def align(self, posts: Words) -> Passages:
         """Return the passages that these posts share with the articles."""
-        return _clustered(*self._matches(*self._seeds(posts, _positions(posts.tokens.terms, self._terms))))
+        return _clustered(*self._matches(*self._seeds(posts, positions(posts.tokens.terms, self._terms))))
 
     def _hold(self, keys: np.ndarray, seeds: Seeds) -> None:
         firsts = np.flatnonzero(_changes(keys))
@@ -168,8 +168,3 @@ def _distinct(values: np.ndarray) -> np.ndarray:
 def _changes(values: np.ndarray) -> np.ndarray:
     """Say for each value whether it differs from the one before."""
     return np.diff(values, prepend=values[:1] - 1) != 0
-
-
-def _positions(values: pa.Array, among: pa.Array) -> np.ndarray:
-    """Return where each value is among others, or -1."""
-    return to_numpy(pc.coalesce(pc.index_in(values, value_set=among), to_arrow(np.full(1, -1, np.int32))[0]))

@@ -1,5 +1,6 @@
 from .arrays import from_bytes as from_bytes
 from .arrays import offsets_of as offsets_of
+from .arrays import positions as positions
 from .arrays import ranges as ranges
 from .arrays import strings as strings
 from .arrays import to_arrow as to_arrow

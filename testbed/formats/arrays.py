@@ -47,6 +47,13 @@ def strings(texts: Sequence[str]) -> pa.LargeStringArray:
     return from_bytes(np.frombuffer(b"".join(encoded), np.uint8), offsets)
 
 
+def positions(values: pa.Array | pa.ChunkedArray, among: pa.Array) -> np.ndarray:
+    """Return where each value is among others, or -1."""
+    import pyarrow.compute as pc
+
+    return to_numpy(pc.coalesce(pc.index_in(values, value_set=among), to_arrow(np.full(1, -1, np.int32))[0]))
+
+
 def from_bytes(data: np.ndarray, offsets: np.ndarray) -> pa.LargeStringArray:
     """Return the texts whose UTF-8 bytes lie between consecutive 64-bit offsets, without a copy."""
     return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from testbed import formats
 from testbed.errors import Error
-from testbed.formats.arrays import from_bytes, frozen, offsets_of, ranges, strings, to_arrow, to_numpy
+from testbed.formats.arrays import from_bytes, frozen, offsets_of, positions, ranges, strings, to_arrow
 from testbed.index import analysis, fields, storage
 from testbed.index.queries import Queries
 from testbed.index.segments import Segment
@@ -123,8 +122,7 @@ class Index:
 
     def find_docs(self, ids: analysis.Texts) -> np.ndarray:
         """Return the number of the document with each id, or -1."""
-        found = pc.index_in(analysis.as_array(ids).cast(pa.large_string()), value_set=self.ids)
-        return to_numpy(pc.coalesce(found, to_arrow(np.full(1, -1, np.int32))[0]))
+        return positions(analysis.as_array(ids).cast(pa.large_string()), self.ids)
 
     def vectors(self, docs: np.ndarray) -> Vectors:
         """Return the terms and counts of these documents."""

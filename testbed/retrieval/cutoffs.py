@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from testbed.errors import Error
 from testbed.formats import Run, Topic
-from testbed.formats.arrays import strings, to_arrow, to_numpy
+from testbed.formats.arrays import positions, strings, to_numpy
 from testbed.index import Index
 from testbed.retrieval.kernel import Limits
 
@@ -39,8 +38,7 @@ def within_limits(run: Run, topics: Sequence[Topic], drop_self: bool, index: Ind
 def _limits(ids: pa.Array, index: Index | None, topics: Sequence[Topic], drop_self: bool) -> Limits:
     skip, clock, latest = np.full(len(topics), -1), np.full(len(topics), -1), np.zeros(len(topics), np.int64)
     if drop_self:
-        found = pc.index_in(strings([topic.id for topic in topics]), value_set=ids)
-        skip[:] = to_numpy(pc.coalesce(found, to_arrow(np.full(1, -1, np.int32))[0]))
+        skip[:] = positions(strings([topic.id for topic in topics]), ids)
     for row, topic in enumerate(topics):
         if topic.last_id is not None:
             clock[row], latest[row] = _BY_ID, topic.last_id

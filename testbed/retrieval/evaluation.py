@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from testbed import formats
-from testbed.formats import Run, strings, to_arrow, to_numpy
+from testbed.formats import Run, positions, strings, to_numpy
 from testbed.methods import Scores
 from testbed.retrieval import measures
 
@@ -51,7 +51,6 @@ class Judgments:
             _note(unjudged, "unjudged", "left out"),
             f"{_count(self._not_asked, 'judged')} not asked" if self._not_asked else "",
             "" if all(column.any() for column in columns.values()) else self._nothing_judged(run),
-            "" if any(column.any() for column in columns.values()) else self._note_on_ids(run),
         ]
         return Scores({str(measure): column for measure, column in columns.items()}, [note for note in notes if note])
 
@@ -61,12 +60,6 @@ class Judgments:
         grades = np.zeros(len(run.docs))
         grades[entries] = self._without_zeros._columns[3][judgments]
         return grades
-
-    def _note_on_ids(self, run: Run) -> str:
-        if not len(run.docs) or len(self._judged(run)[0]):
-            return ""
-        ours, theirs = run.ids[int(run.docs[0])].as_py(), self._columns[1][0]
-        return f"none of the results is judged; their ids are like {ours!r}, and those in the qrels like {theirs!r}"
 
     def _nothing_judged(self, run: Run) -> str:
         """Return a note if no result is judged, which usually means that the ids are spelled differently."""
@@ -107,8 +100,7 @@ class Judgments:
         rows, _, docs, _ = self._columns
         in_run = {topic: row for row, topic in enumerate(run.topics)}
         rows = np.array([in_run.get(topic, -1) for topic in self.topics], np.int64)[rows]
-        judged_ids = pc.index_in(run.ids, value_set=docs.dictionary)
-        codes = to_numpy(pc.coalesce(judged_ids, to_arrow(np.full(1, -1, np.int32))[0]))
+        codes = positions(run.ids, docs.dictionary)
         entries = np.flatnonzero((codes >= 0).take(run.docs))
         keys = (run.rows[entries].astype(np.int64) << 32) | codes[run.docs[entries]]
         known = (rows << 32) | to_numpy(docs.indices)

@@ -169,4 +169,4 @@ def test_a_time_cut_is_noted_and_needs_the_documents_times(tmp_path):
     data["docs"] = {"a": {"text": "fox", "time": "2020-01-01"}}
     notes = " ".join(testbed.compare({"data": data, "systems": {"s": {"ranker": "bm25"}}}, runs=tmp_path).notes)
     assert "statistics are those of the whole collection" in notes
-    assert "their ids are like 'a', and those in the qrels like 'DOC-a'" in notes
+    assert "the run has ids such as 'a', the judgments 'DOC-a'" in notes
