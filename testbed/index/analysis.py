@@ -26,6 +26,21 @@ def encode(texts: Texts, tokenizer: Any = "english") -> Tokens:
     return Encoder(Tokenizer.of(tokenizer)).encode(as_array(texts))
 
 
+def check_fast_path(tokenizer: Tokenizer, texts: Sequence[str]) -> None:
+    """Raise if what is declared or derived gives other terms than `tokenize`, for these texts or around a break."""
+    texts = [*texts, " ".join(f"fox{mark}hen" for mark in tokenizer.breaks)]
+    tokens = encode(texts, tokenizer)
+    terms = np.array(tokens.terms.to_pylist(), object)[tokens.codes].tolist()
+    for text, (start, end) in zip(texts, itertools.pairwise(tokens.offsets), strict=True):
+        with blame(tokenizer):
+            plain = list(tokenizer.tokenize(text))
+        if terms[start:end] != plain:
+            raise PluginError(
+                f"the {tokenizer} indexes {text!r} as {terms[start:end]}, but tokenize() gives {plain}. "
+                "Remove `by_word` or `breaks`, inherited ones too, or make derive() agree."
+            )
+
+
 def as_array(texts: Texts) -> pa.Array:
     return texts if isinstance(texts, pa.Array | pa.ChunkedArray) else strings(texts)
 
@@ -44,7 +59,9 @@ class Encoder:
         if isinstance(self.tokenizer, DerivedTokenizer) and self._base:
             with blame(self.tokenizer):
                 derived = self.tokenizer.derive(self._base.encode(texts))
-            codes, offsets = self._number(derived.terms)[derived.codes], derived.offsets
+                if not _is_sound(derived, len(texts)):
+                    raise PluginError(f"{self.tokenizer} must return Tokens for the same texts from derive()")
+                codes, offsets = self._number(derived.terms)[derived.codes], derived.offsets
         elif self.tokenizer.by_word:
             words = split(texts, self.tokenizer)
             codes, offsets = expand(words, *self._look_up(words.terms))
@@ -107,6 +124,12 @@ def split(texts: pa.Array, tokenizer: Tokenizer) -> Tokens:
 def expand(words: Tokens, starts: np.ndarray, ends: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Replace each word `w` by `terms[starts[w] : ends[w]]`, and return the codes and offsets."""
     return _expand(words.codes, words.offsets, starts, ends - starts, frozen(terms))
+
+
+def _is_sound(tokens: Tokens, texts: int) -> bool:
+    offsets = tokens.offsets
+    whole = offsets.shape == (texts + 1,) and offsets[0] == 0 and offsets[-1] == len(tokens.codes)
+    return bool(whole and (offsets[1:] >= offsets[:-1]).all() and tokens.codes.min(initial=0) >= 0)
 
 
 def _appended(values: np.ndarray, used: int, more: np.ndarray) -> np.ndarray:

@@ -17,15 +17,17 @@ from filelock import FileLock
 
 from testbed import formats, runtime
 from testbed.errors import InputError, blame
+from testbed.index.analysis import check_fast_path
 from testbed.index.fields import DEFAULT_FIELDS, stored_names
 from testbed.index.index import Index, is_whole
 from testbed.index.merge import merge
 from testbed.index.parts import Part, count_part
-from testbed.methods import Method, Tokenizer
+from testbed.methods import DerivedTokenizer, Method, Tokenizer
 from testbed.methods.identity import core_digest, method_digest, source_digest
 from testbed.methods.importer import Importer, importer_of
 
 _BLOCKS_IN_A_PART, _PARTS_AT_ONCE = 8, 32
+_PROBE = "The fox is not in New York.\nThe fox has 2 dens!"
 
 
 def build_index(
@@ -38,6 +40,7 @@ def build_index(
     """
     tokenizer = Tokenizer.of(tokenizer)
     fields = None if fields is None else [field.lower() for field in ([fields] if isinstance(fields, str) else fields)]
+    fields = None if fields == list(DEFAULT_FIELDS) else fields  # the default, written out
     if importer := importer_of(docs):
         return _imported(importer, Path(docs), tokenizer, fields)
     build = functools.partial(_build, docs, tokenizer, fields, encoding)
@@ -93,6 +96,8 @@ def _imported(importer: Importer, folder: Path, tokenizer: Tokenizer, fields: Se
 
 def _build(docs: Any, tokenizer: Tokenizer, fields: Sequence[str] | None, encoding: str, home: Path) -> Index:
     try:
+        if tokenizer.by_word or isinstance(tokenizer, DerivedTokenizer):
+            check_fast_path(tokenizer, [_PROBE])
         parts = _count(docs, tokenizer, fields or DEFAULT_FIELDS, encoding, home)
         _check(parts, fields, docs if isinstance(docs, str | Path) else None)
         merge(parts, home)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from testbed.index import Index, build_index, encode
+from testbed.index import Index, build_index
+from testbed.index.analysis import check_fast_path
 from testbed.methods import Method, Ranker, Smoother, SumRanker, Tokenizer
 from testbed.retrieval.api import search
 
@@ -21,24 +21,12 @@ def require(holds: bool, advice: str) -> None:
 
 def checks(method: Method) -> Iterator[tuple[str, Callable[[], None]]]:
     if isinstance(method, Tokenizer):
-        yield "fast-path-agrees", lambda: tokens_agree(method)
+        yield "fast-path-agrees", lambda: check_fast_path(method, _TEXTS)
     if isinstance(method, Smoother):
         yield "probabilities-sum-to-one", lambda: probabilities_sum_to_one(method)
         yield "fast-path-agrees", lambda: scores_agree(Ranker.of({"name": "multinomial", "smoother": method}))
     if isinstance(method, SumRanker):
         yield "fast-path-agrees", lambda: scores_agree(method)
-
-
-def tokens_agree(tokenizer: Tokenizer) -> None:
-    texts = [*_TEXTS, *(f"fox{mark}hen" for mark in tokenizer.breaks)]
-    tokens = encode(texts, tokenizer)
-    terms = np.array(tokens.terms.to_pylist(), object)[tokens.codes].tolist()
-    for text, (start, end) in zip(texts, itertools.pairwise(tokens.offsets), strict=True):
-        require(
-            terms[start:end] == (plain := list(tokenizer.tokenize(text))),
-            f"{text!r} is indexed as {terms[start:end]}, but tokenize() gives {plain}. Remove `by_word` or `breaks`, "
-            "or make derive() agree.",
-        )
 
 
 def probabilities_sum_to_one(smoother: Smoother) -> None:
