@@ -69,32 +69,28 @@ def weights_seen(owner: Ranker, part: Sum, queries: Queries) -> np.ndarray:
 
 def inspect(owner: Ranker, part: Sum, index: Index, queries: Queries) -> Formula:
     """Try a formula on a sample of the queries' terms and of the documents. Raise if a declaration fails there."""
-    weights, random = weights_seen(owner, part, queries), np.random.default_rng(0)
-    entries = random.integers(len(queries.terms), size=_SPOTS)
-    examples = index.classes(by_shape=False).examples
-    examples = examples[index.lengths[examples] > 0]
-    terms, docs = queries.terms[entries], examples[random.integers(len(examples), size=_SPOTS)]
-    others = np.roll(docs, 1)
-    room = np.minimum(*(index.lengths[some] - index.distinct[some] + 1 for some in (docs, others)))
-    tf = np.minimum(np.minimum(room, index.cf[terms]), random.integers(1, 5, _SPOTS))
+    weights = weights_seen(owner, part, queries)
+    entries, docs, others, tf = _spots(index, queries, weights)
+    terms, seen = queries.terms[entries], weights[entries]
     read: set[str] = set()
 
     def value(
-        tf: Any, terms: np.ndarray = terms, docs: np.ndarray = docs, weight: Any = weights[entries]
+        tf: Any, terms: np.ndarray = terms, docs: np.ndarray = docs, weight: Any = seen, count: int = _SPOTS
     ) -> np.ndarray:
         def noted(name: str, values: np.ndarray) -> np.ndarray:
             read.add(name)
-            return values
+            return values[:count]
 
         stats = index.stats(
-            terms,
-            docs,
-            tf=tf + np.zeros(_SPOTS),
-            query_weight=weight + np.zeros(_SPOTS),
+            terms[:count],
+            docs[:count],
+            tf=(tf + np.zeros(_SPOTS))[:count],
+            query_weight=(weight + np.zeros(_SPOTS))[:count],
             distinct=lambda: noted("distinct", index.distinct[docs]),
             query_length=lambda: noted("query_length", queries.lengths[queries.rows[entries]]),
         )
-        return call(owner, part.formula, (_SPOTS,), stats)
+        values = call(owner, part.formula, (count,), stats)
+        return np.where(np.isfinite(values), values, np.nan)
 
     def unmatched(**changes: Any) -> np.ndarray:
         return np.zeros(_SPOTS) if part.no_match == "zero" else value(0, **changes)
@@ -105,20 +101,37 @@ def inspect(owner: Ranker, part: Sum, index: Index, queries: Queries) -> Formula
 
     matched, absent = value(tf), unmatched()
     scale = np.abs(matched) + np.abs(absent)
+    if not _close(value(tf, count=1), matched[:1], np.fmax.reduce(scale)):
+        advice = "with no mean or maximum over its arrays; the collection's are in stats.mean_length and the like"
+        raise PluginError(f"{culprit(owner)} must treat each element on its own, {advice}")
     if part.linear:
         require("query_length" not in read, "linear", "reads query_length")
-        same = all(_close(value(n, weight=2.5), 2.5 * value(n, weight=1), 0) for n in (tf, tf * (absent == 0)))
+        tried = np.where(np.arange(_SPOTS) < _SPOTS // 2, seen, 2.5)
+        same = all(_close(value(n, weight=tried), tried * value(n, weight=1), 0) for n in (tf, tf * (absent == 0)))
         require(same, "linear", "is not proportional to query_weight")
     if part.no_match == "zero":
         require(_close(value(0), absent, 0), 'no_match = "zero"', "is not 0 at tf = 0")
     if part.no_match == "split":
-        shifted = np.roll(terms, 1)
-        same = _close(absent - unmatched(docs=others), unmatched(terms=shifted) - value(0, shifted, others), scale)
+        first = np.zeros_like(terms)  # the term from which the engine takes the document part
+        here, there = value(0, first), value(0, first, others)
+        same = _close(absent - unmatched(docs=others), here - there, scale + np.abs(here))
         require(same, 'no_match = "split"', "its value at tf = 0 is not a document part plus a term part")
     if part.ignores_length:
         same = _close(matched - absent, value(tf, docs=others) - unmatched(docs=others), scale)
         require(same, "ignores_length", "what a match adds depends on the document's length")
     return Formula(owner, part, index, weights, "distinct" in read, "query_length" in read)
+
+
+def _spots(index: Index, queries: Queries, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return query entries, two documents for each, and a count that both could have. The extremes are among them."""
+    random, examples = np.random.default_rng(0), index.classes(by_shape=False).examples
+    examples = examples[index.lengths[examples] > 0]
+    entries, docs = random.integers(len(weights), size=_SPOTS), examples[random.integers(len(examples), size=_SPOTS)]
+    entries[:2], docs[:2] = (weights.argmax(), weights.argmin()), (examples[0], examples[-1])
+    others = np.roll(docs, -1)
+    room = np.minimum(*(index.lengths[some] - index.distinct[some] + 1 for some in (docs, others)))
+    counts = np.concatenate([random.integers(1, 5, _SPOTS - 8), 2 ** np.arange(3, 11)])
+    return entries, docs, others, np.minimum(np.minimum(room, index.cf[queries.terms[entries]]), counts)
 
 
 def _close(one: np.ndarray, other: np.ndarray, scale: Any) -> bool:

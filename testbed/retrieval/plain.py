@@ -10,7 +10,7 @@ from testbed.errors import PluginError, blame
 from testbed.formats import Run
 from testbed.index import Index, Queries
 from testbed.methods import Block, Sum, SumRanker
-from testbed.retrieval.formulas import call, culprit, weights_seen
+from testbed.retrieval.formulas import call, culprit, inspect, weights_seen
 from testbed.runtime import in_threads
 
 _VALUES_AT_ONCE = 1 << 17
@@ -36,6 +36,8 @@ def block_of(index: Index, queries: Queries, rows: np.ndarray, docs: np.ndarray)
 def rescore(index: Index, ranker: SumRanker, queries: Queries, candidates: Run) -> Run:
     """Score every candidate, matching or not. Under an empty query, the candidates keep their scores."""
     scorer = Scorer(index, prepared(ranker, index, queries), queries)
+    for part, _ in scorer.sums if len(queries.terms) else ():
+        inspect(scorer.ranker, part, index, queries)
 
     def one(row: int) -> np.ndarray:
         entries = slice(candidates.offsets[row], candidates.offsets[row + 1])
