@@ -123,7 +123,7 @@ class Run(Mapping[str, dict[str, float]]):
 
     def cut(self, depth: int | np.ndarray) -> Run:
         """Return the top of each ranking: one depth for all topics, or one for each."""
-        sizes = np.minimum(self.sizes, depth)
+        sizes = np.minimum(self.sizes, min(depth, len(self.docs)) if isinstance(depth, int) else depth)
         return self if sizes.sum() == len(self.docs) else self._gather(self.topics, self.offsets[:-1], sizes)
 
     def select(self, topics: Sequence[str]) -> Run:
@@ -168,6 +168,25 @@ class Run(Mapping[str, dict[str, float]]):
 
     def __repr__(self) -> str:
         return f"<Run of {len(self.topics):,} topics and {len(self.docs):,} results>"
+
+
+def checked(answer: Run | Mapping[Any, Mapping[Any, float]], topics: Sequence[str]) -> Run:
+    """Return a plugin's rankings of some of `topics` as a run. Raise `InputError` if they are no rankings."""
+    run = answer if isinstance(answer, Run) else Run.from_dict(answer)
+    if strangers := set(run.topics).difference(topics):
+        raise InputError(f"it gave results for {min(strangers)!r}, which is not among the topics that were asked")
+    if len(run.docs) and not 0 <= run.docs.min() <= run.docs.max() < len(run.ids):
+        raise InputError("it gave a document number that is no position in `ids`")
+    keys = np.sort(entry_keys(run))
+    if len(twice := keys[1:][keys[1:] == keys[:-1]]):
+        row, doc = divmod(int(twice[0]), 1 << 32)
+        raise InputError(f"it gave topic {run.topics[row]!r} the document {run.ids[doc].as_py()!r} twice")
+    return run
+
+
+def entry_keys(run: Run) -> np.ndarray:
+    """Return a number for each entry that stands for its topic and document."""
+    return (run.rows.astype(np.int64) << 32) | run.docs
 
 
 def concatenate(runs: Sequence[Run]) -> Run:

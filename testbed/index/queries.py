@@ -58,6 +58,20 @@ class Queries:
         """The sum of each query's weights."""
         return self.totals(self.weights)
 
+    def is_sound(self, vocabulary: int) -> bool:
+        """Say whether the arrays are as the class says. Compiled code relies on that, and checks nothing."""
+        offsets, terms = self.offsets, self.terms
+        return bool(
+            offsets.dtype.kind == terms.dtype.kind == "i"
+            and offsets.shape == (len(self.topics) + 1,)
+            and offsets[0] == 0
+            and terms.shape == self.weights.shape == (offsets[-1],)
+            and (self.sizes >= 0).all()
+            and terms.min(initial=0) >= 0
+            and terms.max(initial=-1) < vocabulary
+            and (np.diff((self.rows << 32) | terms) > 0).all()
+        )
+
     def totals(self, values: np.ndarray) -> np.ndarray:
         """Add up a value for each entry, query by query."""
         return np.bincount(self.rows, values, len(self.topics)).astype(np.float64, copy=False)

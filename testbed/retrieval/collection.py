@@ -47,6 +47,10 @@ class Collection:
         return [topic.id for topic in self.topics()] if "topics" in self.sources else None
 
     @property
+    def has_docs(self) -> bool:
+        return self._index is not None or "docs" in self.sources
+
+    @property
     def timed(self) -> bool:
         """Whether any topic may see only earlier documents."""
         topics = self.topics() if "topics" in self.sources else []

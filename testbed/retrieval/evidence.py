@@ -92,7 +92,7 @@ def fit_weights(
 
 
 def _scorers(system: RetrievalSystem) -> list[Method]:
-    return [*system.priors, *([system.ranker] if system.ranker else [])]
+    return [part for method in (*system.priors, system.ranker) if method for part in method.methods()]
 
 
 def _log_values(prior: Prior, candidates: Candidates) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from testbed.formats import Run, align, strings, to_arrow
+from testbed.formats.ranking import entry_keys
 from testbed.index import Index
 from testbed.methods import Browser, Curves, Exhibit, Listing, Outcome, Series
 from testbed.retrieval.collection import Collection
@@ -43,7 +44,7 @@ def _unique_finds(
     aligned, columns = align([runs[name] for name in names]), []
     for depth in (100, None):
         cut = [run if depth is None else run.cut(depth) for run in aligned]
-        keys = [((run.rows.astype(np.int64) << 32) | run.docs)[data.judgments.grades(run) > 0] for run in cut]
+        keys = [entry_keys(run)[data.judgments.grades(run) > 0] for run in cut]
         pairs, counts = np.unique(np.concatenate(keys), return_counts=True)
         columns += [[len(own) for own in keys], [int(np.isin(own, pairs[counts == 1]).sum()) for own in keys]]
     yield Listing(

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from testbed import formats
 from testbed.errors import Error, InputError, PluginError, blame
 from testbed.formats import Run, Topic
+from testbed.formats.ranking import checked
 from testbed.methods import Fusion, Output
 from testbed.retrieval.collection import Collection
 from testbed.retrieval.requests import Lists
@@ -29,7 +30,7 @@ def given_results(system: RetrievalSystem, data: Collection, inputs: Mapping[str
     timed = any(topic.time is not None and topic.last_id is None for topic in topics)
     if not (data.timed or system.drop_self):
         return run
-    if timed and "docs" not in data.sources:
+    if timed and not data.has_docs:
         raise Error("the topics have times, and see only earlier documents; so [data] needs docs, for theirs")
     from testbed.retrieval.cutoffs import within_limits
 
@@ -51,7 +52,7 @@ def fuse(fusion: Fusion, lists: Lists) -> Run:
     """Apply a fusion, and hold its answer to the one order."""
     try:
         with blame(fusion):
-            run = fusion.fuse(lists)
-            return run.rescored(run.scores) if isinstance(run, Run) else Run.from_dict(run)
+            run = checked(fusion.fuse(lists), next(iter(lists.runs.values())).topics)
+            return run.rescored(run.scores)
     except InputError as error:
         raise PluginError(f"{fusion}: {error}") from None

@@ -11,6 +11,7 @@ import numpy as np
 from testbed import runtime
 from testbed.errors import Error, InputError, PluginError, blame
 from testbed.formats import Run, Topic, offsets_of
+from testbed.formats.ranking import checked, entry_keys
 from testbed.index import Index, Queries
 from testbed.methods import Ranker, SumRanker
 from testbed.retrieval import engine, plain
@@ -31,8 +32,7 @@ def rank(request: Request, ranker: Ranker | None, queries: Queries, depth: int) 
         return _search(request, ranker, queries, depth)
     try:
         with blame(ranker):
-            answer = ranker.rank(request, queries, depth)
-            run = on_index(answer if isinstance(answer, Run) else Run.from_dict(answer), index).select(request.ids)
+            run = on_index(checked(ranker.rank(request, queries, depth), request.ids), index).select(request.ids)
             run = run.rescored(run.scores)
     except InputError as error:
         raise PluginError(f"{ranker}: {error}") from None
@@ -45,7 +45,8 @@ def rank(request: Request, ranker: Ranker | None, queries: Queries, depth: int) 
 
 def _search(request: Request, ranker: SumRanker, queries: Queries, depth: int) -> Run:
     """Search here or, under a cluster, in batches of topics. A topic's scores do not depend on its batch."""
-    if runtime.cluster.get() is None or ranker.couples_units or len(queries) <= _TOPICS_IN_A_BATCH:
+    coupled = any(method.couples_units for method in ranker.methods())
+    if runtime.cluster.get() is None or coupled or len(queries) <= _TOPICS_IN_A_BATCH:
         return engine.search(request.index, ranker, queries, depth, request.limits)
     batches = [
         (request.topics[start : start + _TOPICS_IN_A_BATCH], queries.part(start, start + _TOPICS_IN_A_BATCH))
@@ -73,11 +74,6 @@ def on_index(run: Run, index: Index) -> Run:
         doc, topic = run.ids[int(run.docs[at])].as_py(), run.topics[run.rows[at]]
         raise InputError(f"topic {topic!r} has the result {doc!r}, which is not among the documents")
     return replace(run, docs=docs, ids=index.ids)
-
-
-def entry_keys(run: Run) -> np.ndarray:
-    """Return a number for each entry that stands for its topic and document."""
-    return (run.rows.astype(np.int64) << 32) | run.docs
 
 
 def scores_in_order_of(run: Run, other: Run) -> np.ndarray:

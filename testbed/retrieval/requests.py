@@ -51,7 +51,7 @@ class Request:
 
     def analyze(self, texts: Sequence[str]) -> Queries:
         """Return the term counts of one text for each topic."""
-        key = self.index.folder, self.ids, tuple(texts)
+        key = self.index, self.ids, tuple(texts)  # not its folder, which an imported index shares among tokenizers
         if key not in self._analyzed:
             self._analyzed[key] = self.index.analyze(self.ids, texts)
         return self._analyzed[key]
@@ -68,10 +68,27 @@ class Request:
 
         return allowed(self.limits, run)
 
+    def fault_in(self, queries: Queries) -> str | None:
+        """Say what is wrong, if anything, with the queries that a plugin made for these topics."""
+        from testbed.index import Queries
+
+        if not isinstance(queries, Queries) or queries.topics != self.ids:
+            return "must give Queries with one query for each of request.topics, in their order"
+        if not queries.is_sound(self.index.vocabulary):
+            return "must give the index's term numbers, distinct and ascending in each query. Use Queries.of()."
+        if not np.isfinite(queries.weights).all():
+            topic = queries.topics[queries.rows[np.argmin(np.isfinite(queries.weights))]]
+            return f"gave topic {topic!r} a weight that is not finite"
+        return None
+
     def search(self, queries: Queries, depth: int, ranker: Ranker | None = None) -> Run:
         """Rank with the system's ranker, or another. When reranking, that scores the candidates, and cuts nothing."""
         from testbed.retrieval.ranking import rank
 
+        if fault := self.fault_in(queries):
+            raise ValueError(f"whoever calls request.search() {fault}")
+        if depth < 1:
+            raise ValueError("request.search() takes a depth of 1 or more")
         return rank(self, ranker or self.ranker, queries, depth)
 
     def feedback(self, queries: Queries, depth: int) -> Run:

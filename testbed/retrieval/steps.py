@@ -10,9 +10,8 @@ from testbed.errors import PluginError, blame
 from testbed.formats import Run, Topic
 from testbed.formats.ranking import concatenate
 from testbed.index import Queries
-from testbed.retrieval import evidence
+from testbed.retrieval import evidence, ranking
 from testbed.retrieval.collection import Collection
-from testbed.retrieval.ranking import on_index
 from testbed.retrieval.requests import Request
 from testbed.retrieval.system import RetrievalSystem
 
@@ -25,9 +24,9 @@ def rank(system: RetrievalSystem, data: Collection, given: Run | None) -> tuple[
         run = concatenate([batch.combined(system).cut(system.depth) for batch in batches])
     else:
         queries = build_queries(system, request)
-        run = request.search(queries, system.depth)
+        run = ranking.rank(request, system.ranker, queries, system.depth)
     if given is not None and system.rerank_depth is not None:
-        run = _with_tail(run, on_index(given, request.index), system.rerank_depth)
+        run = _with_tail(run, ranking.on_index(given, request.index), system.rerank_depth)
     return run.cut(system.depth), queries
 
 
@@ -38,7 +37,7 @@ def request_for(system: RetrievalSystem, data: Collection, given: Run | None) ->
         topics = data.topics(system.topic_fields)
     index = data.index(system)
     if given is not None:
-        given = on_index(given if system.rerank_depth is None else given.cut(system.rerank_depth), index)
+        given = ranking.on_index(given if system.rerank_depth is None else given.cut(system.rerank_depth), index)
     return Request(index, topics, system.ranker, system.drop_self, given, data.analyzed)
 
 
@@ -46,11 +45,8 @@ def build_queries(system: RetrievalSystem, request: Request) -> Queries:
     model = system.query_model
     with blame(model):
         queries = model.build(request)
-    if not isinstance(queries, Queries) or queries.topics != request.ids:
-        raise PluginError(f"{model} must return Queries with one query for each of request.topics")
-    if not np.isfinite(queries.weights).all():
-        topic = queries.topics[queries.rows[np.argmin(np.isfinite(queries.weights))]]
-        raise PluginError(f"{model} gave topic {topic!r} a weight that is not finite")
+    if fault := request.fault_in(queries):
+        raise PluginError(f"{model} {fault}")
     return queries
 
 
