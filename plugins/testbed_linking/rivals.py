@@ -29,20 +29,26 @@ class Rivals(testbed.Ranker):
     def rank(self, request: testbed.Request, queries: testbed.Queries, depth: int) -> testbed.Run:
         # A long article must not outbid a short one by its length alone.
         queries, pool = queries.scaled_to(1.0), max(depth, _POOL)
-        run = request.search(queries, pool, self.base)
+        found = request.search(queries, pool, self.base)
+        claims = (
+            queries.sizes[found.rows] > 0
+        )  # with no query, a topic's candidates keep the scores that they came with
+        run = found.where(claims)
         if (run.scores < 0).any():
             raise testbed.Error(
                 f"the {self} needs scores that are not negative, such as bm25's; the {self.base} has others"
             )
         asked = int(np.count_nonzero(queries.sizes))
         if asked < 2:
-            return run
+            return found
         usual = self._usual(request.index, queries, asked)[run.docs]
         # A topic that did not list a document may still score it as high as its last result.
         unlisted = run.scores[run.offsets[1:][run.sizes == pool] - 1].sum() / asked
         rival = np.maximum(_best_for_others(run), np.maximum(usual, unlisted))
         ratio = np.divide(usual, rival, out=np.ones(len(usual)), where=rival > 0)
-        return run.rescored(run.scores * ratio ** (self.strength * (asked - 1) / (asked - 1 + _FEW_TOPICS)))
+        scores = found.scores.copy()
+        scores[claims] *= ratio ** (self.strength * (asked - 1) / (asked - 1 + _FEW_TOPICS))
+        return found.rescored(scores)
 
     def _usual(self, index: testbed.Index, queries: testbed.Queries, asked: int) -> np.ndarray:
         """Return every document's score for the mean query."""

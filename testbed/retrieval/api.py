@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from testbed import formats
@@ -49,8 +50,10 @@ def explain(
     system, data = _prepare(index, {"query": query}, encoding, {"ranker": Ranker.of(ranker), **keys})
     if not isinstance(system.ranker, SumRanker):
         raise Error(f"the {system.ranker} is no sum over the query's terms, so its score cannot be taken apart")
+    if system.priors or not system.searches:
+        raise Error("explain takes the ranker's own score apart, so it takes no priors and nothing to rerank")
     request = steps.request_for(system, data, None)
-    if (number := int(request.index.find_docs([doc])[0])) < 0:
+    if (number := int(request.index.find_docs([unicodedata.normalize("NFC", doc)])[0])) < 0:
         raise Error(f"no document has the id {doc!r}")
     queries = steps.build_queries(system, request)
     if not len(queries.terms):
@@ -68,9 +71,10 @@ def fuse(
     named = runs if isinstance(runs, Mapping) else {str(number): run for number, run in enumerate(runs, 1)}
     if not named or depth < 1:
         raise Error("fusing takes one run or more, and a depth of 1 or more")
-    first, *others = (formats.read_run(run, encoding=encoding) for run in named.values())
-    others = [run.spelled_as(first.topics) for run in others]
-    return inputs.fuse(fusion, Lists(dict(zip(named, formats.align([first, *others]), strict=True)))).cut(depth)
+    read = [formats.read_run(run, encoding=encoding) for run in named.values()]
+    spelling = next((run.topics for run in read if run.topics), ())
+    aligned = formats.align([run.spelled_as(spelling) for run in read])
+    return inputs.fuse(fusion, Lists(dict(zip(named, aligned, strict=True)))).cut(depth)
 
 
 def evaluate(
@@ -99,6 +103,7 @@ def evaluate(
 def _prepare(docs: Any, topics: Any, encoding: str, keys: dict[str, Any]) -> tuple[RetrievalSystem, Collection]:
     from testbed.index import Index
 
+    topics = list(topics) if isinstance(topics, Iterator) else topics  # they may be read more than once
     if not isinstance(docs, Index):
         return RetrievalSystem.parse(keys), Collection(Sources({"docs": docs, "topics": topics}, encoding))
     if keys.get("tokenizer") or keys.get("doc_fields"):

@@ -127,3 +127,51 @@ def test_an_explanation_adds_up_to_the_score():
         "y": (0, pytest.approx(math.log(0.25 / 8))),
     }
     assert found.score == pytest.approx(-5.1397, abs=1e-4)
+
+
+def test_a_depth_past_any_integer_of_numpy_cuts_nothing():
+    assert one(CHECK, "x", depth=10**30) == one(CHECK, "x")
+    assert testbed.fuse([{"q": {"a": 1}}], depth=10**30).sizes.tolist() == [1]
+
+
+def test_indexes_of_one_folder_with_different_tokenizers_do_not_share_queries():
+    """An imported index is like that."""
+    index, shared = testbed.build_index({"a": "fox", "b": "foxes"}, "simple"), {}
+    stemming = testbed.Index(index.folder, testbed.Tokenizer.of("english"), ["text"])
+    requests = [testbed.Request(each, [testbed.Topic("q", "")], _analyzed=shared) for each in (index, stemming)]
+    assert [index.terms[request.analyze(["Foxes"]).terms[0]].as_py() for request in requests] == ["foxes", "fox"]
+
+
+def test_a_topic_with_no_query_is_no_rival_and_keeps_its_scores():
+    topics, given = {"1": "x", "2": "y"}, {topic: {"a": -1, "b": 90} for topic in "123"}
+    run = testbed.search(CHECK, topics | {"3": "wolf"}, "rivals", rerank=given)
+    assert run.to_dict() == testbed.search(CHECK, topics, "rivals", rerank=given).to_dict() | {"3": given["3"]}
+
+
+def test_a_run_with_no_judged_result_gets_one_note(caplog):
+    caplog.set_level("INFO", "testbed")
+    testbed.evaluate({"1": {"A": 1}}, {"1": {"a": 1}})
+    assert caplog.text.count("none of the results is judged") == 1
+
+
+def test_an_open_index_gives_the_times_for_reranking_and_topics_may_be_a_generator():
+    index = testbed.build_index({str(day): {"text": "x", "time": f"2011-01-0{day}"} for day in (1, 3)})
+    topics = ({"id": "q", "text": "x", "time": "2011-01-02"} for _ in range(1))
+    assert list(testbed.search(index, topics, "bm25", rerank={"q": {"1": 1, "3": 2}})["q"]) == ["1"]
+
+
+def test_an_empty_run_adds_nothing_to_a_fusion_wherever_it_stands():
+    run = {"q": {"a": 1}}
+    assert testbed.fuse([{}, run]).to_dict() == testbed.fuse([run, {}]).to_dict() == {"q": {"a": 1 / 61}}
+
+
+def test_explain_finds_a_decomposed_id_and_does_not_pass_over_priors():
+    assert testbed.explain({"e\u0301": "x"}, "x", "e\u0301").document == "\xe9"
+    with pytest.raises(testbed.Error, match="takes no priors"):
+        testbed.explain(CHECK, "x", "a", priors=[Long()])
+
+
+def test_the_default_fields_may_be_written_out_where_no_document_has_a_title():
+    assert one(CHECK, "x", doc_fields=["title", "text"]) == one(CHECK, "x")
+    with pytest.raises(testbed.Error, match="no document has the field 'title'"):
+        one(CHECK, "x", doc_fields=["title"])
