@@ -45,7 +45,7 @@ class Dynamic(testbed.QueryModel):
         return np.exp2(-np.minimum(halvings, 500))
 
     def _best(self, words: testbed.Queries, index: testbed.Index) -> testbed.Queries:
-        """Spelling settles a tie, since the terms' numbers depend on how the collection's files are split."""
+        """Keep the best words of each topic. Spelling settles a tie."""
         order = np.lexsort((index.terms.take(formats.to_arrow(words.terms)).to_pylist(), -words.weights, words.rows))
         weights = words.weights.copy()
         weights[order[np.arange(len(order)) - words.offsets[words.rows] >= self.terms]] = 0

@@ -74,7 +74,7 @@ class RM3(testbed.QueryModel):
         merits = merits[first]
         order = np.argsort(-merits)
         if len(order) > self.terms and merits[order[self.terms - 1]] == merits[order[self.terms]]:
-            # Spelling settles a tie, since the terms' numbers depend on how the collection's files are split.
+            # Spelling settles a tie.
             order = np.lexsort((index.terms.take(formats.to_arrow(terms)).to_pylist(), -merits))
         return terms[order[: self.terms]]
 

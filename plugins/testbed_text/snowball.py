@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from typing import ClassVar
+from unicodedata import normalize
 
 import Stemmer
 from pydantic import Field, field_validator
@@ -31,12 +32,15 @@ class Snowball(testbed.Tokenizer):
 
     @cached_property
     def _dropped(self) -> frozenset[str]:
-        return frozenset(word.lower() for word in self.stop_words)
+        return frozenset(word for given in self.stop_words for word in self._words(normalize("NFC", given)))
 
     def tokenize(self, text: str) -> list[str]:
+        return stems([word for word in self._words(text) if word not in self._dropped], self.language)
+
+    def _words(self, text: str) -> list[str]:
         if self.language == "turkish":
             text = text.replace("I", "ı").replace("İ", "i")
         found = words(text)
         if self.language not in _KNOW_APOSTROPHES:
             found = [part for word in found for part in word.split("'")]
-        return stems([word for word in found if word not in self._dropped], self.language)
+        return found

@@ -112,3 +112,11 @@ def test_parts_with_their_own_vocabularies_merge_to_the_same_index(write, tmp_pa
     assert spread.folder != local.folder
     assert (bags(spread), spread.terms, spread.texts()) == (bags(local), local.terms, local.texts())
     assert decoded(spread.encode(["hens w19 foxes"])) == [["hen", "w19", "fox"]]
+
+
+@pytest.mark.parametrize(
+    ("language", "stop_words", "text"), [("french", ["a\u0300", "L'"], "à l'eau"), ("turkish", ["İÇİN"], "için su")]
+)
+def test_stop_words_are_read_as_the_text_is(language, stop_words, text):
+    tokenizer = testbed.Tokenizer.of({"name": "snowball", "language": language, "stop_words": stop_words})
+    assert len(tokenizer.tokenize(text)) == 1
