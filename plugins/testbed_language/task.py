@@ -89,8 +89,8 @@ class LanguageTask(testbed.Task[Data, Labeller]):
         labels, answers = data.test.labels[data.scored], _aligned(output, "lang", data)
         truth = np.array([places[label] for label in labels], float)
         answer = np.array([places.get(language, len(places)) for language in answers], float)
-        rows = {"Accuracy": (truth == answer).astype(float), "truth": truth, "answer": answer}
-        return testbed.Scores(rows, _notes(data))
+        labelled = {"truth": truth, "answer": answer} if "MacroF1" in measures else {}  # rows are kept in the record
+        return testbed.Scores({"Accuracy": (truth == answer).astype(float), **labelled}, _notes(data))
 
     def exhibits(self, data: Data, outcomes: Mapping[str, testbed.Outcome], measure: str) -> list[testbed.Exhibit]:
         truth = data.test.labels[data.scored]

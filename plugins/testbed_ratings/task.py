@@ -102,17 +102,18 @@ class Ratings(testbed.Task[Data, RatingSystem]):
         return testbed.Output(pa.Table.from_arrays(columns, ["unit", "predicted"]))
 
     def score(self, output: testbed.Output, data: Data, measures: Sequence[str]) -> testbed.Scores:
-        given = dict(zip(output.table["unit"].to_pylist(), output.table["predicted"].to_pylist(), strict=True))
-        true, predicted = data.ratings[np.isfinite(data.ratings)], np.array([given[item] for item in data.rated])
-        return testbed.Scores({"MAE": np.abs(predicted - true), "rating": true, "predicted": predicted})
+        pairs = _pairs(output, data)
+        errors = {"MAE": np.abs(pairs["predicted"] - pairs["rating"])}
+        return testbed.Scores(errors | pairs if "Spearman" in measures else errors)  # rows are kept in the record
 
     def exhibits(self, data: Data, outcomes: Mapping[str, testbed.Outcome], measure: str) -> list[testbed.Exhibit]:
+        outputs = {name: outcome.output() for name, outcome in outcomes.items()}
         curves = testbed.Curves(
             title="Predicted against true ratings",
             note="The items are in groups of equal size, by their true rating. A perfect system has slope 1.",
             x_label="true rating",
             y_label="mean prediction",
-            series={name: _by_true_rating(outcome.rows) for name, outcome in outcomes.items()},
+            series={name: _by_true_rating(_pairs(output, data)) for name, output in outputs.items() if output},
         )
         pages = (
             {name: _terms(outcome.system, data) for name, outcome in outcomes.items()} if data.items.comments else {}
@@ -120,6 +121,12 @@ class Ratings(testbed.Task[Data, RatingSystem]):
         if pages := {name: page for name, page in pages.items() if page}:
             return [curves, testbed.Browser(title="Terms of each system", pages=pages, quotes_data=True)]
         return [curves]
+
+
+def _pairs(output: testbed.Output, data: Data) -> dict[str, np.ndarray]:
+    given = dict(zip(output.table["unit"].to_pylist(), output.table["predicted"].to_pylist(), strict=True))
+    predicted = np.array([given[item] for item in data.rated])
+    return {"rating": data.ratings[np.isfinite(data.ratings)], "predicted": predicted}
 
 
 def _by_true_rating(rows: testbed.Rows) -> testbed.Series:
