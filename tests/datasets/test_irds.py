@@ -16,7 +16,7 @@ EXPERIMENT = "measures = ['AP']\n[systems.bm25]\nranker = 'bm25'\n[data]\n"
 def irds(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IR_DATASETS_HOME", str(tmp_path_factory.mktemp("irds")))
-        if os.environ.get("CI"):
+        if os.environ.get("TESTBED_ALL_TOOLS"):
             import ir_datasets  # noqa: F401 - a failure, and no skip
         yield pytest.importorskip("ir_datasets", reason="the extra `datasets` is not installed")
 

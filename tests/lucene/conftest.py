@@ -12,7 +12,7 @@ def java():
     try:
         jvm.java("java.lang.Object")
     except testbed.Error as error:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+        (pytest.fail if os.environ.get("TESTBED_ALL_TOOLS") else pytest.skip)(str(error))
     return jvm.java
 
 

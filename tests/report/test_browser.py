@@ -41,7 +41,7 @@ onload = () => {
 def opened(result, folder):
     browser = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome", "chrome"])), None)
     if not browser:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+        (pytest.fail if os.environ.get("TESTBED_ALL_TOOLS") else pytest.skip)("Chromium is not installed")
     report.write_report(result, folder / "report.html")
     (folder / "probe.html").write_text(PROBE)
     flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]
