@@ -13,7 +13,6 @@ from pathlib import Path
 from environments import python_for
 
 ENGINES = ["testbed", "lucene", "pisa", "bm25s"]
-Figures = dict[str, dict[str, float | None]]
 
 # Each row: its label, our task, the peers' task that it is set against, and the ratio that is the target.
 ROWS = [

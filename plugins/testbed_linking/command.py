@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import testbed
-from testbed.cli.options import Encoding, Json, Plugins, method
+from testbed.cli.options import Columns, Encoding, Json, Plugins, method
 
 log = logging.getLogger("testbed")
 
@@ -27,10 +27,7 @@ def link(
     tokenizer: Annotated[
         str | None, typer.Option(metavar="METHOD", help="By default tweet, with English stems and only words.")
     ] = None,
-    column: Annotated[
-        list[str] | None,
-        typer.Option("--column", metavar="NAME=YOURS", help="Name a column of the posts, such as text=message."),
-    ] = None,
+    column: Columns = None,
     encoding: Encoding = "utf-8",
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with a row for each link.")] = False,
     as_json: Json = False,
