@@ -3,6 +3,6 @@
 Each name is imported when it is first used, so that a command loads only what it needs. `__init__.pyi` lists them.
 """
 
-import lazy_loader
+from testbed.core.lazy import exports
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = exports(__name__, __file__)

@@ -109,7 +109,7 @@ class Hashtags(testbed.Task[Data, HashtagSystem]):
         }
         return testbed.Scores(rows)
 
-    def exhibits(self, data: Data, outcomes: Mapping[str, testbed.Outcome], measure: str) -> list[testbed.Exhibit]:
+    def exhibits(self, data: Data, outcomes: Mapping[str, testbed.ScoredSystem], measure: str) -> list[testbed.Exhibit]:
         outputs = {name: outcome.output() for name, outcome in outcomes.items()}
         pages = {name: [_clusters(output, data.truth)] for name, output in outputs.items() if output is not None}
         return [testbed.Browser(title="Clusters of each system", pages=pages, quotes_data=True)] if pages else []

@@ -92,7 +92,7 @@ class LanguageTask(testbed.Task[Data, Labeller]):
         labelled = {"truth": truth, "answer": answer} if "MacroF1" in measures else {}  # rows are kept in the record
         return testbed.Scores({"Accuracy": (truth == answer).astype(float), **labelled}, _notes(data))
 
-    def exhibits(self, data: Data, outcomes: Mapping[str, testbed.Outcome], measure: str) -> list[testbed.Exhibit]:
+    def exhibits(self, data: Data, outcomes: Mapping[str, testbed.ScoredSystem], measure: str) -> list[testbed.Exhibit]:
         truth = data.test.labels[data.scored]
         matrices: list[testbed.Exhibit] = []
         records: list[list[str | int | float | None]] = []

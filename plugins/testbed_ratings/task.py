@@ -106,7 +106,7 @@ class Ratings(testbed.Task[Data, RatingSystem]):
         errors = {"MAE": np.abs(pairs["predicted"] - pairs["rating"])}
         return testbed.Scores(errors | pairs if "Spearman" in measures else errors)  # rows are kept in the record
 
-    def exhibits(self, data: Data, outcomes: Mapping[str, testbed.Outcome], measure: str) -> list[testbed.Exhibit]:
+    def exhibits(self, data: Data, outcomes: Mapping[str, testbed.ScoredSystem], measure: str) -> list[testbed.Exhibit]:
         outputs = {name: outcome.output() for name, outcome in outcomes.items()}
         curves = testbed.Curves(
             title="Predicted against true ratings",

@@ -17,8 +17,8 @@ from testbed.analysis.permutation import permutation_test
 from testbed.analysis.result import CellResult, Contrast, Interval, Result, SystemResult, Test
 from testbed.analysis.sample import Sample, evaluate, variance
 from testbed.analysis.selection import Reselection, inflation
-from testbed.errors import Error
-from testbed.methods import Measure, Rows, Units
+from testbed.core.errors import Error
+from testbed.core.task import Measure, Rows, Units
 
 ROUNDING = 1e-12
 """Scores that differ by less than this share of their size are equal."""

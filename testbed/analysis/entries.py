@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from testbed.methods import Rows
+from testbed.core.task import Rows
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from testbed.errors import Error
-from testbed.methods import Measure, Rows, Units
+from testbed.core.errors import Error
+from testbed.core.task import Measure, Rows, Units
 
 TRAINING = -1
 """The fold of a unit that only trains. A train and test split is `TRAINING` and 0; fold k trains on `folds != k`."""

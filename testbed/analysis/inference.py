@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
 from testbed.analysis.sample import Sample
-from testbed.errors import Error
+from testbed.core.errors import Error
 
 
 def t_interval(value: float, variance: float, freedom: float, level: float = 0.95) -> tuple[float, float] | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from testbed.analysis.sample import Sample, evaluate
-from testbed.methods import Measure, Rows
+from testbed.core.task import Measure, Rows
 
 
 def permutation_test(sample: Sample, measure: Measure, first: Rows, second: Rows, difference: float) -> float:

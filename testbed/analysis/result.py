@@ -9,8 +9,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from testbed.analysis import table
-from testbed.errors import Error
-from testbed.methods.exhibits import Exhibit
+from testbed.core.errors import Error
+from testbed.core.exhibits import Exhibit
 
 Interval = tuple[float, float]
 Test = Literal["t", "permutation"]

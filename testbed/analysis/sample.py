@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from testbed.analysis.folds import take
-from testbed.errors import blame
-from testbed.methods import Measure, Rows
+from testbed.core.errors import blame
+from testbed.core.task import Measure, Rows
 
 FEW_GROUPS = 30
 """Up to this many, a measure that is no mean is computed without each group in turn; beyond, on random halves."""

@@ -11,7 +11,7 @@ import numpy as np
 from testbed.analysis.entries import Entry
 from testbed.analysis.folds import best, take
 from testbed.analysis.sample import Sample, evaluate
-from testbed.methods import Measure, Rows
+from testbed.core.task import Measure, Rows
 
 RESAMPLES = 2000
 

@@ -5,25 +5,19 @@ from __future__ import annotations
 import html
 import json
 import math
-import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from testbed.methods.exhibits import Cell, Listing
+from testbed.core.exhibits import Listing, Value
+from testbed.core.text import printable
 
 if TYPE_CHECKING:
     from testbed.analysis.result import Contrast, Interval, Result, SystemResult
 
 BETTER, WORSE = "▲", "▼"
 CONTRAST_COLUMNS = ["Δ", "95% CI of Δ", "d", "W/T/L", "p"]
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-
-def printable(text: str) -> str:
-    """Return text whose control characters, and those that turn the text after them around, are shown, not obeyed."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def decimals(values: Iterable[float | None]) -> int:
@@ -143,7 +137,7 @@ def same(contrast: Contrast) -> bool:
     return contrast.interval == (0, 0) if contrast.wins is None else contrast.wins == contrast.losses == 0
 
 
-def contrast_cells(result: Result, contrast: Contrast) -> list[Cell]:
+def contrast_cells(result: Result, contrast: Contrast) -> list[Value]:
     """Return a contrast under `CONTRAST_COLUMNS`."""
     places = places_of(result, contrast.measure)
     return [
@@ -157,11 +151,11 @@ def contrast_cells(result: Result, contrast: Contrast) -> list[Cell]:
 
 def measure_listing(result: Result, measure: str) -> Listing:
     """Return every system's score on one measure, and its test against the first baseline."""
-    places, rows = places_of(result, measure), list[list[Cell]]()
+    places, rows = places_of(result, measure), list[list[Value]]()
     tests = {name: result.contrast(name, measure) for name in result.systems}
     extra = CONTRAST_COLUMNS if any(tests.values()) else []
     for name, system in result.systems.items():
-        row: list[Cell] = [name, number(system.scores[measure], places), span(system.interval.get(measure), places)]
+        row: list[Value] = [name, number(system.scores[measure], places), span(system.interval.get(measure), places)]
         if contrast := tests[name]:
             row += contrast_cells(result, contrast)
         elif extra:
@@ -182,7 +176,7 @@ def pairs_listing(result: Result, measure: str) -> Listing:
 
 def chosen_listing(result: Result) -> Listing:
     """Return what each sweep chose, and in how many folds."""
-    rows: list[list[Cell]] = [
+    rows: list[list[Value]] = [
         [name, len(system.cells), f"{folds}/{len(system.chosen)}", choice]
         for name, system in result.systems.items()
         for choice, folds in choices(system)
@@ -192,7 +186,7 @@ def chosen_listing(result: Result) -> Listing:
 
 def effects_listing(result: Result) -> Listing:
     """Return the component effects of every grid."""
-    rows: list[list[Cell]] = [
+    rows: list[list[Value]] = [
         [name, f"{effect.share:.1%}", " × ".join(effect.choices) or "higher interactions"]
         for name, system in result.systems.items()
         for effect in system.effects
@@ -216,7 +210,7 @@ def cell_texts(listing: Listing) -> tuple[list[list[str]], list[bool]]:
     return [list(row) for row in zip(*texts, strict=True)], right
 
 
-def _column_texts(column: Sequence[Cell]) -> list[str]:
+def _column_texts(column: Sequence[Value]) -> list[str]:
     floats = [cell for cell in column if isinstance(cell, float)]
     places = 0 if all(map(float.is_integer, floats)) and max(map(abs, floats), default=0) > 1 else decimals(floats)
     return [
@@ -225,7 +219,7 @@ def _column_texts(column: Sequence[Cell]) -> list[str]:
     ]
 
 
-def _numeric(column: Sequence[Cell], first: bool) -> bool:
+def _numeric(column: Sequence[Value], first: bool) -> bool:
     texts = [cell for cell in column if isinstance(cell, str) and cell]
     figures = set(f"0123456789.,+-–%/[]< {BETTER}{WORSE}")
     return not texts or (not first and all(text in ("baseline", "same") or figures.issuperset(text) for text in texts))

@@ -63,7 +63,7 @@ def _data() -> dict[str, Path]:
 
     from testbed import formats
     from testbed.cli import docstrings
-    from testbed.methods.identity import source_digest
+    from testbed.identity.code import source_digest
 
     folder = (
         testbed.cache_folder() / "demo" / f"scipy-{version('scipy')}-{source_digest(Path(docstrings.__file__))[:8]}"

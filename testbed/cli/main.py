@@ -10,8 +10,9 @@ from collections.abc import Callable, Sequence
 
 import typer
 
-from testbed.errors import Error
-from testbed.registry import Registry
+from testbed.core.errors import Error
+from testbed.core.registry import Registry
+from testbed.core.text import printable
 
 # Each of these modules has COMMANDS, in the form that the hook testbed_commands returns.
 _MODULES = ("demo", "experiments", "retrieval", "versions", "reports", "plugins")
@@ -23,8 +24,7 @@ class _Printable(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         label = "note" if record.levelno < logging.WARNING else record.levelname.lower()
-        text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in record.getMessage())
-        return f"{label}: {text}"
+        return f"{label}: " + printable(record.getMessage(), "\n")
 
 
 def build_app(registry: Registry) -> typer.Typer:

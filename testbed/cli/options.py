@@ -1,6 +1,5 @@
 """Options that several commands share, a plugin's commands too."""
 
-import re
 import sys
 import tomllib
 from collections.abc import Iterable
@@ -9,8 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from testbed import registry
-from testbed.errors import Error
+from testbed.core import registry
+from testbed.core.errors import Error
+from testbed.core.text import printable
 
 
 def _load_plugins(files: list[Path] | None) -> list[Path] | None:
@@ -58,6 +58,5 @@ def write_bytes(chunks: Iterable[bytes]) -> None:
     """Write whole lines to standard output: as they are or, on a terminal, with control characters spelled out."""
     sys.stdout.flush()
     if sys.stdout.isatty():
-        control = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
-        chunks = (control.sub(lambda found: b"\\x%02x" % found[0][-1], chunk) for chunk in chunks)
+        chunks = (printable(chunk.decode(errors="replace"), "\t\n").encode() for chunk in chunks)
     sys.stdout.buffer.writelines(chunks)

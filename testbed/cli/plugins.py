@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 import testbed
-from testbed import registry
 from testbed.cli import options
+from testbed.core import registry
 
 Kind = Annotated[str | None, typer.Option("--kind", metavar="KIND", help="Only this kind, such as ranker.")]
 

@@ -11,9 +11,10 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from testbed import registry
-from testbed.errors import Error
-from testbed.methods import Listing, Task
+from testbed.core import registry
+from testbed.core.errors import Error
+from testbed.core.exhibits import Listing
+from testbed.core.task import Task
 
 _BOUNDS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
 

@@ -9,7 +9,7 @@ import typer
 
 import testbed
 from testbed.cli import options
-from testbed.errors import Error
+from testbed.core.errors import Error
 
 if TYPE_CHECKING:
     from testbed.formats import Run
@@ -85,8 +85,8 @@ def evaluate(
 ) -> None:
     """Score run files. Several are compared with the first."""
     from testbed import analysis, formats, report
-    from testbed.retrieval.evaluation import Judgments
-    from testbed.retrieval.measures import DEFAULT_MEASURES, measure
+    from testbed.retrieval.evaluation.judgments import Judgments
+    from testbed.retrieval.evaluation.measures import DEFAULT_MEASURES, measure
 
     chosen = {found.name: found for found in map(measure, measures or DEFAULT_MEASURES)}
     judgments, scores = Judgments(formats.read_qrels(qrels, encoding=encoding)), {}

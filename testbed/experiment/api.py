@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from testbed import registry
 from testbed.analysis import Result
-from testbed.experiment.file import read_experiment
+from testbed.core import registry
+from testbed.experiment.config.reader import read_experiment
 from testbed.experiment.results import complete
 from testbed.experiment.version import execute
 from testbed.store import Record, Store

@@ -17,15 +17,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from testbed import registry, runtime
-from testbed.errors import Error
+from testbed.core import registry, runtime
+from testbed.core.errors import Error
+from testbed.core.local import LOCAL_PREFIX
+from testbed.core.method import Parameters
+from testbed.core.task import Output, Scores, System
+from testbed.experiment.config.spec import Experiment
 from testbed.experiment.plan import COMPUTING, Node
-from testbed.experiment.spec import Experiment
 from testbed.experiment.work import Work
-from testbed.local import LOCAL_PREFIX
-from testbed.methods import Output, Parameters, Scores, System
-from testbed.methods.content import files_under
-from testbed.methods.identity import code_of, core_code
+from testbed.identity.code import code_of, core_code
+from testbed.identity.content import files_under
 
 try:
     import cloudpickle

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from testbed.analysis import TRAINING, assign_folds
-from testbed.errors import InputError
-from testbed.experiment.spec import Experiment
+from testbed.core.errors import InputError
+from testbed.core.task import Units
+from testbed.experiment.config.spec import Experiment
 from testbed.formats import read_folds, read_ids
-from testbed.methods import Units
 
 log = logging.getLogger("testbed")
 

@@ -10,16 +10,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from testbed.core.method import Parameters
+from testbed.core.task import System
+from testbed.experiment.config.spec import Contender, Experiment
 from testbed.experiment.sources import Source
-from testbed.experiment.spec import Contender, Experiment
 from testbed.experiment.work import naming
-from testbed.methods import Parameters, System
-from testbed.methods.identity import Code, code_of, core_code
-from testbed.methods.importer import importer_of
+from testbed.identity.code import Code, code_of, core_code
+from testbed.retrieval.importer import importer_of
 from testbed.store import Record, new_id
 
 log = logging.getLogger("testbed")
-COMPUTING = ("methods", "formats", "index", "retrieval", "experiment")
+COMPUTING = ("core", "formats", "data", "retrieval", "experiment")
 """The parts of the core that can change an output."""
 
 

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from testbed import registry
 from testbed.analysis import TRAINING, Result
 from testbed.analysis.table import setting
-from testbed.errors import Error
-from testbed.methods import Exhibit, Rows, Task, Units
+from testbed.core import registry
+from testbed.core.errors import Error
+from testbed.core.exhibits import Exhibit
+from testbed.core.task import Rows, Task, Units
 from testbed.store import Evaluation, Outputs, Record, Store, new_id
 from testbed.store.evaluations import load_units, unit_names
 

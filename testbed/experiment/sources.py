@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from testbed import formats
-from testbed.errors import InputError
-from testbed.formats.files import names_files
-from testbed.methods.content import source_digest, value_digest
-from testbed.runtime import cache_folder
+from testbed.core.errors import InputError
+from testbed.core.runtime import cache_folder
+from testbed.formats.opening.files import names_files
+from testbed.identity.content import source_digest, value_digest
 from testbed.store.cleaning import PLACES
 
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst|lz4|zip)$", re.IGNORECASE)

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from testbed.formats.arrays import strings, to_arrow, to_numpy
-from testbed.methods import Output
+from testbed.core.task import Output
+from testbed.data.arrays import strings, to_arrow, to_numpy
 from testbed.store.tables import whole
 
 

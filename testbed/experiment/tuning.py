@@ -10,10 +10,10 @@ from functools import lru_cache
 import numpy as np
 
 from testbed.analysis import TRAINING, assign_folds, choose_cell
+from testbed.core.task import Output, Rows, Scores, System, Units
+from testbed.experiment.config.spec import FOLDS
 from testbed.experiment.plan import Node
-from testbed.experiment.spec import FOLDS
 from testbed.experiment.work import Work, naming
-from testbed.methods import Output, Rows, Scores, System, Units
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,14 @@ from typing import Any
 
 from testbed import analysis
 from testbed.analysis import Result, SystemResult
-from testbed.errors import blame
+from testbed.core.errors import blame
+from testbed.core.exhibits import Exhibit
+from testbed.core.task import ScoredSystem
+from testbed.experiment.config.spec import Experiment
+from testbed.experiment.execute import Runner
 from testbed.experiment.plan import Node, Plan
 from testbed.experiment.results import save_exhibits
-from testbed.experiment.runner import Runner
 from testbed.experiment.sources import Source
-from testbed.experiment.spec import Experiment
-from testbed.methods import Exhibit, Outcome
 from testbed.store import Record, Store, new_id
 
 
@@ -159,6 +160,6 @@ def _exhibits(runner: Runner) -> list[Exhibit]:
         record = runner.records[node.id]
         system = node.system or node.cells[max(record["chosen"], key=record["chosen"].count)].system
         assert system is not None
-        outcomes[name] = Outcome(system, runner.scores(node).rows, functools.partial(runner.outputs.load, record))
+        outcomes[name] = ScoredSystem(system, runner.scores(node).rows, functools.partial(runner.outputs.load, record))
     with blame(f"the {experiment.task}"):
         return experiment.task.exhibits(runner.work.data, outcomes, experiment.measures[0].name)

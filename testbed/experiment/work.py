@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from testbed.errors import Error, PluginError, blame
-from testbed.experiment.spec import Experiment
-from testbed.methods import Job, Output, Scores, Sources, System, Units
+from testbed.core.errors import Error, PluginError, blame
+from testbed.core.task import Job, Output, Scores, Sources, System, Units
+from testbed.experiment.config.spec import Experiment
 
 
 class Failed(Error):

@@ -1,5 +1,5 @@
 """Readers and writers. Each name is imported when it is first used; `__init__.pyi` lists them."""
 
-import lazy_loader
+from testbed.core.lazy import exports
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = exports(__name__, __file__)

@@ -12,18 +12,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from testbed.errors import InputError
-from testbed.formats import limits
-from testbed.formats.blocks import Block, Parsed, error_at, parsers, parsers_in_memory
-from testbed.formats.columns import BadCell, as_ids, as_text, column_of, is_text, table_of, text_of
-from testbed.formats.compression import PIECE
-from testbed.formats.delimited import Layout
-from testbed.formats.files import Input, files_of, names_files
-from testbed.formats.json_records import is_json, table_of_records
-from testbed.formats.lines import Chunk, chunks
-from testbed.formats.names import Names
-from testbed.formats.sgml import Element, elements, has_elements, text_in
-from testbed.formats.tables import Table
+from testbed.core.errors import InputError
+from testbed.formats.cells.columns import BadCell, as_ids, as_text, column_of, is_text, table_of, text_of
+from testbed.formats.cells.names import Names
+from testbed.formats.opening import limits
+from testbed.formats.opening.compression import PIECE
+from testbed.formats.opening.files import Input, files_of, names_files
+from testbed.formats.opening.lines import Chunk, chunks
+from testbed.formats.records.json_records import is_json, table_of_records
+from testbed.formats.tables.batches import Batch, Parsed, error_at, parsers, parsers_in_memory
+from testbed.formats.tables.delimited import Layout
+from testbed.formats.tables.table import Table
+from testbed.formats.trec.sgml import Element, elements, has_elements, text_in
 
 NAMES = Names(
     need=("id",),
@@ -42,7 +42,7 @@ _NOT_BODY_TAGS = (*_HEADER_TAGS, *_TITLE_TAGS, "script", "style")
 _SUFFIXES = re.compile(r"(?i)(?<=[^/])(\.[a-z]{1,4}|\.html?\d)?(\.(gz|bz2|xz|zst|lz4|zip))?$")
 
 
-class DocumentBlock(Block):
+class DocumentBatch(Batch):
     """Some documents. Reading them is done; `table` parses them, and may be called on any thread."""
 
     def table(self) -> pa.Table:
@@ -62,26 +62,26 @@ class DocumentBlock(Block):
         return table_of(columns)
 
 
-def document_blocks(source: Any, encoding: str = "utf-8") -> Iterator[DocumentBlock]:
+def document_blocks(source: Any, encoding: str = "utf-8") -> Iterator[DocumentBatch]:
     """Yield a collection in blocks of a few megabytes.
 
     It may be TREC SGML, any table, a folder of text files, a frame, records, or a mapping of id to text or to fields.
     """
     if isinstance(source, Mapping):
-        yield from (DocumentBlock(None, NAMES, parse) for parse in _parsers_of_pairs(source.items()))
+        yield from (DocumentBatch(None, NAMES, parse) for parse in _parsers_of_pairs(source.items()))
     elif not names_files(source):
-        yield from (DocumentBlock(None, NAMES, parse) for parse in parsers_in_memory(source))
+        yield from (DocumentBatch(None, NAMES, parse) for parse in parsers_in_memory(source))
     else:
         paths = files_of(source)
         given = source[0] if isinstance(source, list | tuple) else source
         is_one_file = len(paths) == 1 and not Path(given).is_dir()
         if is_one_file or _hold_records(paths, encoding):
             for path in paths:
-                yield from (DocumentBlock(path, NAMES, parse) for parse in _parsers(Input(path, encoding)))
+                yield from (DocumentBatch(path, NAMES, parse) for parse in _parsers(Input(path, encoding)))
         else:
             folder = Path(os.path.commonpath([path.absolute().parent for path in paths]))
             texts = _text_files(paths, folder, encoding)
-            yield from (DocumentBlock(folder, NAMES, parse) for parse in _parsers_of_pairs(texts))
+            yield from (DocumentBatch(folder, NAMES, parse) for parse in _parsers_of_pairs(texts))
 
 
 def read_documents(source: Any, encoding: str = "utf-8") -> pa.Table:

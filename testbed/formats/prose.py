@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from testbed.errors import InputError
-from testbed.formats.files import files_of, read_text
+from testbed.core.errors import InputError
+from testbed.formats.opening.files import files_of, read_text
 
 _SUFFIX = re.compile(r"(?i)\.(txt|md)(\.\w+)?$")
 _RECORDS = re.compile(

@@ -5,20 +5,21 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from testbed.errors import InputError
-from testbed.formats.blocks import Block, batched, blocks_of, parsers
-from testbed.formats.cells import filled
-from testbed.formats.columns import shown, text_of, tidy_text
-from testbed.formats.files import Input, files_of, names_files, path_of
-from testbed.formats.json_records import is_json, values_in
-from testbed.formats.names import Names, key_of, listed
-from testbed.formats.sgml import Element, elements, has_elements, text_in
-from testbed.formats.tables import Table
+from testbed.core.errors import InputError
+from testbed.data.topic import Topic
+from testbed.formats.cells.columns import shown, text_of, tidy_text
+from testbed.formats.cells.names import Names, key_of, listed
+from testbed.formats.cells.values import filled
+from testbed.formats.opening.files import Input, files_of, names_files, path_of
+from testbed.formats.records.json_records import is_json, values_in
+from testbed.formats.tables.batches import Batch, batched, blocks_of, parsers
+from testbed.formats.tables.table import Table
+from testbed.formats.trec.sgml import Element, elements, has_elements, text_in
 
 NAMES = Names(
     need=("id",),
@@ -39,17 +40,6 @@ _LABEL = re.compile(
     r"(?i)(?:number|topic|title|description|narrative|summary|domain|(?:concept|factor|definition)(?:\(s\)|s)?) *[:：]"
     r"|(?:description|narrative) *\n"
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Topic:
-    """A topic. `text` is its chosen fields, a line each. It sees no post after `last_id`, or else after `time`."""
-
-    id: str
-    text: str
-    fields: Mapping[str, Any] = field(default_factory=dict)
-    time: float | None = None
-    last_id: int | None = None
 
 
 def read_topics(source: Any, fields: Sequence[str] | None = None, encoding: str = "utf-8") -> list[Topic]:
@@ -79,7 +69,7 @@ def _is_simple(topics: Mapping[Any, Any]) -> bool:
     return ids.split() == list(topics) and unicodedata.is_normalized("NFC", ids + " ".join(topics.values()))
 
 
-def _blocks(source: Any, encoding: str) -> Iterator[Block]:
+def _blocks(source: Any, encoding: str) -> Iterator[Batch]:
     if not names_files(source):
         yield from blocks_of(_records_of(source) if isinstance(source, Mapping) else source, NAMES, encoding)
         return
@@ -92,7 +82,7 @@ def _blocks(source: Any, encoding: str) -> Iterator[Block]:
             parts = batched(_json_topics(file), path)
         else:
             parts = parsers(file, NAMES)
-        yield from (Block(path, NAMES, parse) for parse in parts)
+        yield from (Batch(path, NAMES, parse) for parse in parts)
 
 
 def _records_of(topics: Mapping[Any, Any]) -> list[dict[str, Any]]:

@@ -1,5 +1,5 @@
 """Results in the terminal, Markdown, LaTeX, CSV and HTML. Each name is imported when first used."""
 
-import lazy_loader
+from testbed.core.lazy import exports
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = exports(__name__, __file__)

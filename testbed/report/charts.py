@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from testbed.methods.exhibits import Curves, Series
+from testbed.core.exhibits import Curves, Series
 
 COLOURS = ["#2563b0", "#d9730d", "#1b8a6b", "#b5408f", "#6f5bd0", "#8a6d1d", "#3aa0c9", "#5b6472"]
 MOST_POINTS = 2000

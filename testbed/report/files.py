@@ -11,9 +11,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from testbed.analysis.result import Result
-from testbed.errors import Error
+from testbed.core.errors import Error
+from testbed.core.exhibits import Exhibit
 from testbed.formats import atomic_write
-from testbed.methods.exhibits import Exhibit
 from testbed.report.drawing import Drawing
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from testbed.analysis import table
 from testbed.analysis.result import Result
-from testbed.methods.exhibits import Listing
+from testbed.core.exhibits import Listing
 from testbed.report import overview
 
 _GREEK = (

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from testbed.analysis import table
 from testbed.analysis.result import Result
-from testbed.methods.exhibits import Browser, Cell, Curves, Exhibit, Listing, Matrix
+from testbed.core.exhibits import Browser, Curves, Exhibit, Listing, Matrix, Value
 from testbed.report import overview
 
 # Brackets make a link only before a parenthesis, and an underscore inside a word is no emphasis.
@@ -29,7 +29,7 @@ def report(results: Sequence[Result]) -> str:
         blocks += [_exhibit(listing, 3) for listing in table.listings(result)]
         blocks.append("\n".join(f"- {escape(line)}" for line in [*table.legend(result), *result.notes]))
         blocks += [_exhibit(exhibit, 3) for exhibit in result.exhibits if not isinstance(exhibit, Browser)]
-        facts: list[list[Cell]] = [[s, *fact] for s, section in result.provenance.items() for fact in section.items()]
+        facts: list[list[Value]] = [[s, *fact] for s, section in result.provenance.items() for fact in section.items()]
         if facts:
             blocks.append(_exhibit(Listing(title="Provenance", columns=["part", "name", "value"], rows=facts), 3))
     return _joined(blocks) + "\n"
@@ -69,7 +69,7 @@ def _exhibit(exhibit: Exhibit, level: int) -> str:
 def _as_listing(exhibit: Listing | Curves | Matrix) -> Listing:
     if isinstance(exhibit, Listing):
         return exhibit
-    rows: list[list[Cell]]
+    rows: list[list[Value]]
     if isinstance(exhibit, Matrix):
         columns = [f"{exhibit.row_label} / {exhibit.column_label}", *exhibit.columns]
         rows = [[name, *values] for name, values in zip(exhibit.rows, exhibit.values, strict=False)]

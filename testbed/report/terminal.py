@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from testbed.analysis import table
 from testbed.analysis.result import Result
-from testbed.methods.exhibits import Listing
+from testbed.core.exhibits import Listing
 from testbed.report import overview
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from testbed.analysis import table
 from testbed.analysis.result import Interval, Result
-from testbed.methods.exhibits import Cell, Curves, Listing, Series
+from testbed.core.exhibits import Curves, Listing, Series, Value
 from testbed.report import charts, overview
 
 MOST_BARS = 250
@@ -158,7 +158,7 @@ def cells_listing(result: Result, name: str) -> Listing:
     """Return every cell of a sweep."""
     system = result.systems[name]
     keys = list(dict.fromkeys(key for cell in system.cells for key in cell.params))
-    rows: list[list[Cell]] = [
+    rows: list[list[Value]] = [
         [
             *(table.setting(cell.params[key]) if key in cell.params else "" for key in keys),
             *(cell.scores[measure] for measure in result.measures),
@@ -173,7 +173,7 @@ def cells_listing(result: Result, name: str) -> Listing:
 def history_listing(result: Result) -> Listing:
     """Return each version, newest first, with the scores on the first measure that are new in it."""
     measure, places = result.measures[0], table.places_of(result, result.measures[0])
-    rows: list[list[Cell]] = []
+    rows: list[list[Value]] = []
     before: dict[str, str] = {}
     for past in result.history:
         now = {name: table.number(past.scores.get(name, {}).get(measure), places) for name in result.systems}

@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 
 from testbed.analysis import table
 from testbed.analysis.result import Result
-from testbed.methods.exhibits import Exhibit, Listing, Matrix
+from testbed.core.exhibits import Exhibit, Listing, Matrix
 from testbed.report import charts, overview, views
 
 

@@ -8,18 +8,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from testbed import formats
-from testbed.errors import Error
+from testbed.core.errors import Error
+from testbed.core.task import Output, Sources
 from testbed.formats import Run
-from testbed.methods import Fusion, Output, Ranker, Sources, SumRanker
 from testbed.retrieval import inputs
 from testbed.retrieval.collection import Collection
-from testbed.retrieval.measures import DEFAULT_MEASURES, measure
+from testbed.retrieval.evaluation.measures import DEFAULT_MEASURES, measure
+from testbed.retrieval.methods import Fusion
+from testbed.retrieval.ranker import Ranker, SumRanker
 from testbed.retrieval.requests import Lists
 from testbed.retrieval.system import RetrievalSystem
 from testbed.retrieval.task import results
 
 if TYPE_CHECKING:
-    from testbed.retrieval.explanation import Explanation
+    from testbed.retrieval.engine.explanation import Explanation
 
 log = logging.getLogger("testbed")
 
@@ -45,7 +47,8 @@ def explain(
     index: Any, query: str, doc: str, ranker: Any = "bm25", *, encoding: str = "utf-8", **keys: Any
 ) -> Explanation:
     """Take one document's score for one query apart, term by term. The arguments are as for `search`."""
-    from testbed.retrieval import explanation, steps
+    from testbed.retrieval import steps
+    from testbed.retrieval.engine import explanation
 
     system, data = _prepare(index, {"query": query}, encoding, {"ranker": Ranker.of(ranker), **keys})
     if not isinstance(system.ranker, SumRanker):
@@ -86,7 +89,7 @@ def evaluate(
     encoding: str = "utf-8",
 ) -> dict[str, Any]:
     """Return each measure over all judged topics or, `per_topic`, a mapping of topic to value for each."""
-    from testbed.retrieval.evaluation import Judgments
+    from testbed.retrieval.evaluation.judgments import Judgments
 
     asked = {str(name): measure(str(name)) for name in ([measures] if isinstance(measures, str) else measures)}
     judgments = Judgments(formats.read_qrels(qrels, encoding=encoding))
@@ -101,7 +104,7 @@ def evaluate(
 
 
 def _prepare(docs: Any, topics: Any, encoding: str, keys: dict[str, Any]) -> tuple[RetrievalSystem, Collection]:
-    from testbed.index import Index
+    from testbed.retrieval.index.index import Index
 
     topics = list(topics) if isinstance(topics, Iterator) else topics  # they may be read more than once
     if not isinstance(docs, Index):

@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from testbed import formats
-from testbed.methods import Sources
+from testbed.core.task import Sources
 from testbed.retrieval.system import RetrievalSystem
 
 if TYPE_CHECKING:
     from testbed.formats import Topic
-    from testbed.index import Index
-    from testbed.retrieval.evaluation import Judgments
+    from testbed.retrieval.evaluation.judgments import Judgments
+    from testbed.retrieval.index.index import Index
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class Collection:
         self._latest: tuple[Hashable, Any] = (None, None)
 
     def index(self, system: RetrievalSystem) -> Index:
-        from testbed.index import build_index
+        from testbed.retrieval.index.build import build_index
 
         def build() -> Index:
             docs, encoding = self.sources.need("docs"), self.sources.encoding
@@ -58,7 +58,7 @@ class Collection:
 
     @cached_property
     def judgments(self) -> Judgments:
-        from testbed.retrieval.evaluation import Judgments
+        from testbed.retrieval.evaluation.judgments import Judgments
 
         return Judgments(formats.read_qrels(self.sources.need("qrels"), encoding=self.sources.encoding), self.topic_ids)
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from testbed.errors import Error
+from testbed.core.errors import Error
+from testbed.data.arrays import positions, strings, to_numpy
 from testbed.formats import Run, Topic
-from testbed.formats.arrays import positions, strings, to_numpy
-from testbed.index import Index
-from testbed.retrieval.kernel import Limits
+from testbed.retrieval.engine.kernel import Limits
+from testbed.retrieval.index.index import Index
 
 _BY_ID, _BY_TIME = 0, 1
 

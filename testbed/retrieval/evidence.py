@@ -7,15 +7,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from testbed.errors import PluginError, blame
+from testbed.core.errors import PluginError, blame
+from testbed.core.method import Method
+from testbed.data.queries import Queries
+from testbed.data.run import concatenate
 from testbed.formats import Run
-from testbed.formats.ranking import concatenate
-from testbed.index import Queries
-from testbed.methods import Method, Prior
+from testbed.retrieval.learning_weights import learn_weights
+from testbed.retrieval.methods import Prior
 from testbed.retrieval.ranking import scores_in_order_of
 from testbed.retrieval.requests import Candidates, Request
 from testbed.retrieval.system import RetrievalSystem
-from testbed.retrieval.weights import learn_weights
 
 _MATCHES_AT_ONCE = 1 << 23
 

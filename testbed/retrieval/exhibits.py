@@ -8,18 +8,19 @@ from typing import cast
 import numpy as np
 import pyarrow.compute as pc
 
+from testbed.core.exhibits import Browser, Curves, Exhibit, Listing, Series
+from testbed.core.task import ScoredSystem
+from testbed.data.run import entry_keys
 from testbed.formats import Run, align, strings, to_arrow
-from testbed.formats.ranking import entry_keys
-from testbed.index import Index
-from testbed.methods import Browser, Curves, Exhibit, Listing, Outcome, Series
 from testbed.retrieval.collection import Collection
+from testbed.retrieval.index.index import Index
 from testbed.retrieval.system import RetrievalSystem
 
 _TOPICS_SHOWN, _DOCUMENTS_SHOWN, _CHARACTERS_SHOWN = 40, 10, 160
 _LONG_QUERY, _BINS = 50, 5
 
 
-def exhibits(data: Collection, outcomes: Mapping[str, Outcome], measure: str) -> list[Exhibit]:
+def exhibits(data: Collection, outcomes: Mapping[str, ScoredSystem], measure: str) -> list[Exhibit]:
     systems = {name: cast(RetrievalSystem, outcome.system) for name, outcome in outcomes.items()}
     runs = {name: Run.from_table(output.table) for name, outcome in outcomes.items() if (output := outcome.output())}
     index = next((data.index(system) for system in systems.values() if system.ranker or system.priors), None)

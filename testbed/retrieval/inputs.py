@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from testbed import formats
-from testbed.errors import Error, InputError, PluginError, blame
+from testbed.core.errors import Error, InputError, PluginError, blame
+from testbed.core.task import Output
+from testbed.data.run import checked
 from testbed.formats import Run, Topic
-from testbed.formats.ranking import checked
-from testbed.methods import Fusion, Output
 from testbed.retrieval.collection import Collection
+from testbed.retrieval.methods import Fusion
 from testbed.retrieval.requests import Lists
 from testbed.retrieval.system import RetrievalSystem
 

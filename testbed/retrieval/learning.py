@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from testbed.errors import PluginError, blame
-from testbed.methods import Job
-from testbed.retrieval import inputs, measures
+from testbed.core.errors import PluginError, blame
+from testbed.core.task import Job
+from testbed.retrieval import inputs
 from testbed.retrieval.collection import Collection
-from testbed.retrieval.evaluation import Judgments
+from testbed.retrieval.evaluation import measures
+from testbed.retrieval.evaluation.judgments import Judgments
 from testbed.retrieval.requests import Training
 from testbed.retrieval.system import RetrievalSystem
 

@@ -8,14 +8,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from testbed import runtime
-from testbed.errors import Error, InputError, PluginError, blame
+from testbed.core import runtime
+from testbed.core.errors import Error, InputError, PluginError, blame
+from testbed.data.queries import Queries
+from testbed.data.run import checked, entry_keys
 from testbed.formats import Run, Topic, offsets_of
-from testbed.formats.ranking import checked, entry_keys
-from testbed.index import Index, Queries
-from testbed.methods import Ranker, SumRanker
-from testbed.retrieval import engine, plain
 from testbed.retrieval.cutoffs import limits_of
+from testbed.retrieval.engine import reference as plain
+from testbed.retrieval.engine import search as engine
+from testbed.retrieval.index.index import Index
+from testbed.retrieval.ranker import Ranker, SumRanker
 from testbed.retrieval.requests import Request
 
 _TOPICS_IN_A_BATCH = 128

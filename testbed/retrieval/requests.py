@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
-from testbed.methods import Ranker
+from testbed.retrieval.ranker import Ranker
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from testbed.data.queries import Queries
     from testbed.formats import Run, Topic
-    from testbed.index import Index, Queries
-    from testbed.retrieval.kernel import Limits
+    from testbed.retrieval.engine.kernel import Limits
+    from testbed.retrieval.index.index import Index
 
 T = TypeVar("T")
 
@@ -70,7 +71,7 @@ class Request:
 
     def fault_in(self, queries: Queries) -> str | None:
         """Say what is wrong, if anything, with the queries that a plugin made for these topics."""
-        from testbed.index import Queries
+        from testbed.data.queries import Queries
 
         if not isinstance(queries, Queries) or queries.topics != self.ids:
             return "must give Queries with one query for each of request.topics, in their order"

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from testbed.errors import PluginError, blame
+from testbed.core.errors import PluginError, blame
+from testbed.data.queries import Queries
+from testbed.data.run import concatenate
 from testbed.formats import Run, Topic
-from testbed.formats.ranking import concatenate
-from testbed.index import Queries
 from testbed.retrieval import evidence, ranking
 from testbed.retrieval.collection import Collection
 from testbed.retrieval.requests import Request

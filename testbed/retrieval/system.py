@@ -7,7 +7,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from testbed.methods import Fusion, Prior, QueryModel, Ranker, System, Tokenizer, named
+from testbed.core.method import named
+from testbed.core.task import System
+from testbed.retrieval.methods import Fusion, Prior, QueryModel
+from testbed.retrieval.ranker import Ranker
+from testbed.retrieval.tokenizer import Tokenizer
 
 
 class RetrievalSystem(System):

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 from testbed import formats
-from testbed.errors import Error
-from testbed.methods import Exhibit, Job, Measure, Outcome, Output, Scores, Sources, System, Task, Units
-from testbed.retrieval import measures
+from testbed.core.errors import Error
+from testbed.core.exhibits import Exhibit
+from testbed.core.task import Job, Measure, Output, ScoredSystem, Scores, Sources, System, Task, Units
 from testbed.retrieval.collection import Collection
+from testbed.retrieval.evaluation import measures
 from testbed.retrieval.system import RetrievalSystem
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ class Retrieval(Task[Collection, RetrievalSystem]):
     def measure(self, name: str) -> Measure:
         return measures.measure(name)
 
-    def exhibits(self, data: Collection, outcomes: Mapping[str, Outcome], measure: str) -> list[Exhibit]:
+    def exhibits(self, data: Collection, outcomes: Mapping[str, ScoredSystem], measure: str) -> list[Exhibit]:
         from testbed.retrieval.exhibits import exhibits
 
         return exhibits(data, outcomes, measure)

@@ -1,5 +1,5 @@
 """The folder of stored runs: immutable records, and the outputs that they describe."""
 
-import lazy_loader
+from testbed.core.lazy import exports
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = exports(__name__, __file__)

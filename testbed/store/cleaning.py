@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from testbed.runtime import cache_folder
+from testbed.core.runtime import cache_folder
 
 PLACES = "data-locations"
 """The part of the cache that says where data lies. It is tiny, and cannot be computed again."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from testbed.methods import Rows, Units
-from testbed.methods.content import bytes_digest
+from testbed.core.task import Rows, Units
+from testbed.identity.content import bytes_digest
 from testbed.store.outputs import Outputs
 from testbed.store.records import Record, Store
 

@@ -10,9 +10,9 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from testbed.errors import Error
-from testbed.methods import Output
-from testbed.methods.content import bytes_digest
+from testbed.core.errors import Error
+from testbed.core.task import Output
+from testbed.identity.content import bytes_digest
 from testbed.store.records import Record, Store
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
-from testbed.errors import Error
+from testbed.core.errors import Error
 
 FORMAT = 1
 Record = dict[str, Any]

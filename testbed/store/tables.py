@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from testbed.formats.arrays import strings, to_arrow, to_bytes, to_numpy
-from testbed.methods.content import LENGTH
+from testbed.data.arrays import strings, to_arrow, to_bytes, to_numpy
+from testbed.identity.content import LENGTH
 
 _BLOCK = 1 << 16
 TOLERANCE = 1e-9

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from testbed.errors import Error
-from testbed.methods import Method
+from testbed.core.errors import Error
+from testbed.core.method import Method
 from testbed.testing import retrieval
 from testbed.testing.retrieval import require
 from testbed.testing.trial import Trial, kit_experiment

@@ -6,10 +6,13 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from testbed.index import Index, build_index
-from testbed.index.analysis import check_fast_path
-from testbed.methods import Method, Ranker, Smoother, SumRanker, Tokenizer
+from testbed.core.method import Method
 from testbed.retrieval.api import search
+from testbed.retrieval.index.build import build_index
+from testbed.retrieval.index.encoding import check_fast_path
+from testbed.retrieval.index.index import Index
+from testbed.retrieval.ranker import Ranker, Smoother, SumRanker
+from testbed.retrieval.tokenizer import Tokenizer
 
 _TEXTS = ["The quick fox's den, at 5 o'clock!", "", " \t\n", "#RedFox @hen https://example.org/a?b=1 :-)", "é ß 狐 x"]
 

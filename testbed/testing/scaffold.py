@@ -7,8 +7,9 @@ import keyword
 import re
 from pathlib import Path
 
-from testbed import formats, registry
-from testbed.errors import Error
+from testbed import formats
+from testbed.core import registry
+from testbed.core.errors import Error
 from testbed.testing.trial import PLACEHOLDER, experiment_of
 
 _PROJECT = """\

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from testbed import formats, registry
-from testbed.methods import Job, Method, Output, Sources, System, Task
+from testbed import formats
+from testbed.core import registry
+from testbed.core.method import Method
+from testbed.core.task import Job, Output, Sources, System, Task
 
 PLACEHOLDER = "example"
 

@@ -1,5 +1,5 @@
 """Stored results over time: find, show, export, compare, verify and port them."""
 
-import lazy_loader
+from testbed.core.lazy import exports
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = exports(__name__, __file__)

@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import dataclass, replace
 from typing import Any
 
-from testbed.errors import Error
+from testbed.core.errors import Error
 from testbed.experiment.version import execute
 from testbed.store import Store
 from testbed.versions.catalogue import Found

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from testbed.errors import Error
+from testbed.core.errors import Error
 from testbed.store.records import Record, Store
 
 

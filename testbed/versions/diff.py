@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from testbed.analysis import holm
-from testbed.errors import Error
+from testbed.core.errors import Error
 from testbed.store import Store
 from testbed.versions.attribution import Share, attribute
 from testbed.versions.catalogue import Found

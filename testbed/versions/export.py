@@ -10,10 +10,10 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from testbed.errors import Error, blame
+from testbed.core.errors import Error, blame
+from testbed.core.task import Output
 from testbed.experiment.results import recorded_task, reported
 from testbed.formats import write_csv
-from testbed.methods import Output
 from testbed.store import Outputs, Store
 from testbed.store.evaluations import unit_names
 from testbed.versions.catalogue import Found

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from testbed.analysis.table import decimals, number, p_value, setting, span
-from testbed.methods import Listing
-from testbed.methods.exhibits import Cell
+from testbed.core.exhibits import Listing, Value
 
 if TYPE_CHECKING:
     from testbed.analysis import Result
@@ -74,7 +73,7 @@ def glue_listings(glue: Glue) -> list[Listing]:
         columns = ["system", "against", "measure", "old p", "new p", "finding"]
         found.append(_listing(f"{name}: significant findings", columns, findings or [["none appeared or vanished"]]))
     found.append(_listing(f"{name}: not rerun", ["system", "why"], map(list, glue.not_rerun.items())))
-    estimates: list[list[Cell]] = [
+    estimates: list[list[Value]] = [
         [
             e.system,
             e.measure,
@@ -114,5 +113,5 @@ def _scores(title: str, systems: Mapping[str, Movement]) -> Listing:
     return _listing(title, ["system", "measure", "old", "new", "Δ", "95% CI of Δ", "p"], rows)
 
 
-def _listing(title: str, columns: list[str], rows: Iterable[Sequence[Cell]], note: str = "") -> Listing:
+def _listing(title: str, columns: list[str], rows: Iterable[Sequence[Value]], note: str = "") -> Listing:
     return Listing(title=title, columns=columns, rows=[list(row) for row in rows], note=note)

@@ -9,9 +9,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from testbed.errors import Error
+from testbed.core.errors import Error
 from testbed.experiment.sources import Source, remembered
-from testbed.methods.content import files_under
+from testbed.identity.content import files_under
 from testbed.store import Record
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from testbed.core.text import printable
 from testbed.store.records import Record
 from testbed.versions.catalogue import Catalogue, is_partial
 
@@ -27,14 +28,14 @@ def log_lines(entries: Record) -> Iterator[str]:
     for version in entries["versions"]:
         when = version["created"][:19].replace("T", " ")
         part = "  (partial port)" if version["partial"] else ""
-        yield _printable(f"{version['version']}  {when} UTC  {version['experiment']}{part}")
+        yield printable(f"{version['version']}  {when} UTC  {version['experiment']}{part}")
         width = max(map(len, version["systems"]))
         for name, system in version["systems"].items():
             scores = "  ".join(
                 f"{measure} {score:.4f}" for measure, score in system["scores"].items() if score is not None
             )
             cells = f"  ({len(system['cells'])} cells)" if "cells" in system else ""
-            yield _printable(f"  {system['run']}  {name:{width}}  {scores}{cells}")
+            yield printable(f"  {system['run']}  {name:{width}}  {scores}{cells}")
     if entries["unfinished"]:
         yield f"{len(entries['unfinished'])} finished runs belong to no version yet; `run` picks them up."
 
@@ -51,7 +52,3 @@ def _entry(version: Record) -> Record:
         "partial": is_partial(version),
         "systems": systems,
     }
-
-
-def _printable(line: str) -> str:
-    return line if line.isprintable() else repr(line)[1:-1]

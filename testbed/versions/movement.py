@@ -9,9 +9,9 @@ import numpy as np
 
 from testbed import analysis
 from testbed.analysis import TRAINING, Contrast
-from testbed.errors import Error
+from testbed.core.errors import Error
+from testbed.core.task import Measure, Rows, Units
 from testbed.experiment.results import recorded_task, reported, stored_folds
-from testbed.methods import Measure, Rows, Units
 from testbed.store import Record, Store
 from testbed.store.evaluations import unit_names
 from testbed.versions.catalogue import Found

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from testbed.analysis import Result
-from testbed.errors import Error, blame
-from testbed.experiment.grid import Grid
+from testbed.core.errors import Error, blame
+from testbed.core.task import Task
+from testbed.experiment.config.grid import Grid
+from testbed.experiment.config.spec import FOLDS, Contender, Experiment, Variant
 from testbed.experiment.results import file_name
 from testbed.experiment.sources import Source
-from testbed.experiment.spec import FOLDS, Cell, Contender, Experiment
 from testbed.experiment.version import execute
 from testbed.experiment.work import Failed
-from testbed.methods import Task
 from testbed.store import Record, Store
 from testbed.versions.catalogue import Found, is_partial
 from testbed.versions.changes import upstream, with_files
@@ -65,7 +65,7 @@ class Replay:
         """Return a system from recorded parameters that may have sweeps."""
         with blame("a method"):
             choices = Grid(Path).cells(task.system, with_files(described, self._paths))
-            return Contender([Cell(task.system.parse(choice.value), choice.params) for choice in choices])
+            return Contender([Variant(task.system.parse(choice.value), choice.params) for choice in choices])
 
     def source(self, reference: Record, label: str = "") -> Source:
         """Return the data that a reference means, or say why not."""
@@ -117,7 +117,7 @@ class Replay:
             runs = {cell.run: cell.params for cell in system.cells} or {system.run: {}}
             try:
                 cells = [
-                    Cell(self.system(task, self.store.need("runs", str(run))["system"]), params)
+                    Variant(self.system(task, self.store.need("runs", str(run))["system"]), params)
                     for run, params in ({found.run: {}} if found.cell and name == found.system else runs).items()
                 ]
                 systems[name] = Contender(cells, system.compare)

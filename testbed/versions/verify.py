@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from testbed.errors import Error
+from testbed.core.errors import Error
 from testbed.experiment.results import reported
 from testbed.store import Outputs, Store, tables
 from testbed.versions.catalogue import Found

@@ -61,7 +61,7 @@ def test_the_cluster_gives_the_local_result_though_a_worker_dies_and_refuses_oth
     faulty = '[systems.f]\nguesser = ["line", { name = "faulty", fault = "raise" }]'
     assert "system 'f': it raised ZeroDivisionError" in toy.attempt(faulty, "--scheduler", address).err
 
-    older = "import testbed.methods.identity as i; d = i._distribution; i._core_part.cache_clear(); "
+    older = "import testbed.identity.code as i; d = i._distribution; i._core_part.cache_clear(); "
     client.run(exec, older + "i._distribution = lambda p: ('numpy', '0.1') if p.name == 'numpy' else d(p)", {})
     refused = toy.attempt(SWEEP, "--scheduler", address, "--force")
     assert refused.status == 2 and "worker bee is refused: numpy is 0.1 there" in refused.err and toy.calls("run") == 0

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import testbed
-from testbed.methods.identity import code_of, method_digest, source_digest
+from testbed.identity.code import code_of, method_digest, source_digest
 
 PLUGIN = """
 from pathlib import Path
@@ -18,7 +18,7 @@ from toy_helper import FACTOR
 
 LOG = Path(__file__).with_name("calls.log")
 
-class Scaled(testbed.registry.current().find("sensor", "line")):
+class Scaled(testbed.core.registry.current().find("sensor", "line")):
     def guess(self, x):
         with open(LOG, "a") as log:
             log.write("called")

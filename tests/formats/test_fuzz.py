@@ -11,7 +11,8 @@ import random
 import pytest
 
 from testbed import InputError, formats
-from testbed.formats import compression, json_records
+from testbed.formats.opening import compression
+from testbed.formats.records import json_records
 
 ROUNDS = int(os.environ.get("TESTBED_FUZZ", "30"))
 PIECES = [

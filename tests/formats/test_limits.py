@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from testbed import InputError, formats
-from testbed.formats import compression, limits
+from testbed.formats.opening import compression, limits
 
 
 def endless(write, start, filler):

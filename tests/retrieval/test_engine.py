@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import testbed
-from testbed.index import segments
-from testbed.retrieval import engine
+from testbed.retrieval.engine import search as engine
+from testbed.retrieval.index import segments
 
 
 class Undeclared(testbed.Smoother):

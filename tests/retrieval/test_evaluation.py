@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import testbed
-from testbed.retrieval.measures import parse
+from testbed.retrieval.evaluation.measures import parse
 
 MEASURES = [
     *"AP AP@3 nDCG nDCG@3 P@2 P@20 R@3 RR RR@2 Rprec Bpref infAP Success@1 IPrec@0.5 Judged@4 SetP SetF NumRet".split(),

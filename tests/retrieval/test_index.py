@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import testbed
-from testbed import runtime
+from testbed.core import runtime
 from testbed.formats import strings
-from testbed.index.strings import Interner, Lexicon
+from testbed.retrieval.index.strings import Interner, Lexicon
 
 
 def decoded(tokens):

@@ -95,7 +95,9 @@ class Intensity(testbed.Task[Cases, Sensing], Survey):
             ]
         return testbed.Scores({name: np.array(values) for name, values in rows.items()})
 
-    def exhibits(self, data: Cases, outcomes: Mapping[str, testbed.Outcome], measure: str) -> list[testbed.Exhibit]:
+    def exhibits(
+        self, data: Cases, outcomes: Mapping[str, testbed.ScoredSystem], measure: str
+    ) -> list[testbed.Exhibit]:
         outputs = {name: output for name, outcome in outcomes.items() if (output := outcome.output())}
         if not outputs or any(case.truth is None for case in data.values()):
             return []

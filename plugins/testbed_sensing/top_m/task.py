@@ -121,7 +121,7 @@ class TopM(testbed.Task[Population, Watching]):
         return testbed.Scores(rows, [scaled] if self.batch is None and batch < _USUAL_BATCH else [])
 
     def exhibits(
-        self, data: Population, outcomes: Mapping[str, testbed.Outcome], measure: str
+        self, data: Population, outcomes: Mapping[str, testbed.ScoredSystem], measure: str
     ) -> list[testbed.Exhibit]:
         best, series = self._best(data), {}
         ranks = np.unique(np.geomspace(1, self.m, _PLOTTED_RANKS).round().astype(int))

@@ -1,0 +1,1 @@
+"""Runs, topics, judgments and queries, held in arrays."""

@@ -1,0 +1,68 @@
+"""An experiment, checked and with nothing left to look up."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from testbed.core.task import Measure, System, Task
+from testbed.experiment.sources import Source
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A system without sweeps, and the values that make it this cell of a sweep, by dotted key."""
+
+    system: System
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One row of the comparison."""
+
+    cells: Sequence[Variant]
+    compare: bool = True
+
+    @property
+    def swept(self) -> bool:
+        return bool(self.cells[0].params)
+
+    @property
+    def upstream(self) -> list[str]:
+        return list(dict.fromkeys(name for cell in self.cells for name in cell.system.upstream))
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """All that a version is computed from."""
+
+    name: str
+    task: Task[Any, Any]
+    measures: Sequence[Measure]
+    baselines: Sequence[str]
+    systems: Mapping[str, Contender]
+    data: Mapping[str, Source]
+    files: Mapping[Path, Source]
+    """The files that parameters name."""
+    encoding: str
+    seed: int
+    folds: int | Source
+    train: Source | None
+    test: Literal["t", "permutation"]
+    all_pairs: bool
+    partial: bool = False
+    """Whether it is only what `port` took of a version, and so must not pass for the newest one."""
+
+    def with_upstream(self, names: Sequence[str]) -> list[str]:
+        """Return these systems and all that they take, in the experiment's order."""
+        needed, waiting = set[str](), list(names)
+        while waiting:
+            if (name := waiting.pop()) not in needed:
+                needed.add(name)
+                waiting += self.systems[name].upstream
+        return [name for name in self.systems if name in needed]

@@ -1,0 +1,1 @@
+"""Columns: their names, and their values as people and programs write them."""

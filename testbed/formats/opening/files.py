@@ -1,0 +1,216 @@
+"""Finding, opening and writing files. This module imports nothing heavy."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import glob
+import io
+import itertools
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from testbed.core.errors import InputError
+from testbed.core.text import printable
+from testbed.formats.opening import limits
+from testbed.formats.opening.compression import decompressed
+
+PARQUET = b"PAR1\x15"
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def names_files(source: object) -> bool:
+    """Say whether a source is a path or a list of paths, and not data in memory."""
+    if isinstance(source, list | tuple):
+        return bool(source) and all(isinstance(item, str | os.PathLike) for item in source)
+    return isinstance(source, str | os.PathLike)
+
+
+def path_of(source: object) -> Path | None:
+    """Return a source that is one path, for a message."""
+    return Path(source) if isinstance(source, str | os.PathLike) else None
+
+
+def files_of(source: Any) -> list[Path]:
+    """Return the files of a path, a folder, a glob or a list of those. Folders and globs give theirs sorted."""
+    if isinstance(source, list | tuple):
+        return list(dict.fromkeys(file for item in source for file in files_of(item)))
+    if not os.fspath(source) or "\0" in os.fspath(source):
+        raise InputError(f"{os.fspath(source)!r} is not the name of a file")
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's own fails on a name such as ~$films.xlsx)
+    if path.is_dir():
+        if files := sorted(_files_below(path, ())):
+            return files
+        raise InputError("this folder holds no files", path)
+    if path.exists():
+        return [path]
+    if not glob.has_magic(str(path)):
+        raise InputError("no such file or folder", path)
+    root = next(parent for parent in path.parents if parent.is_dir())  # whose own name may hold brackets
+    matches = sorted(glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True))  # noqa: PTH207
+    found = [root / match for match in matches if not _is_hidden(Path(match).name)]
+    if files := [file for match in found for file in (_files_below(match, ()) if match.is_dir() else [match])]:
+        return sorted(set(files))
+    raise InputError("no file matches this pattern", path)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in ("thumbs.db", "desktop.ini", "__macosx", "_success")
+
+
+def _files_below(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    if (real := folder.resolve()) in above:
+        return
+    with os.scandir(folder) as entries:
+        visible = [entry for entry in entries if not _is_hidden(entry.name)]
+    for entry in visible:
+        if entry.is_dir():
+            yield from _files_below(folder / entry.name, (*above, real))
+        else:
+            yield folder / entry.name
+
+
+class Input:
+    """A file that is read once, from start to end, so a pipe will do.
+
+    It comes in pieces, decompressed. Text comes as UTF-8 with no mark and with line feeds. `head` is the first piece.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], encoding: str = "utf-8", piece_size: int | None = None) -> None:
+        self.path = Path(path)
+        pieces = decompressed(self.path, piece_size)
+        self.head = next(pieces, b"")
+        self.is_text = not self.head.startswith((PARQUET, *WORKBOOKS))
+        if self.is_text:
+            pieces = _with_line_feeds(_as_utf8(itertools.chain([self.head], pieces), encoding, self.path))
+            self.head = next(pieces, b"").removeprefix(codecs.BOM_UTF8)
+            if self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in self.head[:2]:
+                raise _wrong_encoding(encoding, self.path, 1, "utf-16")
+        self.pieces = itertools.chain([self.head], pieces)
+
+    def read(self, limit: int = limits.WHOLE_FILE) -> bytes:
+        """Return all the bytes."""
+        pieces, size = [], 0
+        for piece in self.pieces:
+            if (size := size + len(piece)) > limit:
+                raise InputError(f"a file of this kind may hold at most {limits.in_words(limit)}", self.path)
+            pieces.append(piece)
+        return b"".join(pieces)
+
+    def text(self, limit: int = limits.WHOLE_FILE) -> str:
+        """Return all the text."""
+        self.require_text()
+        return decode(self.read(limit), self.path)
+
+    def require_text(self) -> None:
+        """Refuse a workbook or a Parquet file."""
+        if not self.is_text:
+            raise InputError("expected text, but this is a workbook or a Parquet file", self.path)
+
+
+def decode(data: bytes, path: Path | None, first_line: int = 1) -> str:
+    """Return UTF-8 bytes as text, or name the line that is not UTF-8."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        raise _wrong_encoding("UTF-8", path, first_line + data.count(b"\n", 0, error.start)) from None
+
+
+def _wrong_encoding(encoding: str, path: Path | None, line: int | None, example: str = "cp1252") -> InputError:
+    fix = f"name its encoding with the `encoding` option (such as {example}), or save it as UTF-8"
+    return InputError(f"this is not {encoding.upper()} text; {fix}", path, line)
+
+
+def _as_utf8(pieces: Iterator[bytes], encoding: str, path: Path) -> Iterator[bytes]:
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError):
+        raise InputError(f"unknown encoding {encoding!r}; usual ones are utf-8, utf-16, cp1252 and latin-1") from None
+    if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
+        yield from pieces
+        return
+    try:
+        yield from map(str.encode, codecs.iterdecode(pieces, encoding))
+    except UnicodeError:
+        raise _wrong_encoding(encoding, path, None) from None
+
+
+def _with_line_feeds(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    split_pair = False
+    for piece in pieces:
+        whole = piece.removeprefix(b"\n") if split_pair else piece
+        split_pair = piece.endswith(b"\r")
+        yield whole.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in whole else whole
+
+
+def read_text(path: str | os.PathLike[str], encoding: str = "utf-8") -> str:
+    """Return the text of a file, which may be compressed."""
+    return Input(path, encoding).text()
+
+
+def read_toml(path: str | os.PathLike[str], encoding: str = "utf-8") -> dict[str, Any]:
+    """Return the contents of a TOML file."""
+    text = Input(path, encoding).text(limits.TOML_FILE)
+    too_deep = InputError(f"values may be nested at most {limits.NESTING} deep", path)
+    if re.search(rf"""(?m)(?:^|[{{,])[ \t\[]*+(?:(?:[\w -]++|"[^"\n]*+"|'[^'\n]*+')++\.){{{limits.NESTING}}}""", text):
+        raise too_deep  # tomllib's time and memory grow with the square of a dotted key's length
+    try:
+        contents = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        place = re.fullmatch(r"(?s)(.*) \(at line (\d+), (column \d+)\)", str(error))
+        cause, line = (f"{place[1]} ({place[3]})", int(place[2])) if place else (str(error), None)
+        raise InputError(f"not valid TOML: {cause}{_toml_hint(text, line)}", path, line) from None
+    if is_too_deep(contents):
+        raise too_deep
+    return contents
+
+
+def _toml_hint(text: str, line: int | None) -> str:
+    written = text.split("\n")[line - 1] if line else ""
+    if re.search("[“”‘’]", written):
+        return '; write straight quotes (")'
+    if "\\" in written:
+        return "; write a path with / or in single quotes"
+    return "; the line holds a non-breaking space" if "\xa0" in written else ""
+
+
+def is_too_deep(value: Any) -> bool:
+    """Say whether lists and dictionaries are nested past the limit."""
+    level = [value]
+    for _ in range(limits.NESTING + 1):
+        holders = [item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)]
+        if not holders:
+            return False
+        level = [item for holder in holders for item in holder]
+    return True
+
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_SIGNED_NUMBER = re.compile(r"[+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?%?|[+-]")
+
+
+def write_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]], stream: IO[Any]) -> None:
+    """Write a table to a text or binary stream. None and NaN are blank.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe, and terminal controls are spelled out.
+    """
+    writer = csv.writer(stream if isinstance(stream, io.TextIOBase) else codecs.getwriter("utf-8")(stream), _Csv)
+    writer.writerows([_inert(cell) for cell in row] for row in itertools.chain([columns], rows))
+
+
+class _Csv(csv.excel):
+    lineterminator = "\n"
+
+
+def _inert(cell: Any) -> Any:
+    if not isinstance(cell, str):
+        return None if cell != cell else cell
+    if _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell):
+        cell = "'" + cell
+    return cell if cell.isprintable() else printable(cell.replace("\r\n", "\n").replace("\r", "\n"), "\t\n")

@@ -1,0 +1,1 @@
+"""Posts of social media, with a file for each platform."""

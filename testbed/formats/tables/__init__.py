@@ -1,0 +1,1 @@
+"""Tables in any usual format."""

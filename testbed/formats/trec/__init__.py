@@ -1,0 +1,1 @@
+"""TREC's own formats."""

@@ -1,0 +1,169 @@
+"""What qrels and runs share: rows of a topic, a document and a value, from TREC's lines or from anything else."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from testbed.core.errors import InputError
+from testbed.data.arrays import from_bytes, to_arrow, to_bytes
+from testbed.formats.cells.columns import BadCell, as_ids, column_of, floats, matches, shown, table_of, text_of, tidy
+from testbed.formats.cells.names import Names
+from testbed.formats.cells.values import column_numbers
+from testbed.formats.opening.files import Input, files_of, names_files
+from testbed.formats.opening.lines import Chunk, chunks
+from testbed.formats.records.json_records import is_json, values_in
+from testbed.formats.tables.batches import Batch, Parsed, batched, blocks_of, error_at, parsers
+from testbed.formats.tables.delimited import Layout
+from testbed.formats.tables.table import Table
+
+TOPIC_NAMES = ("qid", "query_id", "topic_id", "unit", "query")
+DOC_NAMES = ("docno", "doc_id", "corpus_id", "document_id", "document", "pid")
+_PIECE = 1 << 19  # splitting lines takes ten times their memory
+_FIRST_LINE = re.compile(rb"(?m)^[ \t]*+([^#\s].{0,1000})")
+
+
+@dataclass(frozen=True)
+class Form:
+    """One kind of file. `places` gives the document's and the value's position in a line of each width."""
+
+    value: str
+    other_names: tuple[str, ...]
+    fields: str
+    places: Mapping[int, tuple[int, int]]
+    may_run_on: bool  # whether a line may have more fields than it needs
+
+    @property
+    def names(self) -> Names:
+        """The columns, where there is a header."""
+        aliases = {"topic": TOPIC_NAMES, "doc": DOC_NAMES, self.value: self.other_names}
+        return Names(need=tuple(aliases), aliases=aliases, bare=tuple(aliases))
+
+
+class _TripleBatch(Batch):
+    def table(self) -> pa.Table:
+        table = super().table()
+        if not table.num_columns:
+            return table
+        self.names.check(table.column_names, self.path)
+        try:
+            ids = as_ids(table["topic"], "topic id", spaces=True), as_ids(table["doc"], "document id", spaces=True)
+            return _triples(*ids, table[self.names.need[2]], self.names.need[2])
+        except BadCell as bad:
+            raise error_at(bad.cause, self.path, self.lines()[bad.row]) from None
+
+
+def read_triples(source: Any, form: Form, encoding: str) -> Table:
+    """Return the columns `topic` and `doc`, as text, and the form's value, as finite numbers."""
+    return Table.of(_blocks(source, form, encoding), form.names, source)
+
+
+def _blocks(source: Any, form: Form, encoding: str) -> Iterator[Batch]:
+    names = form.names
+    if isinstance(source, Mapping) and not {"topic", "doc"} <= names.positions(list(map(str, source))).keys():
+        yield _TripleBatch(None, names, partial(_parse_nested, source, form, None))
+        return
+    if not names_files(source):
+        yield from (_TripleBatch(None, names, block.parse) for block in blocks_of(source, names, encoding))
+        return
+    for path in files_of(source):
+        file = Input(path, encoding, _PIECE)
+        if is_json(file):
+            yield from (_TripleBatch(path, names, parse) for parse in _json_parsers(file, form))
+        elif not file.is_text or _has_header(file, names):
+            yield from (_TripleBatch(path, names, parse) for parse in parsers(file, names))
+        else:
+            separator, width = _shape_of(file, form)
+            yield from (Batch(path, names, partial(_parse, chunk, form, separator, width)) for chunk in chunks(file))
+
+
+def _has_header(file: Input, names: Names) -> bool:
+    return bool(re.search(rb"(?i)topic|query|qid|unit", file.head[:2000])) and not Layout.of(file, names).is_bare
+
+
+def _json_parsers(file: Input, form: Form) -> Iterator[Any]:
+    values = values_in(file.text(), file.path)
+    for first in itertools.islice(values, 1):
+        if isinstance(first[0], dict) and all(isinstance(value, dict) for value in first[0].values()):
+            for nested, _ in itertools.chain([first], values):
+                yield partial(_parse_nested, nested, form, file.path)
+        else:
+            yield from batched(itertools.chain([first], values), file.path)
+
+
+def _parse_nested(topics: Any, form: Form, path: Path | None) -> Parsed:
+    """Flatten the dictionaries of ranx and ir-measures."""
+    if not isinstance(topics, Mapping) or not all(isinstance(docs, Mapping) for docs in topics.values()):
+        raise InputError(f"each topic must map to a dictionary of document ids and {form.value}s", path)
+    rows = np.repeat(np.arange(len(topics)), [len(docs) for docs in topics.values()])
+    columns = {
+        "topic": column_of([text_of(topic) for topic in topics]).take(to_arrow(rows)),
+        "doc": column_of([doc for docs in topics.values() for doc in docs]),
+        form.value: column_of([value for docs in topics.values() for value in docs.values()]),
+    }
+    return table_of(columns), np.ones(len(rows), np.int64) if path else np.arange(1, len(rows) + 1)
+
+
+def _shape_of(file: Input, form: Form) -> tuple[bytes, int]:
+    """Return the separator and the number of fields, from the first line. Spreadsheets put commas for spaces."""
+    found = _FIRST_LINE.search(file.head)
+    line = found[1] if found else b""
+    for separator in (
+        (b";", b",", b"|") if len(line.split()) < min(form.places) or line.split()[0][-1] in b";,|" else ()
+    ):
+        if (width := len(line.replace(separator, b" ").split())) in form.places:
+            return separator, width
+    return b" ", len(line.split()) if len(line.split()) in form.places else max(form.places)
+
+
+def _parse(chunk: Chunk, form: Form, separator: bytes, width: int) -> Parsed:
+    """Split lines at white space, with no quoting, in a few passes over their bytes."""
+    if separator != b" ":
+        chunk = Chunk(chunk.data.replace(separator, b" ").replace(b'"', b""), chunk.path, chunk.first)
+    data, line_starts = to_bytes(chunk.lines())
+    blank = (data == 32) | (data - np.uint8(9) < 5)
+    edges = np.flatnonzero(np.diff(blank, prepend=True))
+    pieces = from_bytes(data, edges if len(edges) else np.zeros(1, np.int64))  # fields and the gaps between them
+    bounds = 2 * np.searchsorted(edges[::2], line_starts)
+    rows = np.flatnonzero(np.diff(bounds))
+    rows = rows[data[edges[bounds[rows]]] != ord("#")]
+    starts, widths = bounds[rows], np.diff(bounds)[rows] // 2
+    doc, value = form.places[width]
+    wrong = widths < width if form.may_run_on else widths != width
+    if len(long := np.flatnonzero((widths > width) & ~wrong)):  # without a rank in its place, an id has a space
+        wrong[long] = ~matches(pieces.take(to_arrow(starts[long] + 2 * doc + 2)), r"^-?[\d.]+$")
+    try:
+        if wrong.any():
+            raise BadCell(wrong.argmax(), f"expected {form.fields}, but found {widths[wrong.argmax()]} fields")
+        topics, docs, values = (pieces.take(to_arrow(starts + 2 * place)) for place in (0, doc, value))
+        if b"\xef\xbb\xbf" in chunk.data:  # the marks of files that were joined
+            topics = pc.utf8_ltrim(topics, "\ufeff")
+        return _triples(tidy(topics), tidy(docs), values, form.value), (chunk.first + rows).astype(np.uint32)
+    except BadCell as bad:
+        raise error_at(bad.cause, chunk.path, chunk.first + rows[bad.row]) from None
+
+
+def _triples(topics: pa.Array, docs: pa.Array, written: pa.Array, name: str) -> pa.Table:
+    def bad(row: int, cause: str) -> BadCell:
+        return BadCell(row, f"topic {shown(topics[row].as_py())}, document {shown(docs[row].as_py())}: {cause}")
+
+    try:
+        values = floats(written)
+    except pa.ArrowException:
+        try:
+            values = column_numbers(written)
+        except BadCell as cell:
+            raise bad(cell.row, f"the {name} {cell.cause}") from None
+    if not (finite := np.isfinite(values)).all():
+        row = int(finite.argmin())
+        raise bad(row, f"the {name} must be a finite number, not {text_of(written[row].as_py()) or 'nan'}")
+    return table_of({"topic": pc.dictionary_encode(topics), "doc": docs, name: to_arrow(values)})

@@ -1,0 +1,1 @@
+"""What a result depends on, and the cache of what is derived."""

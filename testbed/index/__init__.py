@@ -1,5 +1,0 @@
-"""The index: building it, its memory-mapped segments, and the collection's statistics."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Scoring with formulas that are sums over a query's terms."""

@@ -1,0 +1,1 @@
+"""The inverted index: building it, its segments, and the collection's statistics."""

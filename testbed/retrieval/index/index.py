@@ -1,0 +1,222 @@
+"""An index that is open for searching."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from testbed import formats
+from testbed.core.errors import Error
+from testbed.core.runtime import in_threads
+from testbed.data.arrays import from_bytes, frozen, offsets_of, positions, ranges, strings, to_arrow
+from testbed.data.queries import Queries
+from testbed.retrieval import fields
+from testbed.retrieval.index import encoding as analysis
+from testbed.retrieval.index import storage
+from testbed.retrieval.index.segments import Segment
+from testbed.retrieval.index.strings import Lexicon
+from testbed.retrieval.ranker import Stats
+from testbed.retrieval.tokenizer import DerivedTokenizer, Tokenizer, Tokens
+
+T = TypeVar("T")
+_BYTES_AT_ONCE = 1 << 19
+
+
+class Vectors(NamedTuple):
+    """The terms of some documents: the `i`th has the entries `offsets[i]:offsets[i + 1]`."""
+
+    offsets: np.ndarray
+    terms: np.ndarray
+    counts: np.ndarray
+
+    @property
+    def rows(self) -> np.ndarray:
+        """For each entry, which of the documents it belongs to."""
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+
+class Classes(NamedTuple):
+    """Documents that a formula cannot tell apart: the class of each document, and one document of each class."""
+
+    of_docs: np.ndarray
+    examples: np.ndarray
+
+
+def is_whole(home: Path) -> bool:
+    """Say whether a folder holds a finished index. Its layout is written last, and has the size of every file."""
+    try:
+        sizes = json.loads((home / "layout.json").read_bytes())["sizes"]
+        return all((home / name).stat().st_size == size for name, size in sizes.items())
+    except (OSError, ValueError):
+        return False
+
+
+class Index:
+    """A collection's postings, statistics and fields. All its arrays are read-only.
+
+    Documents are numbered by id descending: `ids`, `lengths` and `distinct` have an entry for each. `terms`, `df`, `cf`
+    and `background` have one for each term.
+    """
+
+    def __init__(self, folder: Path, tokenizer: Tokenizer, searched: Sequence[str]) -> None:
+        self.folder, self.tokenizer = folder, tokenizer
+        self._layout = json.loads((folder / "layout.json").read_bytes())
+        self._arrays = arrays = storage.load(folder)
+        self._lexicon = Lexicon(arrays["term_hashes"], arrays["term_data"], arrays["term_offsets"])
+        self._words = Lexicon(arrays["word_hashes"], arrays["word_data"], arrays["word_offsets"])
+        self._remembered: dict[Hashable, Any] = {}
+        self.fields: list[str] = self._layout["fields"]
+        self.searched = fields.stored_names(searched, self.fields)
+        self.segments = [Segment.open(folder / name, start) for name, start in self._layout["segments"].items()]
+        self.ids, self.terms = from_bytes(arrays["id_data"], arrays["id_offsets"]), self._lexicon.strings()
+        self.lengths, self.distinct, self.df, self.cf = (arrays[name] for name in ("lengths", "distinct", "df", "cf"))
+        self.documents, self.vocabulary, self.tokens = len(self.ids), len(self.terms), int(self.lengths.sum())
+        self.mean_length = self.tokens / self.documents
+
+    @cached_property
+    def background(self) -> np.ndarray:
+        """Each term's share of the collection's tokens."""
+        return frozen(self.cf / max(self.tokens, 1))
+
+    def stats(self, terms: np.ndarray | None = None, docs: np.ndarray | None = None, **more: Any) -> Stats:
+        """Return what a formula sees of these terms and documents, and whatever `more` is given, such as `tf`."""
+        values = {name: getattr(self, name) for name in ("documents", "tokens", "vocabulary", "mean_length")}
+        if terms is not None:
+            values |= {"df": lambda: self.df[terms], "cf": lambda: self.cf[terms]}
+            values |= {"background": lambda: self.background[terms]}
+        if docs is not None:
+            values |= {"length": lambda: self.lengths[docs], "distinct": lambda: self.distinct[docs]}
+        return Stats(**values | more)
+
+    def encode(self, texts: analysis.Texts) -> Tokens:
+        """Tokenize texts as the documents were. A term that the collection lacks has the code -1."""
+        column = analysis.as_array(texts)
+        pieces = min(len(column), column.nbytes // _BYTES_AT_ONCE) or 1
+        cuts = np.linspace(0, len(column), pieces + 1).astype(int).tolist()
+        if self.tokenizer.by_word and not isinstance(self.tokenizer, DerivedTokenizer):
+            encode = self._encode_words
+        else:
+            encoder = analysis.Encoder(self.tokenizer)
+
+            def encode(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+                tokens = encoder.encode(texts)
+                used, codes = np.unique(tokens.codes, return_inverse=True)
+                return self._lexicon.find(tokens.terms.take(to_arrow(used)))[codes], tokens.offsets
+
+        done = list(in_threads(encode, [column[start:stop] for start, stop in pairwise(cuts)]))
+        sizes = np.concatenate([np.diff(offsets) for _, offsets in done])
+        return Tokens(self.terms, np.concatenate([codes for codes, _ in done]), offsets_of(sizes))
+
+    def analyze(self, topics: Sequence[str], texts: analysis.Texts) -> Queries:
+        """Return the counts of each text's terms, as the queries of `topics`."""
+        tokens = self.encode(texts)
+        return Queries.of(topics, np.repeat(np.arange(len(topics)), np.diff(tokens.offsets)), tokens.codes)
+
+    def find_terms(self, terms: analysis.Texts) -> np.ndarray:
+        """Return the number of each term, or -1."""
+        return self._lexicon.find(analysis.as_array(terms))
+
+    def find_docs(self, ids: analysis.Texts) -> np.ndarray:
+        """Return the number of the document with each id, or -1."""
+        return positions(analysis.as_array(ids).cast(pa.large_string()), self.ids)
+
+    def vectors(self, docs: np.ndarray) -> Vectors:
+        """Return the terms and counts of these documents."""
+        sizes = self.distinct[docs].astype(np.int64)
+        offsets = offsets_of(sizes)
+        terms, counts = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int32)
+        for segment in self.segments:
+            mine = np.flatnonzero((docs >= segment.start) & (docs < segment.start + segment.size))
+            source = ranges(segment.doc_offsets[docs[mine] - segment.start], sizes[mine])
+            target = slice(None) if len(mine) == len(docs) else ranges(offsets[mine], sizes[mine])
+            terms[target], counts[target] = segment.doc_terms[source], segment.doc_counts[source]
+        return Vectors(offsets, terms, counts)
+
+    def counts(self, docs: np.ndarray, terms: np.ndarray) -> np.ndarray:
+        """Return how often each of `terms`, which are distinct and ascending, occurs: a row for each document."""
+        vectors, counts = self.vectors(docs), np.zeros((len(docs), len(terms)))
+        wanted = np.flatnonzero(np.isin(vectors.terms, terms, kind="table"))
+        rows = np.searchsorted(vectors.offsets, wanted, "right") - 1
+        counts[rows, np.searchsorted(terms, vectors.terms[wanted])] = vectors.counts[wanted]
+        return counts
+
+    def per_document(self, function: Callable[[Stats], np.ndarray], reduce: np.ufunc = np.add) -> np.ndarray:
+        """Reduce a formula over each document's own terms, as for a norm. An empty document gets 0."""
+
+        def reduced(span: tuple[Segment, int, int]) -> np.ndarray:
+            segment, start, stop = span
+            offsets = segment.doc_offsets[start : stop + 1]
+            entries, sizes = slice(offsets[0], offsets[-1]), np.diff(offsets)
+            docs = np.repeat(np.arange(start, stop) + segment.start, sizes)
+            stats = self.stats(segment.doc_terms[entries], docs, tf=segment.doc_counts[entries].astype(np.float64))
+            values, result = np.broadcast_to(function(stats), docs.shape), np.zeros(stop - start)
+            in_order = np.argsort((docs << 32) | segment.doc_terms[entries])  # so that equal bags give equal bits
+            result[sizes > 0] = reduce.reduceat(values[in_order], offsets[:-1][sizes > 0] - offsets[0])
+            return result
+
+        spans = [(s, at, min(at + 512, s.size)) for s in self.segments for at in range(0, s.size, 512)]
+        return np.concatenate(list(in_threads(reduced, spans)))
+
+    def field(self, name: str, docs: np.ndarray | None = None) -> pa.Array:
+        """Return a stored field of these documents, or of all; null where a document lacks it."""
+        if name not in self.fields:
+            raise Error(f"no document has the field {name!r}. They have: {', '.join(self.fields)}.")
+        column = self.remember(("field", name), lambda: fields.read_field(self.folder, self._layout["blocks"], name))
+        return fields.take(column, self._arrays["origins"] if docs is None else self._arrays["origins"][docs])
+
+    def texts(self, docs: np.ndarray | None = None) -> pa.Array:
+        """Return the searched text of these documents, or of all."""
+        table = pa.Table.from_arrays([self.field(name, docs) for name in self.searched], self.searched)
+        return pa.chunked_array(fields.joined(table, self.searched)).combine_chunks()
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        """The field `time` of each document, in Unix seconds; NaN where it has none."""
+        return frozen(formats.column_times(self.field("time")))
+
+    def classes(self, by_shape: bool) -> Classes:
+        """Group the documents by length or, `by_shape`, by length and number of distinct terms."""
+        of_docs = self._arrays["shape_classes" if by_shape else "length_classes"]
+        return self.remember(("classes", by_shape), lambda: Classes(of_docs, np.unique(of_docs, return_index=True)[1]))
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something about the collection once while this index is open. `key` must cover its parameters."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        return self._remembered[key]
+
+    def query_table(self, queries: Queries) -> pa.Table:
+        """Return the columns `unit`, `term`, `weight` and `background` of some queries."""
+        unit = pa.DictionaryArray.from_arrays(to_arrow(queries.rows.astype(np.int32)), strings(queries.topics))
+        used, codes = np.unique(queries.terms, return_inverse=True)
+        term = pa.DictionaryArray.from_arrays(to_arrow(codes.astype(np.int32)), self.terms.take(to_arrow(used)))
+        columns = [unit, term, to_arrow(queries.weights), to_arrow(self.background[queries.terms])]
+        return pa.Table.from_arrays(columns, ["unit", "term", "weight", "background"])
+
+    def _encode_words(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+        """Look the words up among the collection's, and tokenize only the others."""
+        words = analysis.split(texts, self.tokenizer)
+        found, offsets = self._words.find(words.terms), self._arrays["word_term_offsets"]
+        known, new = found[found >= 0], np.flatnonzero(found < 0)
+        sizes = offsets[known + 1] - offsets[known]
+        codes, bounds = analysis.tokenize(self.tokenizer, words.terms.take(to_arrow(new)), self._lexicon.find)
+        terms = np.concatenate([self._arrays["word_terms"][ranges(offsets[known], sizes)], codes])
+        bounds = offsets_of(np.concatenate([sizes, np.diff(bounds)]))
+        place = np.where(found >= 0, np.cumsum(found >= 0), len(known) + np.cumsum(found < 0)) - 1
+        return analysis.expand(words, bounds[place], bounds[place + 1], terms)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Index, (self.folder, self.tokenizer, self.searched)
+
+    def __len__(self) -> int:
+        return self.documents
+
+    def __repr__(self) -> str:
+        return f"<Index of {self.documents:,} documents, {self.tokens:,} tokens and {self.vocabulary:,} terms>"
