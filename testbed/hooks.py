@@ -101,3 +101,18 @@ def testbed_addhooks(manager: pluggy.PluginManager) -> None:
 
     A spec called `testbed_KINDs` makes a new kind of method, whose base class sets `kind = "KIND"`.
     """
+
+
+class _BuiltIn:
+    @hookimpl
+    def testbed_tasks(self) -> dict[str, str]:
+        return {"retrieval": "testbed.retrieval.task:Retrieval"}
+
+    @hookimpl
+    def testbed_kits(self) -> dict[str, str]:
+        kinds = ("tokenizer", "smoother", "query_model", "ranker", "prior", "fusion", "task")
+        return {kind.replace("_", "-"): f"testbed.testing.kits.{kind}:Example" for kind in kinds}
+
+
+BUILT_IN = _BuiltIn()
+"""The core's one task and its kits, offered as a plugin would offer them."""

@@ -1,10 +1,11 @@
 """The errors that a user can mend. The command line prints their message alone and exits 2."""
 
-from __future__ import annotations
-
 import os
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from testbed.core import watch
 
 
 class Error(Exception):
@@ -37,4 +38,10 @@ def blame(culprit: object) -> Iterator[None]:
     except (Error, OSError, MemoryError):
         raise
     except Exception as error:
-        raise PluginError(f"{culprit} raised {type(error).__name__}: {error}") from error
+        raise PluginError(f"{culprit} raised {type(error).__name__}: {error}{origin(error)}") from error
+
+
+def origin(error: BaseException) -> str:
+    """Return the file and line of the plugin's own code from which an exception came, to follow its message."""
+    frames = [step for step in traceback.walk_tb(error.__traceback__) if watch.role(step[0].f_globals) == "plugin"]
+    return f" ({frames[-1][0].f_code.co_filename}, line {frames[-1][1]})" if frames else ""

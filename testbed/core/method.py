@@ -11,8 +11,7 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import to_jsonable_python
 
-import testbed.identity.loaded  # noqa: F401
-from testbed.core import registry
+from testbed.core import registry, watch
 from testbed.core.errors import Error
 
 
@@ -20,6 +19,12 @@ class Parameters(BaseModel):
     """A frozen set of parameters that rejects unknown names and non-finite numbers."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True, defer_build=True)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if (package := cls.__module__.partition(".")[0]) != "testbed":
+            watch.method_packages.add(package)
+            watch.start()
 
     @classmethod
     def parse(cls, given: Any) -> Self:
@@ -41,8 +46,8 @@ class Parameters(BaseModel):
         return {field: _plain(value, path) for field, value in self}
 
     def key(self) -> str:
-        """Return text that is equal for equal parameters, for use in a dictionary."""
-        return json.dumps(self.describe(), sort_keys=True)
+        """Return text that is equal for equal parameters of the same classes, for a dictionary in this process."""
+        return json.dumps([self.describe(), [id(type(method)) for method in self.methods()]], sort_keys=True)
 
     @model_validator(mode="before")
     @classmethod

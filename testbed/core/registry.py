@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import logging
 import pkgutil
 import sys
@@ -17,9 +18,8 @@ from typing import Any
 
 import pluggy
 
-from testbed import hooks as hookspecs
-from testbed.core import local
-from testbed.core.errors import Error, InputError, PluginError
+from testbed.core import local, watch
+from testbed.core.errors import Error, InputError, PluginError, origin
 
 log = logging.getLogger("testbed")
 _NOT_METHODS = {"dataset", "command", "kit", "importer", "addhook"}
@@ -48,30 +48,19 @@ class Offer:
         return self.target is cls or self.target == f"{cls.__module__}:{cls.__qualname__}"
 
 
-class _Core:
-    """The core's one task and its kits, offered as a plugin would offer them."""
-
-    @hookspecs.hookimpl
-    def testbed_tasks(self) -> dict[str, str]:
-        return {"retrieval": "testbed.retrieval.task:Retrieval"}
-
-    @hookspecs.hookimpl
-    def testbed_kits(self) -> dict[str, str]:
-        kinds = ("tokenizer", "smoother", "query_model", "ranker", "prior", "fusion", "task")
-        return {kind.replace("_", "-"): f"testbed.testing.kits.{kind}:Example" for kind in kinds}
-
-
 class Registry:
     """The installed plugins, and any local files given. A broken installed plugin is a warning and no more."""
 
     def __init__(self, files: Iterable[str | Path] = ()) -> None:
+        watch.start()
         self.manager = pluggy.PluginManager("testbed")
-        self.manager.add_hookspecs(hookspecs)
+        self.manager.add_hookspecs(core := importlib.import_module("testbed.hooks"))
         self.broken: dict[str, str] = {}
         self.files: dict[Path, ModuleType] = {}
         self._offers: dict[str, dict[str, list[Offer]]] = {}
-        self.add(_Core(), "testbed")
+        self.add(core.BUILT_IN, "testbed")
         for entry in sorted(entry_points(group="testbed"), key=lambda entry: (entry.value, entry.name)):
+            watch.installed_plugins.add(entry.module.partition(".")[0])
             try:
                 self.add(entry.load(), entry.value)
             except (Exception, SystemExit) as error:
@@ -131,12 +120,31 @@ class Registry:
         """Return the class or function with this name."""
         offers, label = self.offers(kind), kind.replace("_", " ")
         if name not in offers:
+            watch.note(watch.Uses(methods={(kind, name): None}))
             broken = "".join(f" Plugin {plugin} failed to load: {why}." for plugin, why in self.broken.items())
             raise Error(f"there is no {label} called {name!r}. Choose from: {', '.join(offers)}.{broken}")
         if len(offers[name]) > 1:
             plugins = " and ".join(offer.plugin for offer in offers[name])
             raise PluginError(f"plugins {plugins} both offer the {label} {name!r}. Rename or remove one.")
-        return offers[name][0].load()
+        found = offers[name][0].load()
+        watch.note(watch.Uses(methods={(kind, name): found}))
+        return found
+
+    def offering(self, cls: Any) -> list[str]:
+        """Return the names of the modules whose hooks give this very class."""
+        kind = getattr(cls, "kind", None)
+        offers = [offer for same in self.offers(kind).values() for offer in same] if isinstance(kind, str) else []
+        plugins = (self.manager.get_plugin(offer.plugin) for offer in offers if offer.target is cls)
+        return [plugin.__name__ for plugin in plugins if isinstance(plugin, ModuleType)]
+
+    def copy(self) -> Registry:
+        """Return a registry with the same plugins, to which others can be added."""
+        other = Registry()
+        for name, plugin in self.manager.list_name_plugin():
+            if not other.manager.has_plugin(name):
+                other.add(plugin, name)
+        other.files |= self.files
+        return other
 
     def name_of(self, kind: str, cls: type) -> str | None:
         """Return the name under which a class is offered, if it is."""
@@ -175,6 +183,11 @@ def current() -> Registry:
     return _active.get() or _installed()
 
 
+def has_hooks(module: ModuleType | None) -> bool:
+    """Say whether a module implements a hook."""
+    return module is not None and any(name.startswith("testbed_") and callable(value) for name, value in vars(module).items())
+
+
 @functools.cache
 def _installed() -> Registry:
     return Registry()
@@ -186,4 +199,4 @@ def _already_imported(target: object) -> object:
 
 
 def _reason(error: BaseException) -> str:
-    return str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+    return str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}{origin(error)}"

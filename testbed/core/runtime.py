@@ -1,6 +1,4 @@
-"""Where work runs and what it shows meanwhile: threads, a cluster, the cache folder and progress bars."""
-
-from __future__ import annotations
+"""Where work runs and what it shows meanwhile: threads, a cluster, compiled loops and progress bars."""
 
 import contextvars
 import os
@@ -8,7 +6,6 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 from typing import Any, TypeVar
 
 from testbed.core.errors import Error
@@ -21,12 +18,16 @@ cluster: contextvars.ContextVar[Spreader | None] = contextvars.ContextVar("clust
 _bar_shown = contextvars.ContextVar("bar_shown", default=False)
 
 
-def cache_folder() -> Path:
-    """Return the folder for what can be computed again. `TESTBED_CACHE` moves it."""
-    import platformdirs
+def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Compile a loop with numba, so that it runs on any thread. The machine code is kept where a folder allows."""
+    from numba import njit
 
-    moved = os.environ.get("TESTBED_CACHE")  # a folder of our own in it, since `gc` empties that
-    return Path(moved, "ir-testbed").absolute() if moved else platformdirs.user_cache_path("ir-testbed")
+    if function is None:
+        return lambda function: compiled(function, **options)
+    try:
+        return njit(nogil=True, cache=True, **options)(function)
+    except RuntimeError:  # a read-only install, and no home
+        return njit(nogil=True, **options)(function)
 
 
 def thread_count() -> int:

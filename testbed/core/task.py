@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -33,6 +33,9 @@ class System(Parameters):
 
     A field of type `Path` is found like the experiment's data, and enters the run's identity by its content.
     """
+
+    input_keys: ClassVar[tuple[str, ...]] = ()
+    """The fields that only name an input. Renaming that system then gives no new run."""
 
     @property
     def upstream(self) -> tuple[str, ...]:
@@ -89,13 +92,24 @@ class Output:
     table: pa.Table
     extras: Mapping[str, pa.Table] = field(default_factory=dict)
 
+    def parts(self) -> Iterator[pa.Table]:
+        """Yield the table in pieces, each with whole units. A large stored output is then never all in memory."""
+        yield self.table
+
+    def column(self, name: str, units: Sequence[str]) -> list[Any]:
+        """Return a column's value for each of `units`, from a table with a row for each. A missing one is an error."""
+        values = dict(zip(self.table["unit"].to_pylist(), self.table[name].to_pylist(), strict=True))
+        if missing := [unit for unit in units if unit not in values]:
+            raise Error(f"the output has no {name} for {len(missing):,} units, such as {missing[0]!r}")
+        return [values[unit] for unit in units]
+
 
 @dataclass(frozen=True)
 class Job:
     """One call of a system.
 
     For `Task.fit`, `units` are the training units: the only ones whose truth may be used. For `Task.run` they are the
-    units that are wanted, or None for all; rows for others are allowed, and dropped.
+    units that are wanted, or None for all; rows for others are allowed, and dropped. See `Task.asked`.
     """
 
     units: Sequence[str] | None = None
@@ -117,13 +131,15 @@ class Measure:
     """A function of the rows: the mean of the column `name`, unless `function` is given.
 
     `function` also gets resampled rows, in which a unit may be missing or repeated. Intervals stay within `bounds`,
-    the least and the greatest value that the measure can have.
+    the least and the greatest value that the measure can have. `defined_by` has any other classes and functions that
+    compute it, whose code is then part of a score's identity.
     """
 
     name: str
     higher_is_better: bool = True
     function: Callable[[Rows], float] | None = None
     bounds: tuple[float, float] = (-math.inf, math.inf)
+    defined_by: tuple[Any, ...] = ()
 
     def __call__(self, rows: Rows) -> float:
         return float(np.mean(rows[self.name]) if self.function is None else self.function(rows))
@@ -169,8 +185,8 @@ class Task(Method, Generic[D, S]):
         """Return the units that have ground truth."""
 
     @abstractmethod
-    def run(self, system: S, data: D, job: Job) -> Output:
-        """Apply a system. It must not see the truth."""
+    def run(self, system: S, data: D, job: Job) -> Output | Iterable[Output]:
+        """Apply a system. It must not see the truth. Outputs that are yielded in batches of units stream to the store."""
 
     @abstractmethod
     def score(self, output: Output, data: D, measures: Sequence[str]) -> Scores:
@@ -179,6 +195,10 @@ class Task(Method, Generic[D, S]):
     def fit(self, system: S, data: D, job: Job) -> S:
         """Return a copy of a system that learns, fitted to `job.units`, with what it learned in its fields."""
         raise Error(f"the {self} cannot fit a system")
+
+    def asked(self, data: D) -> Sequence[str] | None:
+        """Return every unit that a run covers, with truth or without. A fitted system then runs only on `job.units`."""
+        return None
 
     def check(self, system: S, data: D) -> None:
         """Raise `Error` if the system cannot run on this data. This is called before the long work starts."""

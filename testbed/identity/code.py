@@ -1,207 +1,235 @@
-"""The identity of code: digests of the source that computes a result, and the versions of the libraries it uses."""
+"""The code behind a result.
 
-from __future__ import annotations
+It starts from the classes and modules that were seen in use, and follows the imports at the top of each module.
+Libraries count by version, and the core and plugins by source. A plugin's file that is reached only as the home of
+some classes counts without its other classes.
+
+A label names a file from the root of its package: `testbed_lm/dirichlet.py`, or `mine.py:Outer,Base` for a part.
+"""
 
 import functools
-import importlib.metadata
 import importlib.util
 import secrets
+import struct
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, MethodType, ModuleType
+from typing import Any
 
-from testbed.core import local, registry
+from testbed.core import local, registry, watch
 from testbed.core.method import Method, Parameters
-from testbed.identity.content import bytes_digest, file_digest, files_under, source_digest, value_digest
-from testbed.identity.loaded import reloads, running_source
-from testbed.identity.scan import imported_names, named_files, only_shown
+from testbed.identity import libraries
+from testbed.identity.digests import value_digest
+from testbed.identity.scan import Scan, scan
+from testbed.identity.sources import Source
 
-__all__ = ["Code", "code_of", "core_code", "core_digest", "method_digest", "source_digest"]
+_COMPUTING = tuple(
+    f"testbed.{part}"
+    for part in "data formats retrieval analysis core.method core.task experiment.tuning experiment.stitch experiment.folds".split()
+)
 
-_CORE = Path(__file__).resolve().parents[1]
-_NOT_CODE = {".pyc", ".pyi", ".typed", ".nbi", ".nbc", ".html", ".css", ".js", ".j2", ".jinja", ".jinja2", ".md"}
-_ONLY_SHOW_OR_LOAD = {
-    "IPython", "click", "cloudpickle", "dask", "distributed", "filelock", "hypothesis", "isal", "jinja2", "lazy_loader",
-    "markupsafe", "matplotlib", "platformdirs", "pluggy", "pydantic", "pydantic_core", "pytest", "rich", "testbed",
-    "tomli_w", "typer", "typing_extensions",
-}  # fmt: skip
-_CORE_ONLY_SHOWS = {
-    "analysis/table.py", "experiment/api.py", "experiment/lines.py", "experiment/overrides.py", "experiment/results.py",
-    "methods/exhibits.py", "retrieval/api.py", "retrieval/exhibits.py", "retrieval/explanation.py",
-}  # fmt: skip
-_COMPUTES_WITH = {"ir_measures": ["pytrec_eval"], "numba": ["llvmlite"], "sklearn": ["scipy"]}
+
+@dataclass(frozen=True)
+class File:
+    """A module's file, with the text that this process runs or would run."""
+
+    label: str
+    path: Path
+    source: bytes
+
+    @functools.cached_property
+    def scan(self) -> Scan:
+        return scan(self.source)
+
+    @functools.cached_property
+    def digest(self) -> str:
+        return self.scan.digest()
+
+    @property
+    def root(self) -> Path:
+        """The folder from which its label starts."""
+        return self.path.parents[self.label.count("/")]
 
 
 @dataclass
 class Code:
-    """What computes a result. If anything is `unhashable`, the result must never be served from a store or a cache."""
+    """All the code that some uses lead to."""
 
     sources: dict[str, str] = field(default_factory=dict)
-    libraries: dict[str, str] = field(default_factory=dict)
+    libraries: dict[str, str] = field(default_factory=lambda: {"python": str(libraries.version("python"))})
     unhashable: set[str] = field(default_factory=set)
-    files: dict[str, Path] = field(default_factory=dict)
-    """Where each source lies here. This is no part of the identity."""
-
-    def __or__(self, other: Code) -> Code:
-        return Code(
-            self.sources | other.sources,
-            self.libraries | other.libraries,
-            self.unhashable | other.unhashable,
-            self.files | other.files,
-        )
+    plugins: dict[str, ModuleType] = field(default_factory=dict)
+    """The modules that are not the core's, by label."""
+    kept: watch.Uses = field(default_factory=watch.Uses)
+    """What those modules have used at any time."""
 
 
-def method_digest(method: Parameters) -> str | None:
-    """Return a digest of a method's parameters, plugin source and libraries, or None if its code cannot be hashed."""
-    code = code_of([method])
-    return None if code.unhashable else value_digest([method.describe(source_digest), code.sources, code.libraries])
-
-
-def core_digest(*subpackages: str) -> str:
-    """Return a digest of parts of the core, such as `"index"`, and of the libraries that they import."""
-    code = core_code(*subpackages)
-    return value_digest([code.sources, code.libraries, secrets.token_hex() if code.unhashable else ""])
-
-
-def core_code(*parts: str) -> Code:
-    """Return the code of subpackages or files of the core."""
-    return functools.reduce(Code.__or__, (_core_part(part, reloads()) for part in parts), Code())
-
-
-def code_of(holders: Iterable[Parameters], known: dict[type, Code] | None = None) -> Code:
-    """Return the plugin code of these methods or systems and of all that they hold. `known` remembers classes."""
-    code, known = Code(), {} if known is None else known
-    for holder in holders:
-        for part in (holder, *holder.methods()):
-            if type(part) not in known:
-                known[type(part)] = _class_code(type(part))
-            code |= known[type(part)]
-            if isinstance(part, Method):
-                code.libraries |= part.environment()
+def code_of(uses: watch.Uses) -> Code:
+    """Return the code behind the modules, classes and functions that were used."""
+    code, parts, followed = Code(), dict[str, set[str] | None](), set[str]()
+    waiting = _starts(uses, code)
+    while waiting:
+        name, classes, follow = waiting.pop()
+        if (module := sys.modules.get(name)) is None or (whose := watch.role(vars(module))) == "python":
+            continue
+        if whose == "library":
+            code.libraries |= libraries.behind(name.partition(".")[0], str(module.__file__))
+        elif whose == "plugin" or name.startswith(_COMPUTING):
+            known = parts.get(name, set())
+            parts[name] = None if whose == "core" or classes is None or known is None else known | classes
+            if follow and name not in followed and (file := file_of(module)):
+                followed.add(name)
+                waiting += [(other, None, True) for other in _imports(module, file)]
+                parents = [name.rsplit(".", up)[0] for up in range(1, name.count(".") + 1) if whose == "plugin"]
+                waiting += [(parent, set(), not registry.has_hooks(sys.modules.get(parent))) for parent in parents]
+                if kept := vars(module).get(watch.KEPT):
+                    code.kept.update(kept)
+                    waiting += _starts(kept, code)
+    for name, classes in parts.items():
+        if (file := file_of(module := sys.modules[name])) is None:
+            code.unhashable.add(f"{name}, which has no file or was edited after it was imported")
+            continue
+        digest = file.digest if classes is None else file.scan.digest(classes)
+        code.sources[file.label if classes is None or not file.scan.classes else f"{file.label}:{','.join(sorted(classes))}"] = digest
+        if not name.startswith("testbed."):
+            code.plugins[file.label] = module
     return code
 
 
-@functools.cache
-def _core_part(part: str, _reloads: int) -> Code:
-    reader = _Reader(ignored={"pandas"})  # the core only converts frames
-    path = _CORE / part
-    files = _code_files(path) if path.is_dir() else {part: path}
-    reader.add_files(f"testbed/{part}", {n: file for n, file in files.items() if f"{part}/{n}" not in _CORE_ONLY_SHOWS})
-    return reader.code
+def identify(thing: Any) -> str:
+    """Return a digest that tells a class or function from any other, by its own source. A trace covers the rest."""
+    found: list[Any] = []
+    for name, top in sorted(_homes(thing)):
+        module = sys.modules.get(name)
+        if module is None or watch.role(vars(module)) == "plugin":
+            file = module and file_of(module)
+            digest = file.scan.digest({top}) if file else secrets.token_hex()
+            found.append([name * (not name.startswith(local.PREFIX)), top, digest])
+    return value_digest([getattr(thing, "__qualname__", ""), sorted(found)])
 
 
-def _class_code(cls: type) -> Code:
-    reader = _Reader()
-    offers = registry.current().offers(cls.kind).values() if issubclass(cls, Method) else ()
-    plugins = [offer.plugin for same in offers for offer in same if offer.target is cls]
-    for base in cls.__mro__:
-        if issubclass(base, Parameters) and base.__module__.partition(".")[0] != "testbed":
-            made_on_the_fly = "<locals>" in base.__qualname__ and not plugins
-            module = sys.modules.get(base.__module__)
-            if made_on_the_fly or base.__module__ == "__main__" or not reader.add_module(module):
-                reader.code.unhashable.add(base.__qualname__)
-    for name in plugins:
-        if isinstance(plugin := registry.current().manager.get_plugin(name), ModuleType):
-            reader.add_module(plugin)
-    return reader.code
+def identity_of(parameters: Parameters, files: dict[Path, Source]) -> list[Any]:
+    """Return what makes a system or a method what it is. The files that it names are added to `files`."""
+    described = parameters.describe(lambda path: {"file": files.setdefault(path, Source(path)).digest})
+    methods = list(parameters.methods())
+    return [described, [identify(type(part)) for part in (parameters, *methods)], environment_of(methods)]
 
 
-class _Reader:
-    """Gathers code by following imports."""
-
-    def __init__(self, ignored: Iterable[str] = ()) -> None:
-        self.code = Code()
-        self.seen: set[str | Path] = {*sys.stdlib_module_names, *_ONLY_SHOW_OR_LOAD, *ignored}
-        self.modules = {
-            file: module
-            for module in list(sys.modules.values())
-            if isinstance(module, ModuleType) and (file := vars(module).get("__file__"))
-        }
-
-    def add_module(self, module: ModuleType | None) -> bool:
-        """Add a module's file or, if it is in a package, the package. Say whether it has a file."""
-        file = getattr(module, "__file__", None)
-        if module is None or not file or not Path(file).is_file():
-            return False
-        path, self.modules[file] = Path(file), module
-        while (path.parent / "__init__.py").is_file() and not module.__name__.startswith(local.LOCAL_PREFIX):
-            path = path.parent
-        self.add_path(path, entered_at=Path(file))
-        return True
-
-    def add_path(self, path: Path, entered_at: Path | None = None) -> None:
-        """Add a file or a package. A package's commands, pages and kits count unless it is entered elsewhere."""
-        label = path.name if self.code.files.get(path.name, path) == path else f"{path.parent.name}/{path.name}"
-        files = _code_files(path) if path.is_dir() else {"": path}
-        shown = {name: files.pop(name) for name in sorted(only_shown(files, path.name))} if path.is_dir() else {}
-        if shown and entered_at in (None, *shown.values()) and (rest := f"{label}: commands and kits") not in self.seen:
-            self.seen.add(rest)
-            self.add_files(rest, shown, path)
-        if path in self.seen:
-            return
-        self.seen.add(path)
-        self.code.files[label] = path
-        self.add_files(label, files, path)
-        if path.suffix == ".py":
-            for name, named in named_files(path.read_bytes(), path).items():
-                self.code.sources[f"{label}: {name}"] = source_digest(named)
-                self.code.files[f"{label}: {name}"] = named
-
-    def add_files(self, label: str, files: dict[str, Path], home: Path | None = None) -> None:
-        digests: dict[str, str] = {}
-        imports: set[str] = set()
-        for name, path in files.items():
-            if path.suffix != ".py":
-                digests[name] = file_digest(path)
-            elif (source := running_source(path, self.modules.get(str(path)))) is None:
-                self.code.unhashable.add(f"{path.name}, which was edited after it was imported")
-            else:
-                digests[name] = bytes_digest(source.replace(b"\r\n", b"\n"))
-                imports |= imported_names(source)
-        self.code.sources[label] = value_digest(digests)
-        for name in sorted(imports - {home and home.stem}):
-            self.add_import(name, _distribution(home) if home else None)
-
-    def add_import(self, name: str, own: tuple[str, str] | None) -> None:
-        """Add an installed library by its version, and anything else by its source."""
-        if name in self.seen or (path := _location(name)) is None:
-            return
-        self.seen.add(name)
-        if (distribution := _distribution(path)) in (None, own):
-            self.add_path(path)
-        elif distribution:
-            self.code.libraries[distribution[0]] = distribution[1]
-            for other in _COMPUTES_WITH.get(name, ()):
-                self.add_import(other, own)
+def environment_of(methods: Iterable[Method]) -> dict[str, str]:
+    """Return the versions of what computes these methods' results outside Python."""
+    return {name: version for method in methods for name, version in method.environment().items()}
 
 
-def _code_files(folder: Path) -> dict[str, Path]:
-    return {name: path for name, path in files_under(folder).items() if path.suffix not in _NOT_CODE}
+def classes_of(*holders: Parameters) -> watch.Uses:
+    """Return the use of these systems or methods, and of all that they hold."""
+    return watch.Uses(objects={type(part) for holder in holders for part in (holder, *holder.methods())})
 
 
-def _location(name: str) -> Path | None:
-    """Return the file or folder of a top-level module, without importing it."""
-    spec = getattr(sys.modules[name], "__spec__", None) if name in sys.modules else importlib.util.find_spec(name)
-    if spec is None:
+def find(label: str, digest: str | None = None) -> File | None:
+    """Return the file that a label means here. A local plugin that has the `digest` may have any name."""
+    name, sliced, classes = label.partition(":")
+    plugins = [file for module in registry.current().files.values() if "/" not in name and (file := file_of(module))]
+    files = [*(file for file in plugins if file.label == name), *_importable(name)]
+    for file in [*files, *plugins] if digest else ():
+        if (file.scan.digest(set(classes.split(","))) if sliced else file.digest) == digest:
+            return file
+    return None if digest else next(iter(files), None)
+
+
+def module_name(label: str) -> str:
+    """Return the name under which a label's file is imported."""
+    return label.partition(".")[0].removesuffix("/__init__").replace("/", ".")
+
+
+def file_of(module: ModuleType) -> File | None:
+    """Return a module's file, or None if it has none, or has been edited and the text that was run is lost."""
+    path = vars(module).get("__file__")
+    if not path or module.__name__ == "__main__":
         return None
-    if spec.submodule_search_locations:
-        folder = Path(next(iter(spec.submodule_search_locations)))
-        return folder if spec.has_location or any(folder.glob("*.py")) or _distribution(folder) else None
-    return Path(spec.origin) if spec.origin and Path(spec.origin).is_file() else None
+    if module.__name__.startswith(local.PREFIX):
+        return _file(Path(path).name, path, vars(module)[local.SOURCE])
+    return _running(module, path, watch.run_times.get(path) or watch.run_times[""])
+
+
+_file = functools.cache(lambda label, path, source: File(label, Path(path), source))
 
 
 @functools.cache
-def _distribution(path: Path) -> tuple[str, str] | None:
-    """Return the name and version of what installed a top-level module. `packages_distributions` takes a second."""
-    if path.parent.name not in ("site-packages", "dist-packages"):
+def _running(module: ModuleType, name: str, imported: int) -> File | None:
+    path, compiled = Path(name), Path(vars(module).get("__cached__") or name)
+    if not path.is_file() or min((status := path.stat()).st_mtime_ns, status.st_ctime_ns) > imported:
         return None
-    entry = path.name.encode() + (b"/" if path.is_dir() else b",")
-    likely_first = sorted(path.parent.glob("*.dist-info"), key=lambda info: (path.stem not in info.name, info.name))
-    for info in likely_first:
-        if (info / "RECORD").is_file() and b"\n" + entry in b"\n" + (info / "RECORD").read_bytes():
-            name, _, version = info.stem.partition("-")
-            return name.lower().replace("_", "-"), version
-    names = importlib.metadata.packages_distributions().get(path.name.partition(".")[0])
-    return (names[0].lower(), importlib.metadata.version(names[0])) if names else None
+    # Python takes bytecode for current if its source kept its size and its time, to the second.
+    stamp = struct.pack("<II", int(status.st_mtime) & 0xFFFFFFFF, status.st_size)
+    if compiled.exists() and compiled.stat().st_mtime_ns < status.st_mtime_ns and compiled.read_bytes()[8:16] == stamp:
+        return None
+    folders = module.__name__.split(".")[: None if hasattr(module, "__path__") else -1]
+    return _file("/".join([*folders, path.name]), name, path.read_bytes())
+
+
+def _importable(label: str) -> list[File]:
+    """Find a file as an import would, but run nothing."""
+    if module := sys.modules.get(name := module_name(label)):
+        return [file] if (file := file_of(module)) else []
+    top, *inner = label.split("/")
+    if not all(part.isidentifier() for part in name.split(".")) or ".." in label:
+        return []
+    spec = importlib.util.find_spec(top.partition(".")[0])
+    folders = (spec.submodule_search_locations or []) if spec and inner else [spec.origin] if spec and spec.origin else []
+    paths = (Path(folder, *inner) for folder in folders)
+    return [_file(label, str(path), path.read_bytes()) for path in paths if path.is_file()][:1]
+
+
+def _starts(uses: watch.Uses, code: Code) -> list[tuple[str, set[str] | None, bool]]:
+    """Return modules, each with the classes that count or None for all, and whether its imports count."""
+    starts: list[tuple[str, set[str] | None, bool]] = [(name, None, True) for name in uses.modules]
+    for thing in {*uses.objects, *uses.methods.values()}:
+        homes, offering = _homes(thing), registry.current().offering(thing)
+        starts += [(name, {top}, True) for name, top in homes] + [(name, set(), False) for name in offering]
+        name = getattr(thing, "__qualname__", "")
+        if (isinstance(thing, type) and "<locals>" in name and not offering) or any(m not in sys.modules for m, _ in homes):
+            code.unhashable.add(name)
+    return starts
+
+
+def _homes(thing: Any, seen: set[int] | None = None) -> set[tuple[str, str]]:
+    """Return the modules and top-level names that define something: its bases, its functions and what they enclose."""
+    seen = set() if seen is None else seen
+    if id(thing) in seen:
+        return set()
+    seen.add(id(thing))
+    inner: Iterable[Any] = ()
+    if isinstance(thing, type):
+        if thing.__module__.partition(".")[0] in ("builtins", "typing", "pydantic"):
+            return set()
+        inner = [*thing.__bases__, *(value for name, value in vars(thing).items() if not name.startswith("_abc"))]
+    elif isinstance(thing, FunctionType):
+        inner = _contents(thing)
+    elif isinstance(thing, MethodType | staticmethod | classmethod | functools.partial | property):
+        inner = [getattr(thing, name, None) for name in ("__func__", "func", "fget")]
+    found = {home for part in inner if callable(part) or isinstance(part, classmethod | property) for home in _homes(part, seen)}
+    if isinstance(thing, type | FunctionType) and thing.__module__:
+        found.add((thing.__module__, thing.__qualname__.partition(".")[0]))
+    return found
+
+
+def _contents(function: FunctionType) -> Iterator[Any]:
+    for cell in function.__closure__ or ():
+        try:
+            yield cell.cell_contents
+        except ValueError:
+            continue
+
+
+def _imports(module: ModuleType, file: File) -> set[str]:
+    """Return what a module imports at its top, and the homes of what it took from the core's lazy packages."""
+    names = {
+        name
+        for spelled, taken in file.scan.imports
+        if module.__package__ or not spelled.startswith(".")
+        for name in watch.imported(importlib.util.resolve_name(spelled, module.__package__), taken)
+    }
+    homes = {str(value.__module__) for value in list(vars(module).values()) if isinstance(value, type | FunctionType)}
+    return names | {home for home in homes if home.startswith("testbed.")}

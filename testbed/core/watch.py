@@ -1,0 +1,229 @@
+"""Observe what a computation uses: modules, files, environment variables and methods.
+
+`observed(function)` opens a scope, and whatever is used until it returns is noted in that scope's `Uses`. Files are
+seen through Python's audit events, imports through `__import__`, and variables through `os.environ`.
+
+A plugin may read something once and keep it, at import or in a cache of its own. So each use is also noted on the
+plugin's module that made it, and counts for every later result that depends on that module.
+
+Nothing is hooked until `start`, which the first registry or the first plugin's method calls.
+"""
+
+import builtins
+import functools
+import importlib
+import importlib.util
+import os
+import sys
+import time
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from types import FrameType, ModuleType
+from typing import Any, Literal, TypeVar
+
+T = TypeVar("T")
+Signature = tuple[int, ...] | None
+KEPT = "__testbed_uses__"
+"""The name under which a plugin's module holds its `Uses`."""
+
+installed_plugins: set[str] = set()
+method_packages: set[str] = set()
+"""These top-level packages, and those above, count by their source wherever they lie."""
+ignored_folders = {"/proc/", "/sys/", "/dev/", "/usr/share/zoneinfo/"}
+run_times: dict[str, int] = {}
+"""When each module's file was last run, and under "" when the watch began."""
+
+_PYTHON = os.path.dirname(os.__file__) + os.sep
+_WRITES = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+_LOADERS = {"_find_and_load", "_find_spec", "reload", "updatecache"}  # of modules, and of lines for tracebacks
+
+
+@dataclass
+class Uses:
+    """What was used. A file has its state when it was opened, and its name as the code spelled it."""
+
+    modules: set[str] = field(default_factory=set)
+    objects: set[Any] = field(default_factory=set)
+    """Classes and functions."""
+    methods: dict[tuple[str, str], Any] = field(default_factory=dict)
+    files: dict[str, tuple[Signature, str]] = field(default_factory=dict)
+    written: set[str] = field(default_factory=set)
+    variables: dict[str, str | None] = field(default_factory=dict)
+    traces: dict[str, Any] = field(default_factory=dict)
+    """The traces of artifacts, and of work done elsewhere."""
+
+    def update(self, later: "Uses") -> None:
+        for name, mine in vars(self).items():
+            mine.update(getattr(later, name))
+
+
+@dataclass(frozen=True)
+class _Scope:
+    uses: Uses | None
+    """None while nothing is to be noted."""
+    declared: frozenset[str] = frozenset()
+
+
+_scope: ContextVar[_Scope | None] = ContextVar("scope", default=None)
+
+
+def observed(function: Callable[[], T], declared: Iterable[str] | None = None) -> tuple[T, Uses]:
+    """Return a function's value and what it used, apart from the `declared` files; by default the outer scope's."""
+    uses = Uses()
+    token = _scope.set(_Scope(uses, declared_files() if declared is None else frozenset(declared)))
+    try:
+        return function(), uses
+    finally:
+        _scope.reset(token)
+
+
+def declared_files() -> frozenset[str]:
+    """Return the files that the current scope counts by other means."""
+    return scope.declared if (scope := _scope.get()) else frozenset()
+
+
+@contextmanager
+def unobserved() -> Iterator[None]:
+    """Leave out of every identity what a `with` block uses. It is for what cannot change a result."""
+    token = _scope.set(_Scope(None))
+    try:
+        yield
+    finally:
+        _scope.reset(token)
+
+
+def reuse(uses: Uses) -> None:
+    """Count earlier uses for the current scope too."""
+    if (scope := _scope.get()) and scope.uses:
+        scope.uses.update(uses)
+
+
+class Memo:
+    """Values that are computed once. Whoever gets one has used all that computing it used."""
+
+    def __init__(self, size: int | None = None) -> None:
+        self._size = size
+        self._kept: dict[Hashable, tuple[Any, Uses]] = {}
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        value, uses = self._kept[key] = self._kept.pop(key, None) or observed(compute)
+        if self._size is not None and len(self._kept) > self._size:
+            del self._kept[next(iter(self._kept))]
+        reuse(uses)
+        return value
+
+
+def note(uses: Uses, frame: FrameType | None = None) -> None:
+    """Note a use in the current scope, and on the plugin that `frame`, or the caller, works for."""
+    reuse(uses)
+    plugin, between = _plugin_behind(frame or sys._getframe(1))
+    scope = _scope.get()
+    if plugin is None or (scope and scope.uses is None):
+        return
+    sets_up = plugin.f_code.co_name == "<module>" or plugin.f_code.co_varnames[:1] in (("self",), ("cls",))
+    if scope or sets_up or ("core" not in between and not uses.modules):
+        plugin.f_globals.setdefault(KEPT, Uses()).update(uses)
+
+
+def role(names: Mapping[str, Any]) -> Literal["core", "plugin", "library", "python"]:
+    """Say whose code a module is, given its globals."""
+    top, file = str(names.get("__name__")).partition(".")[0], str(names.get("__file__") or "")
+    if top == "testbed":
+        return "core"
+    if top in installed_plugins or top in method_packages:
+        return "plugin"
+    if _is_installed(file):
+        return "library"
+    return "python" if file.startswith(_PYTHON) or not (file or top == "__main__") else "plugin"
+
+
+def signature(path: str | os.PathLike[str], follow: bool = True) -> Signature:
+    """Return what changes whenever a file is written or replaced, or None if there is no such file."""
+    try:
+        status = os.stat(path, follow_symlinks=follow)
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@functools.cache
+def start() -> None:
+    """Begin to watch, for the rest of the process."""
+    run_times[""] = time.time_ns()
+    plain_import, plain_import_module = builtins.__import__, importlib.import_module
+
+    def watched_import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+        module = plain_import(name, globals, locals, fromlist, level)
+        if globals and globals is not locals and role(globals) in ("core", "plugin"):  # top-level ones are scanned
+            absolute = importlib.util.resolve_name("." * level + name, globals.get("__package__"))
+            note(Uses(modules=imported(absolute, fromlist or ())), sys._getframe(1))
+        return module
+
+    def watched_import_module(name: str, package: str | None = None) -> ModuleType:
+        module, frame = plain_import_module(name, package), sys._getframe(1)
+        if role(frame.f_globals) == "plugin":
+            note(Uses(modules={module.__name__}), frame)
+        return module
+
+    class Environment(type(os.environ)):  # type: ignore[misc]
+        def __getitem__(self, name: str) -> str:
+            plugin, between = _plugin_behind(sys._getframe(1))
+            if plugin and between <= {"python"}:
+                value = self._data.get(self.encodekey(name))
+                note(Uses(variables={name: None if value is None else self.decodevalue(value)}), plugin)
+            return super().__getitem__(name)
+
+    builtins.__import__, importlib.import_module = watched_import, watched_import_module  # type: ignore[assignment]
+    os.environ.__class__ = Environment
+    sys.addaudithook(_audit)
+
+
+def imported(module: str, names: Sequence[str]) -> set[str]:
+    """Return the modules whose content `from module import names` takes."""
+    return {inner if (inner := f"{module}.{name}") in sys.modules else module for name in names} or {module}
+
+
+def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "open":
+        _note_file(arguments[0], writes=bool(arguments[2] & _WRITES))
+    elif event == "exec" and getattr(arguments[0], "co_name", "") == "<module>":
+        if not arguments[0].co_filename.startswith("<"):
+            run_times[arguments[0].co_filename] = time.time_ns()
+            _note_file(arguments[0].co_filename)
+    elif event in ("os.listdir", "os.scandir", "sqlite3.connect"):
+        _note_file(arguments[0] or ".", direct=True)
+    elif event == "os.rename":
+        _note_file(arguments[1], writes=True)
+
+
+def _note_file(given: Any, writes: bool = False, direct: bool = False) -> None:
+    if not isinstance(given, str | bytes | os.PathLike):
+        return
+    plugin, between = _plugin_behind(sys._getframe(1))
+    if plugin is None or (direct and between - {"python"}):
+        return
+    path = os.path.abspath(spelled := os.fsdecode(given))
+    if path in declared_files() or path.startswith(tuple(ignored_folders)) or "__pycache__" in path:
+        return
+    owner = os.sep + str(plugin.f_globals.get("__name__")).partition(".")[0] + os.sep
+    if path.endswith((".nbi", ".nbc")) or (owner not in path and (_is_installed(path) or path.startswith(_PYTHON))):
+        return
+    note(Uses(written={path}) if writes else Uses(files={path: (signature(path), spelled)}), sys._getframe(1))
+
+
+def _plugin_behind(frame: FrameType | None) -> tuple[FrameType | None, set[str]]:
+    """Return the nearest frame of a plugin within this scope, and whose code lies between."""
+    between: set[str] = set()
+    while frame and frame.f_code is not observed.__code__ and frame.f_code.co_name not in _LOADERS:
+        if (whose := role(frame.f_globals)) == "plugin":
+            return frame, between
+        if frame.f_globals is not globals():
+            between.add(whose)
+        frame = frame.f_back
+    return None, between
+
+
+def _is_installed(path: str) -> bool:
+    return "site-packages" in path or "dist-packages" in path
