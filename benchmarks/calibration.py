@@ -17,7 +17,7 @@ from numpy.random import Generator
 from scipy.special import stdtr
 
 from testbed import Measure, Rows, Units
-from testbed.analysis import TRAINING, Cell, Entry, assign_folds, choose_cell, compare
+from testbed.analysis import TRAINING, Entry, assign_folds, choose_cell, compare
 
 MEAN = Measure("score")
 RMSE = Measure("RMSE", False, lambda rows: np.sqrt(np.mean(rows["score"] ** 2)))
@@ -53,7 +53,7 @@ def fixed(scores: np.ndarray) -> Entry:
 
 def swept(scores: np.ndarray, folds: np.ndarray, measure: Measure = MEAN) -> Entry:
     """Cross-validate cells that are given as rows of scores."""
-    cells = [Cell({"cell": at}, {"score": row}) for at, row in enumerate(scores)]
+    cells = [Entry({"score": row}, params={"cell": at}) for at, row in enumerate(scores)]
     chosen = [choose_cell([cell.rows for cell in cells], measure, folds != fold) for fold in range(folds.max() + 1)]
     return Entry({"score": scores[np.array(chosen)[folds], np.arange(len(folds))]}, cells, chosen)
 

@@ -1,5 +1,4 @@
 from .comparison import compare as compare
-from .entries import Cell as Cell
 from .entries import Entry as Entry
 from .folds import TRAINING as TRAINING
 from .folds import assign_folds as assign_folds
@@ -7,9 +6,4 @@ from .folds import choose_cell as choose_cell
 from .inference import holm as holm
 from .inference import mean_interval as mean_interval
 from .inference import share_interval as share_interval
-from .result import CellResult as CellResult
-from .result import Contrast as Contrast
-from .result import Effect as Effect
-from .result import Past as Past
 from .result import Result as Result
-from .result import SystemResult as SystemResult

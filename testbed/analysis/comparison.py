@@ -1,7 +1,5 @@
 """Compare systems on shared units: scores, intervals, differences and corrected paired tests."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Mapping, Sequence
@@ -15,7 +13,7 @@ from testbed.analysis.folds import TRAINING, scrambled_codes, take
 from testbed.analysis.inference import holm, t_interval, t_test, wilson_interval
 from testbed.analysis.permutation import permutation_test
 from testbed.analysis.result import CellResult, Contrast, Interval, Result, SystemResult, Test
-from testbed.analysis.sample import Sample, evaluate, variance
+from testbed.analysis.sample import Sample, score_of, variance
 from testbed.analysis.selection import Reselection, inflation
 from testbed.core.errors import Error
 from testbed.core.task import Measure, Rows, Units
@@ -96,8 +94,7 @@ def _check(
 
 
 def _restricted(entry: Entry, reported: np.ndarray) -> Entry:
-    cells = [replace(cell, rows=take(cell.rows, reported)) for cell in entry.cells]
-    return replace(entry, rows=take(entry.rows, reported), cells=cells)
+    return replace(entry, rows=take(entry.rows, reported), cells=[_restricted(cell, reported) for cell in entry.cells])
 
 
 def _pairs(entries: Mapping[str, Entry], baselines: Sequence[str], all_pairs: bool) -> list[tuple[str, str]]:
@@ -131,7 +128,7 @@ class _Estimate:
     kept: np.ndarray
     again: np.ndarray
 
-    def __sub__(self, other: _Estimate) -> _Estimate:
+    def __sub__(self, other: "_Estimate") -> "_Estimate":
         return _Estimate(
             self.value - other.value,
             self.deviations - other.deviations,
@@ -162,7 +159,7 @@ class _Study:
             reselection = Reselection(sample, folds, measures[0], measure) if swept and folds is not None else None
             for name, entry in entries.items():
                 self.estimates[name, measure.name] = _Estimate(
-                    evaluate(measure, entry.rows),
+                    score_of(measure, entry.rows),
                     sample.deviations(measure, entry.rows) if sample.count > 1 else nothing,
                     *(reselection.errors(entry) if reselection else (nothing, nothing)),
                 )
@@ -173,7 +170,7 @@ class _Study:
             CellResult(
                 run=cell.run,
                 params=dict(cell.params),
-                scores={measure.name: _known(evaluate(measure, cell.rows)) for measure in self.measures},
+                scores={measure.name: _known(score_of(measure, cell.rows)) for measure in self.measures},
             )
             for cell in entry.cells
         ]

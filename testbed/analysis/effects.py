@@ -1,7 +1,5 @@
 """Component effects: how much of the variation among a grid's cells comes from each choice."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import math

@@ -1,7 +1,5 @@
 """What a comparison is given about each system."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,21 +8,12 @@ from testbed.core.task import Rows
 
 
 @dataclass(frozen=True)
-class Cell:
-    """One cell of a sweep: the swept parameters by dotted key, as JSON values, and a row for each unit."""
-
-    params: Mapping[str, Any]
-    rows: Rows
-    run: str | None = None
-
-
-@dataclass(frozen=True)
 class Entry:
-    """One system. All rows are in the order of `Units.ids`; those of units that only train may hold anything."""
+    """One system, or one cell of a sweep. Rows follow `Units.ids`; those of units that only train may hold anything."""
 
     rows: Rows
     """For a sweep or a fitted system, what each unit's own fold gave."""
-    cells: Sequence[Cell] = ()
+    cells: Sequence["Entry"] = ()
     """A sweep's cells. `choose_cell` chose among them by the first measure, so it needs their training rows too."""
     chosen: Sequence[int] = ()
     """The position in `cells` of each fold's choice."""
@@ -35,4 +24,4 @@ class Entry:
     run: str | None = None
     cached: bool = False
     params: Mapping[str, Any] = field(default_factory=dict)
-    """The system's table as JSON values, for the report."""
+    """The system's table, or a cell's swept parameters by dotted key, as JSON values."""

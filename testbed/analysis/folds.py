@@ -1,7 +1,5 @@
 """The folds of an experiment, and the choice of a sweep's cell."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 

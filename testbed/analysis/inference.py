@@ -1,7 +1,5 @@
 """Intervals and p-values from an estimate and its standard error."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

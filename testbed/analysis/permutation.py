@@ -1,12 +1,10 @@
 """The paired permutation test: each group's rows are swapped between two systems at random."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
 
-from testbed.analysis.sample import Sample, evaluate
+from testbed.analysis.sample import Sample, score_of
 from testbed.core.task import Measure, Rows
 
 
@@ -41,6 +39,6 @@ def _swaps(sample: Sample, count: int, draws: int) -> Iterator[np.ndarray]:
 
 def _difference(measure: Measure, first: Rows, second: Rows, swap: np.ndarray) -> float:
     def mixed(own: Rows, other: Rows) -> float:
-        return evaluate(measure, {name: np.where(swap, other[name], own[name]) for name in own if name in other})
+        return score_of(measure, {name: np.where(swap, other[name], own[name]) for name in own if name in other})
 
     return mixed(first, second) - mixed(second, first)

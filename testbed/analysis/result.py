@@ -1,14 +1,12 @@
 """The result of a comparison: plain data that a version stores whole, so that showing it needs no plugin or data."""
 
-from __future__ import annotations
-
+import pkgutil
 from array import array
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from testbed.analysis import table
 from testbed.core.errors import Error
 from testbed.core.exhibits import Exhibit
 
@@ -86,7 +84,7 @@ class Past(_Model):
 
 
 class Result(_Model):
-    """A comparison. `compare` fills in the statistics; the caller assigns the fields from `experiment` on."""
+    """A comparison, which prints as its tables. `compare` leaves the fields from `experiment` on to its caller."""
 
     units: int
     """How many units are reported."""
@@ -178,14 +176,13 @@ class Result(_Model):
             raise Error("to_frame needs pandas: install it, or use records()") from None
         return pd.DataFrame(self.records())
 
-    def __str__(self) -> str:
-        return table.result_text(self)
-
     def __repr__(self) -> str:
-        return table.result_text(self)
+        return pkgutil.resolve_name("testbed.report.tables:result_text")(self)  # by name, as `report` is a higher layer
 
     def _repr_html_(self) -> str:
-        return table.result_html(self)
+        return pkgutil.resolve_name("testbed.report.tables:result_html")(self)
+
+    __str__ = __repr__
 
 
 def _flat(contrast: Contrast | None) -> dict[str, Any]:

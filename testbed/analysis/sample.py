@@ -1,7 +1,5 @@
 """How much a score would vary over other samples of units, by the jackknife over groups."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from functools import cached_property
@@ -16,7 +14,7 @@ FEW_GROUPS = 30
 """Up to this many, a measure that is no mean is computed without each group in turn; beyond, on random halves."""
 
 
-def evaluate(measure: Measure, rows: Rows) -> float:
+def score_of(measure: Measure, rows: Rows) -> float:
     """Return a measure's value, or NaN where it is undefined, as a correlation is for constant rows."""
     with blame(f"the measure {measure.name}"), warnings.catch_warnings(action="ignore"):
         try:
@@ -64,11 +62,11 @@ class Sample:
         """Return numbers whose squares add up to the variance of a score. Two systems' give that of the difference."""
         if measure.function is None:
             return self.mean_deviations(np.asarray(rows[measure.name], float))
-        values = np.array([evaluate(measure, take(rows, kept)) for kept in self._subsamples()])
+        values = np.array([score_of(measure, take(rows, kept)) for kept in self._subsamples()])
         if np.isnan(values).all():
             return values
         if self.count <= FEW_GROUPS:
-            return (evaluate(measure, rows) - values) * np.sqrt(1 - 1 / self.count)
+            return (score_of(measure, rows) - values) * np.sqrt(1 - 1 / self.count)
         kept = self.count // 2
         return (values - np.nanmean(values)) * np.sqrt(kept / (self.count - kept) / (len(values) - 1))
 

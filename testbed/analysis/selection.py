@@ -4,13 +4,11 @@ Each unit helps to choose the cell of the other folds, so held-out scores are no
 the units' residuals get random signs, every fold chooses again, and the held-out error is noted.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from testbed.analysis.entries import Entry
 from testbed.analysis.folds import best, take
-from testbed.analysis.sample import Sample, evaluate
+from testbed.analysis.sample import Sample, score_of
 from testbed.core.task import Measure, Rows
 
 RESAMPLES = 2000
@@ -51,8 +49,8 @@ class Reselection:
         if measure.function is None:
             values = np.asarray(rows[measure.name], float)
             return blocks.sums(values - values.mean()) / blocks.size
-        without = np.array([evaluate(measure, take(rows, blocks.codes != block)) for block in range(blocks.count)])
-        parts = np.nan_to_num((evaluate(measure, rows) - without) * (1 - blocks.sizes / blocks.size))
+        without = np.array([score_of(measure, take(rows, blocks.codes != block)) for block in range(blocks.count)])
+        parts = np.nan_to_num((score_of(measure, rows) - without) * (1 - blocks.sizes / blocks.size))
         return parts - parts.sum() * blocks.sizes / blocks.size
 
     def _levels(self, entry: Entry, residuals: np.ndarray) -> np.ndarray:
@@ -61,7 +59,7 @@ class Reselection:
         A gap that chance could explain is closed, since equal cells make the choice least stable. A clearly worse cell
         stays worse, so that it costs no power (as in Hansen's test of superior predictive ability, 2005).
         """
-        scores = np.array([evaluate(self.deciding, cell.rows) for cell in entry.cells])
+        scores = np.array([score_of(self.deciding, cell.rows) for cell in entry.cells])
         top = int(best(scores, self.deciding))
         gaps = scores - scores[top]
         chance = (2 + np.sqrt(2 * np.log(len(scores)))) * np.linalg.norm(residuals - residuals[top], axis=1)

@@ -4,8 +4,6 @@ The documents are its public docstrings. A topic is one of them, and its judgmen
 authors wrote; those sections are taken out of the text.
 """
 
-from __future__ import annotations
-
 import ast
 import importlib.util
 import re

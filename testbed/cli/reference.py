@@ -1,7 +1,5 @@
 """The reference of methods and hooks, read from the classes and the specs themselves."""
 
-from __future__ import annotations
-
 import inspect
 import json
 import logging

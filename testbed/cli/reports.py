@@ -33,7 +33,7 @@ def report(
         summaries = [result.summary() for result in results]
         print(json.dumps(summaries if len(ids) > 1 else summaries[0], indent=2))
     elif not output:
-        report.print_results(results)
+        report.print_result(results)
 
 
 COMMANDS = {"report": report}

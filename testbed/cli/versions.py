@@ -62,7 +62,7 @@ def diff(
     old: Id, new: Id, data: Data = None, runs: Runs = Path("runs"), plugins: Plugins = None, as_json: Json = False
 ) -> None:
     """Show what differs between two runs or versions, and what it did to the scores."""
-    from testbed.analysis.table import printable
+    from testbed.core.text import printable
     from testbed.versions.catalogue import Catalogue
     from testbed.versions.diff import diff as compute
     from testbed.versions.listings import diff_listings
@@ -149,7 +149,7 @@ def _print_json(value: Any) -> None:
 
 
 def _print_listings(listings: Iterable[Any]) -> None:
-    from testbed.analysis.table import listing_text
+    from testbed.report.tables import listing_text
 
     print("\n\n".join(map(listing_text, listings)))
 

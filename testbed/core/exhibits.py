@@ -1,7 +1,5 @@
 """Tables and plots that a task adds to a report. They are plain data, so a stored report needs no plugin."""
 
-from __future__ import annotations
-
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field

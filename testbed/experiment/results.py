@@ -11,11 +11,11 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from testbed.analysis import TRAINING, Result
-from testbed.analysis.table import setting
 from testbed.core import registry
 from testbed.core.errors import Error
 from testbed.core.exhibits import Exhibit
 from testbed.core.task import Rows, Task, Units
+from testbed.core.text import setting
 from testbed.store import Evaluation, Outputs, Record, Store, new_id
 from testbed.store.evaluations import load_units, unit_names
 

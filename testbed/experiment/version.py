@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from testbed import analysis
-from testbed.analysis import Result, SystemResult
+from testbed.analysis.result import Result, SystemResult
 from testbed.core.errors import blame
 from testbed.core.exhibits import Exhibit
 from testbed.core.task import ScoredSystem
@@ -131,7 +131,7 @@ def _entry(runner: Runner, name: str, node: Node) -> analysis.Entry:
     pairs = zip(contender.cells, node.cells, strict=False)
     return analysis.Entry(
         rows=runner.scores(node).rows,
-        cells=[analysis.Cell(cell.params, runner.scores(run).rows, run.id) for cell, run in pairs],
+        cells=[analysis.Entry(runner.scores(run).rows, run=run.id, params=cell.params) for cell, run in pairs],
         chosen=runner.records[node.id].get("chosen", ()),
         learned=node.tuned and not node.plain_sweep,
         compare=contender.compare,

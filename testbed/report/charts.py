@@ -1,7 +1,5 @@
 """Where the marks of a plot go, in percent of its frame. The page draws them, so text keeps its size on any screen."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,10 +1,8 @@
 """Plain SVG pictures for `write_page`, such as maps. They take a thousandth of the time that Matplotlib does."""
 
-from __future__ import annotations
-
 from xml.etree import ElementTree
 
-from testbed.analysis.table import printable
+from testbed.core.text import printable
 
 
 class Drawing:

@@ -1,7 +1,5 @@
 """Matplotlib figures in the style of the reports, for what exhibits cannot show, such as maps."""
 
-from __future__ import annotations
-
 import base64
 import io
 import warnings
@@ -14,7 +12,7 @@ from matplotlib.collections import Collection
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from testbed.analysis.table import printable
+from testbed.core.text import printable
 from testbed.report.charts import COLOURS
 
 _STYLE: Any = {

@@ -1,7 +1,5 @@
 """Write a report or a page. The file's suffix chooses the format."""
 
-from __future__ import annotations
-
 import base64
 import importlib
 import os
@@ -13,7 +11,7 @@ from typing import TYPE_CHECKING
 from testbed.analysis.result import Result
 from testbed.core.errors import Error
 from testbed.core.exhibits import Exhibit
-from testbed.formats import atomic_write
+from testbed.core.writing import atomic_write
 from testbed.report.drawing import Drawing
 
 if TYPE_CHECKING:
@@ -34,7 +32,7 @@ def write_page(
     path: str | os.PathLike[str],
     title: str,
     exhibits: Sequence[Exhibit] = (),
-    figures: Mapping[str, Drawing | Figure] | None = None,
+    figures: Mapping[str, "Drawing | Figure"] | None = None,
     lead: str = "",
 ) -> Path:
     """Write a self-contained `.html` or `.md` page: the lead, the figures by title, the exhibits."""
@@ -43,7 +41,7 @@ def write_page(
     return _write(path, writer.page(title, lead, exhibits, images))
 
 
-def _data_address(drawn: Drawing | Figure) -> str:
+def _data_address(drawn: "Drawing | Figure") -> str:
     if isinstance(drawn, Drawing):
         return "data:image/svg+xml;base64," + base64.b64encode(drawn.svg()).decode()
     from testbed.report.figures import data_address

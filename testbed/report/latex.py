@@ -1,14 +1,12 @@
 """Results as LaTeX tables to `\\input`. They need only the package booktabs."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Sequence
 
-from testbed.analysis import table
 from testbed.analysis.result import Result
 from testbed.core.exhibits import Listing
-from testbed.report import overview
+from testbed.core.text import printable
+from testbed.report import overview, tables
 
 _GREEK = (
     "αalpha βbeta γgamma δdelta εepsilon ζzeta ηeta θtheta κkappa λlambda μmu µmu νnu ξxi πpi ρrho σsigma τtau "
@@ -28,8 +26,8 @@ _COMMANDS = {
     "|": r"\textbar{}",
     "–": "--",
     "×": r"$\times$",
-    table.BETTER: r"$\bigtriangleup$",
-    table.WORSE: r"$\bigtriangledown$",
+    tables.BETTER: r"$\bigtriangleup$",
+    tables.WORSE: r"$\bigtriangledown$",
     overview.NEITHER: r"$\cdot$",
 }
 _ACCENTS = set("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327")
@@ -37,7 +35,7 @@ _ACCENTS = set("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u03
 
 def escape(text: str) -> str:
     """Return LaTeX that prints the text. Where pdflatex has no such letter, it prints the code point."""
-    return "".join(map(_escape, table.printable(text).replace("--", "-\0-"))).replace("\0", "{}")
+    return "".join(map(_escape, printable(text).replace("--", "-\0-"))).replace("\0", "{}")
 
 
 def _escape(char: str) -> str:
@@ -51,12 +49,12 @@ def _escape(char: str) -> str:
 
 def report(results: Sequence[Result]) -> str:
     """Return the table of scores, and a table for each measure that has tests beyond the first baseline."""
-    versions = ", ".join(table.printable(result.version) for result in results if result.version)
+    versions = ", ".join(printable(result.version) for result in results if result.version)
     pairs = [
-        _listing(listing, f"{label}, {listing.title} ({table.test_name(result)}).")
+        _listing(listing, f"{label}, {listing.title} ({tables.test_name(result)}).")
         for label, result in zip(overview.labels(results), results, strict=True)
         for measure in result.measures
-        if (listing := table.pairs_listing(result, measure)).rows
+        if (listing := tables.pairs_listing(result, measure)).rows
     ]
     head = "% Needs \\usepackage{booktabs}. With graphicx, a wide table shrinks to fit.\n"
     return head + (f"% Version: {versions}\n" if versions else "") + "\n".join([_scores(results), *pairs])
@@ -96,7 +94,7 @@ def _figures(text: str) -> str:
 
 
 def _listing(listing: Listing, caption: str) -> str:
-    rows, right = table.cell_texts(listing)
+    rows, right = tables.cell_texts(listing)
     body = [_row([(_figures if r else escape)(cell) for cell, r in zip(row, right, strict=True)]) for row in rows]
     head = [_row([escape(name) for name in listing.columns])]
     return _table("".join("r" if flush else "l" for flush in right), head, body, caption)

@@ -1,14 +1,12 @@
 """Results and exhibits as Markdown."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 
-from testbed.analysis import table
 from testbed.analysis.result import Result
 from testbed.core.exhibits import Browser, Curves, Exhibit, Listing, Matrix, Value
-from testbed.report import overview
+from testbed.core.text import printable
+from testbed.report import overview, tables
 
 # Brackets make a link only before a parenthesis, and an underscore inside a word is no emphasis.
 _SPECIAL = re.compile(r"[\\`*|~$#>]|(?<=\])[(:]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?![\d.])|(?<=^\d)[.)](?= )")
@@ -16,7 +14,7 @@ _SPECIAL = re.compile(r"[\\`*|~$#>]|(?<=\])[(:]|(?<![^\W_])_|_(?![^\W_])|^[-+=](
 
 def escape(text: str) -> str:
     """Return Markdown that shows the text as it is."""
-    plain = table.printable(text).replace("&", "&amp;").replace("<", "&lt;")
+    plain = printable(text).replace("&", "&amp;").replace("<", "&lt;")
     return _SPECIAL.sub(r"\\\g<0>", plain)
 
 
@@ -25,9 +23,9 @@ def report(results: Sequence[Result]) -> str:
     labels = overview.labels(results)
     blocks = [f"# {escape(', '.join(labels))}", _scores(results), escape(overview.caption(results))]
     for label, result in zip(labels, results, strict=True):
-        blocks.append(f"## {escape(table.heading(result) if result.experiment else label)}")
-        blocks += [_exhibit(listing, 3) for listing in table.listings(result)]
-        blocks.append("\n".join(f"- {escape(line)}" for line in [*table.legend(result), *result.notes]))
+        blocks.append(f"## {escape(tables.heading(result) if result.experiment else label)}")
+        blocks += [_exhibit(listing, 3) for listing in tables.listings(result)]
+        blocks.append("\n".join(f"- {escape(line)}" for line in [*tables.legend(result), *result.notes]))
         blocks += [_exhibit(exhibit, 3) for exhibit in result.exhibits if not isinstance(exhibit, Browser)]
         facts: list[list[Value]] = [[s, *fact] for s, section in result.provenance.items() for fact in section.items()]
         if facts:
@@ -60,7 +58,7 @@ def _exhibit(exhibit: Exhibit, level: int) -> str:
             blocks += [f"{'#' * (level + 1)} {escape(name)}", *(_exhibit(part, level + 2) for part in listings)]
     else:
         listing = _as_listing(exhibit)
-        rows, right = table.cell_texts(listing)
+        rows, right = tables.cell_texts(listing)
         header = [escape(name) for name in listing.columns] + [""] * (len(right) - len(listing.columns))
         blocks.append(_table(header, [list(map(escape, row)) for row in rows], right))
     return _joined(blocks)

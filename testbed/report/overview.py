@@ -1,12 +1,10 @@
 """The table of a report: a row for each system, and a group of columns for each experiment."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from testbed.analysis import table
 from testbed.analysis.result import Result
+from testbed.report import tables
 
 NEITHER = "·"
 
@@ -56,11 +54,11 @@ def leaders(result: Result, measure: str) -> list[str]:
 def _score(result: Result, name: str, measure: str) -> Score:
     if name not in result.systems:
         return Score("–")
-    system, places = result.systems[name], table.places_of(result, measure)
-    marks = [table.mark(result, result.contrast(name, measure, baseline)) for baseline in result.baselines]
+    system, places = result.systems[name], tables.places_of(result, measure)
+    marks = [tables.mark(result, result.contrast(name, measure, baseline)) for baseline in result.baselines]
     return Score(
-        text=table.number(system.scores[measure], places),
-        interval=table.span(system.interval[measure], places) if system.interval.get(measure) else "",
+        text=tables.number(system.scores[measure], places),
+        interval=tables.span(system.interval[measure], places) if system.interval.get(measure) else "",
         marks="".join(mark or NEITHER for mark in marks) if any(marks) else "",
         best=len(result.systems) > 1 and name in leaders(result, measure),
     )
@@ -70,18 +68,20 @@ def caption(results: Sequence[Result], bold: bool = True) -> str:
     """Return what the table shows, and what its marks mean."""
     parts = []
     for label, result in zip(labels(results), results, strict=True):
-        facts = [table.size(result)]
+        facts = [tables.size(result)]
         if result.baselines:
             facts.append(f"baseline{'s' * (len(result.baselines) > 1)} {', '.join(result.baselines)}")
-        if tuned := table.tuned(result):
+        if tuned := tables.tuned(result):
             how = f"cross-validated in {result.folds} folds" if result.folds > 1 else "tuned on a training split"
             facts.append(f"{', '.join(tuned)} {how}")
         facts += [f"{name} not tested" for name, system in result.systems.items() if not system.compare]
         facts += [f"lower {measure} is better" for measure in result.lower_is_better]
         parts.append(f"{label}: {'; '.join(facts)}.")
     parts += ["The best score is bold."] if bold else []
-    if tests := dict.fromkeys(table.test_name(result) for result in results if result.contrasts):
-        parts.append(f"{table.BETTER} better, {table.WORSE} worse than the baseline at p < 0.05 ({'; '.join(tests)}).")
+    if tests := dict.fromkeys(tables.test_name(result) for result in results if result.contrasts):
+        parts.append(
+            f"{tables.BETTER} better, {tables.WORSE} worse than the baseline at p < 0.05 ({'; '.join(tests)})."
+        )
     if any(len(result.baselines) > 1 for result in results):
         parts.append(f"There is a mark for each baseline in turn, and {NEITHER} is neither.")
     return " ".join(parts)

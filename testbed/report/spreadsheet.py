@@ -1,13 +1,11 @@
 """Results as CSV, at full precision: a row for each system, and a group of columns for each experiment."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Sequence
 from typing import Any
 
 from testbed.analysis.result import Result
-from testbed.formats import write_csv
+from testbed.formats.opening.files import write_csv
 from testbed.report import overview
 
 

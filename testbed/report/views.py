@@ -1,7 +1,5 @@
 """What the page shows of a result: its finding, interval plots, per-unit differences, sweep curves and history."""
 
-from __future__ import annotations
-
 import itertools
 import operator
 from collections.abc import Sequence
@@ -9,32 +7,32 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from testbed.analysis import table
 from testbed.analysis.result import Interval, Result
 from testbed.core.exhibits import Curves, Listing, Series, Value
-from testbed.report import charts, overview
+from testbed.core.text import setting
+from testbed.report import charts, overview, tables
 
 MOST_BARS = 250
 NO_BREAK = "\xa0"
-TONES = {table.BETTER: "better", table.WORSE: "worse"}
+TONES = {tables.BETTER: "better", tables.WORSE: "worse"}
 
 
 def finding(result: Result) -> str:
     """Return a sentence on the best system by the first measure, which claims no more than its test shows."""
     measure = result.measures[0]
-    leaders, places = overview.leaders(result, measure), table.places_of(result, measure)
+    leaders, places = overview.leaders(result, measure), tables.places_of(result, measure)
     if not leaders or len(result.systems) < 2:
         return ""
     name = next((baseline for baseline in result.baselines[:1] if baseline in leaders), leaders[0])
     role = ", the baseline," if name in result.baselines[:1] else ""
     verb = "shares" if len(leaders) > 1 else "has"
-    text = f"{name}{role} {verb} the best {measure}, {table.number(result.systems[name].scores[measure], places)}."
+    text = f"{name}{role} {verb} the best {measure}, {tables.number(result.systems[name].scores[measure], places)}."
     contrast = result.contrast(name, measure)
     if contrast is None or contrast.p is None:
         return text
-    gap = table.number(contrast.difference, places, "+")
+    gap = tables.number(contrast.difference, places, "+")
     verdict = "is significant" if contrast.significant else "could be chance"
-    p = "p < 0.001" if contrast.p < 0.001 else f"p = {table.p_value(contrast.p)}"
+    p = "p < 0.001" if contrast.p < 0.001 else f"p = {tables.p_value(contrast.p)}"
     return f"{text} Its difference from {contrast.baseline}, {gap}, {verdict} ({p.replace(' ', NO_BREAK)})."
 
 
@@ -67,7 +65,7 @@ def forests(result: Result, measure: str) -> list[Forest]:
     scores, gaps = [], []
     for name, system in result.systems.items():
         contrast = result.contrast(name, measure)
-        tone = TONES.get(table.mark(result, contrast), "level")
+        tone = TONES.get(tables.mark(result, contrast), "level")
         scores.append(Whisker(name, system.scores[measure], system.interval.get(measure), tone))
         gap, interval = (contrast.difference, contrast.interval) if contrast else (None, None)
         gaps.append(Whisker(name, gap, interval, tone))
@@ -102,7 +100,7 @@ def differences(result: Result, measure: str) -> tuple[charts.Axis, list[Differe
     for name, scores in result.per_unit.items():
         contrast = result.contrast(name, measure)
         theirs = result.per_unit.get(contrast.baseline, {}).get(measure) if contrast else None
-        if not (contrast and theirs and measure in scores) or table.same(contrast) or result.units < 2:
+        if not (contrast and theirs and measure in scores) or tables.same(contrast) or result.units < 2:
             continue
         gaps = list(zip(result.unit_ids, map(operator.sub, scores[measure], theirs), strict=True))
         gaps.sort(key=lambda gap: -direction * gap[1])
@@ -121,11 +119,11 @@ def sweep_plots(result: Result, name: str) -> list[charts.Plot]:
     reference = result.systems[baseline].scores[measure] if baseline else None
     layouts = []
     for key in dict.fromkeys(key for params, _ in cells for key in params):
-        values = {table.setting(params[key]): params[key] for params, _ in cells if key in params}
+        values = {setting(params[key]): params[key] for params, _ in cells if key in params}
         scores: dict[str, list[float]] = {text: [] for text in values}
         for params, score in cells:
             if key in params:
-                scores[table.setting(params[key])].append(score)
+                scores[setting(params[key])].append(score)
         if len(values) > 1:
             layouts.append(_sweep_curves(result, key, values, scores))
     heights = [y for curves, _ in layouts for series in curves.series.values() for y in series.y]
@@ -160,7 +158,7 @@ def cells_listing(result: Result, name: str) -> Listing:
     keys = list(dict.fromkeys(key for cell in system.cells for key in cell.params))
     rows: list[list[Value]] = [
         [
-            *(table.setting(cell.params[key]) if key in cell.params else "" for key in keys),
+            *(setting(cell.params[key]) if key in cell.params else "" for key in keys),
             *(cell.scores[measure] for measure in result.measures),
             system.chosen.count(cell.params) or None,
             cell.run,
@@ -172,11 +170,11 @@ def cells_listing(result: Result, name: str) -> Listing:
 
 def history_listing(result: Result) -> Listing:
     """Return each version, newest first, with the scores on the first measure that are new in it."""
-    measure, places = result.measures[0], table.places_of(result, result.measures[0])
+    measure, places = result.measures[0], tables.places_of(result, result.measures[0])
     rows: list[list[Value]] = []
     before: dict[str, str] = {}
     for past in result.history:
-        now = {name: table.number(past.scores.get(name, {}).get(measure), places) for name in result.systems}
+        now = {name: tables.number(past.scores.get(name, {}).get(measure), places) for name in result.systems}
         moved = [f"{name}{NO_BREAK}{score}" for name, score in now.items() if score != before.get(name, "–")]
         version = past.version + (f"{NO_BREAK}(this)" if past.version == result.version else "")
         rows.append([when(past.created), version, ", ".join(moved) or "none", past.change])

@@ -1,7 +1,5 @@
 """Results and exhibits as one HTML page that loads nothing else."""
 
-from __future__ import annotations
-
 import base64
 import functools
 import hashlib
@@ -13,10 +11,10 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from testbed.analysis import table
 from testbed.analysis.result import Result
 from testbed.core.exhibits import Exhibit, Listing, Matrix
-from testbed.report import charts, overview, views
+from testbed.core.text import printable
+from testbed.report import charts, overview, tables, views
 
 
 def report(results: Sequence[Result]) -> str:
@@ -45,15 +43,15 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: table.printable(value) if type(value) is str else value,
+        finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.globals.update(table=table, charts=charts, overview=overview, views=views, shaded=_shaded)
+    environment.globals.update(tables=tables, charts=charts, overview=overview, views=views, shaded=_shaded)
     environment.filters.update(listing=_listing, marked=_marked)
     return environment
 
 
 def _listing(listing: Listing) -> Markup:
-    return _marked(Markup(f'<div class="scroll">{table.listing_html(listing)}</div>'))
+    return _marked(Markup(f'<div class="scroll">{tables.listing_html(listing)}</div>'))
 
 
 def _marked(text: str) -> Markup:
@@ -68,10 +66,10 @@ def _shaded(matrix: Matrix) -> list[tuple[str, list[tuple[str, float]]]]:
     """Return each row's name, and its cells' text and shade from -1 to 1. The square root keeps small ones visible."""
     finite = [value for row in matrix.values for value in row if math.isfinite(value)]
     largest = max(map(abs, finite), default=0) or 1
-    places = 0 if all(value.is_integer() for value in finite) else max(0, table.decimals(finite) - 2)
+    places = 0 if all(value.is_integer() for value in finite) else max(0, tables.decimals(finite) - 2)
 
     def cell(value: float) -> tuple[str, float]:
         shade = math.copysign(math.sqrt(abs(value) / largest), value) if math.isfinite(value) else 0
-        return table.number(value, places), shade
+        return tables.number(value, places), shade
 
     return [(name, list(map(cell, row))) for name, row in zip(matrix.rows, matrix.values, strict=False)]

@@ -1,7 +1,5 @@
 """Named checks for every kind of method. A check raises `AssertionError` with what to change."""
 
-from __future__ import annotations
-
 import functools
 import json
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """The checks that are particular to tokenizers, smoothers and rankers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 
 import numpy as np

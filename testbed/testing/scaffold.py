@@ -1,15 +1,14 @@
 """Write a new plugin package from a kit."""
 
-from __future__ import annotations
-
 import inspect
 import keyword
 import re
 from pathlib import Path
 
-from testbed import formats
 from testbed.core import registry
 from testbed.core.errors import Error
+from testbed.core.writing import atomic_write
+from testbed.formats.opening.files import read_text, read_toml
 from testbed.testing.trial import PLACEHOLDER, experiment_of
 
 _PROJECT = """\
@@ -95,11 +94,11 @@ def write_plugin(name: str, kit: str, folder: Path) -> list[Path]:
         f"{package}/__init__.py": _HOOK.format(**words),
         f"{package}/method.py": re.sub(r"\bExample\b", cls, source),
         f"tests/test_{package}.py": test.format(**words, trial=", EXPERIMENT" * is_task),
-        "experiment.toml": formats.read_text(experiment).replace(f'"{PLACEHOLDER}"', f'"{name}"'),
+        "experiment.toml": read_text(experiment).replace(f'"{PLACEHOLDER}"', f'"{name}"'),
     }
-    for file in formats.read_toml(experiment).get("data", {}).values():
-        texts[file] = formats.read_text(experiment.parent / file)
+    for file in read_toml(experiment).get("data", {}).values():
+        texts[file] = read_text(experiment.parent / file)
     for file, text in texts.items():
-        with formats.atomic_write(folder / file) as stream:
+        with atomic_write(folder / file) as stream:
             stream.write(text.encode())
     return [folder / file for file in texts]

@@ -1,17 +1,15 @@
 """A small experiment, with the method under test in the place of a kit's example."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from testbed import formats
 from testbed.core import registry
 from testbed.core.method import Method
 from testbed.core.task import Job, Output, Sources, System, Task
+from testbed.formats.opening.files import read_toml
 
 PLACEHOLDER = "example"
 
@@ -25,7 +23,7 @@ def kit_experiment(method: Method) -> Path | None:
     """Return the experiment of a kit that can take the method or, for a task, that uses it."""
     for example in _examples():
         if isinstance(method, Task):
-            fits = formats.read_toml(experiment_of(example)).get("task", "retrieval") == method.name
+            fits = read_toml(experiment_of(example)).get("task", "retrieval") == method.name
         else:
             fits = isinstance(method, _base_of(example))
         if fits:
@@ -54,8 +52,8 @@ class Trial:
     measures: list[str]
 
     @classmethod
-    def of(cls, file: Path, method: Method) -> Trial:
-        given = formats.read_toml(file)
+    def of(cls, file: Path, method: Method) -> Self:
+        given = read_toml(file)
         kind = (
             type(method)
             if isinstance(method, Task)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from testbed.analysis.table import setting
+from testbed.core.text import setting
 from testbed.experiment.results import file_name, tuning_of
 from testbed.store import Record, Store
 from testbed.versions.catalogue import Found

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from testbed.analysis import Past, Result, SystemResult
+from testbed.analysis.result import Past, Result, SystemResult
 from testbed.experiment.results import complete
 from testbed.store import Record
 from testbed.versions.catalogue import Catalogue, Found, is_partial

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from testbed.analysis.table import decimals, number, p_value, setting, span
 from testbed.core.exhibits import Listing, Value
+from testbed.core.text import setting
+from testbed.report.tables import decimals, number, p_value, span
 
 if TYPE_CHECKING:
     from testbed.analysis import Result

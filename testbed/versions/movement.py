@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from testbed import analysis
-from testbed.analysis import TRAINING, Contrast
+from testbed.analysis.folds import TRAINING
+from testbed.analysis.result import Contrast
 from testbed.core.errors import Error
 from testbed.core.task import Measure, Rows, Units
 from testbed.experiment.results import recorded_task, reported, stored_folds
@@ -99,7 +100,7 @@ def _entry(found: Found, store: Store, shared: list[str]) -> analysis.Entry:
         units, all_rows = reported(found.version, run, store)
         return _pick(all_rows, units, shared)
 
-    system, cells = found.systems[str(found.system)], [analysis.Cell({}, rows(cell.id)) for cell in found.cells()]
+    system, cells = found.systems[str(found.system)], [analysis.Entry(rows(cell.id)) for cell in found.cells()]
     return analysis.Entry(rows(found.id), cells, learned=system.get("learned", False))
 
 

@@ -14,7 +14,7 @@ from statsmodels.formula.api import ols
 from statsmodels.stats.anova import anova_lm
 
 from testbed import Error, Measure, Units
-from testbed.analysis import TRAINING, Cell, Entry, assign_folds, choose_cell, compare
+from testbed.analysis import TRAINING, Entry, assign_folds, choose_cell, compare
 
 AP = Measure("AP")
 UNITS = Units([str(at) for at in range(40)])
@@ -26,7 +26,7 @@ def draw(count):
 
 
 def swept(scores):
-    cells = [Cell({"at": at}, {"AP": row}) for at, row in enumerate(scores)]
+    cells = [Entry({"AP": row}, params={"at": at}) for at, row in enumerate(scores)]
     chosen = [choose_cell([cell.rows for cell in cells], AP, fold != FOLDS) for fold in range(5)]
     return Entry({"AP": scores[np.array(chosen)[FOLDS], range(40)]}, cells, chosen)
 
@@ -94,7 +94,7 @@ def test_a_split_reports_the_test_units_with_no_correction():
 
 
 def effects(params, scores):
-    cells = [Cell(choice, {"AP": np.full(40, score)}) for choice, score in zip(params, scores, strict=True)]
+    cells = [Entry({"AP": np.full(40, score)}, params=choice) for choice, score in zip(params, scores, strict=True)]
     result = compare(UNITS, [AP], {"grid": Entry(cells[0].rows, cells, [0] * 5)}, folds=FOLDS)
     return {":".join(effect.choices): effect.share for effect in result.systems["grid"].effects}
 

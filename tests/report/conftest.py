@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from testbed import Browser, Curves, Listing, Matrix, Measure, Series, Units
-from testbed.analysis import Cell, Entry, Past, assign_folds, choose_cell, compare
+from testbed.analysis import Entry, assign_folds, choose_cell, compare
+from testbed.analysis.result import Past
 
 HOSTILE = [
     "<script>document.title='run'</script>",
@@ -30,10 +31,10 @@ def planted(names=("bm25", "cosine", "dirichlet", "recommended"), ids=None, **op
         return {"AP": scores, "P@10": np.round(scores**0.7, 1)}
 
     cells = [
-        Cell(
-            {"tokenizer": name, "ranker.smoother.mu": mu},
+        Entry(
             rows(0.06 - 0.02 * at - np.log(mu / 500) ** 2 / 150, 0.03),
-            f"cell{at}{mu}",
+            run=f"cell{at}{mu}",
+            params={"tokenizer": name, "ranker.smoother.mu": mu},
         )
         for (at, name), mu in itertools.product(enumerate(["english", "simple", names[1]]), [50, 200, 500, 1000, 5000])
     ]

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from testbed import report
-from testbed.analysis import table
+from testbed.core.text import printable
 
 PROBE = """
 <iframe src="report.html" width="360" height="800"></iframe><pre></pre>
@@ -56,7 +56,7 @@ def opened(result, folder):
 def test_the_page_works_on_a_phone_and_runs_none_of_its_text(hostile, nasty, tmp_path):
     found = opened(hostile, tmp_path)
     assert (found["title"], found["scripts"], found["loaded"], found["overflow"]) == (hostile.experiment, 1, 0, 0)
-    assert found["names"] == [table.printable(name) for name in nasty]
+    assert found["names"] == [printable(name) for name in nasty]
     assert {"AP", "Differences by topic", f"Sweep: {nasty[-1]}", "Confusion", "History of AP", "Provenance"} <= set(
         found["headings"]
     )

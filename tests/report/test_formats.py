@@ -13,7 +13,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from testbed import Browser, Curves, Error, Listing, Matrix, Series, report
-from testbed.analysis import Result, table
+from testbed.analysis import Result
+from testbed.core.text import printable
+from testbed.report import tables
 
 
 def written(results, path):
@@ -30,7 +32,7 @@ def test_the_terminal_shows_scores_choices_effects_and_notes(result, capsys):
 
 
 def test_a_narrow_terminal_keeps_the_scores_and_p(result):
-    header = table.result_text(result, 72).splitlines()[2]
+    header = tables.result_text(result, 72).splitlines()[2]
     assert header.split() == ["system", "AP", "95%", "CI", "Δ", "p"]
 
 
@@ -50,13 +52,13 @@ def test_a_listing_is_aligned_and_obeys_no_control_character(capsys):
 
 def test_a_notebook_shows_names_as_text(hostile, nasty):
     text = "".join(ElementTree.fromstring(hostile._repr_html_()).itertext())
-    assert all(table.printable(name) in text for name in nasty)
+    assert all(printable(name) in text for name in nasty)
 
 
 def test_markdown_renders_names_as_text(hostile, nasty, tmp_path):
     html = MarkdownIt().enable(["table", "strikethrough"]).render(written(hostile, tmp_path / "a.md"))
     page = ElementTree.fromstring(f"<div>{html}</div>")
-    assert [row[0].text for row in page.find("table/tbody")] == [table.printable(name) for name in nasty]
+    assert [row[0].text for row in page.find("table/tbody")] == [printable(name) for name in nasty]
     assert not {"script", "img", "a", "em", "code"} & {element.tag for element in page.iter()}
 
 

@@ -1,20 +1,15 @@
 """A result as tables of text. The terminal, notebooks and every kind of report share these words and numbers."""
 
-from __future__ import annotations
-
 import html
-import json
 import math
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from testbed.analysis.result import Contrast, Interval, Result, SystemResult
 from testbed.core.exhibits import Listing, Value
-from testbed.core.text import printable
-
-if TYPE_CHECKING:
-    from testbed.analysis.result import Contrast, Interval, Result, SystemResult
+from testbed.core.text import printable, setting
 
 BETTER, WORSE = "▲", "▼"
 CONTRAST_COLUMNS = ["Δ", "95% CI of Δ", "d", "W/T/L", "p"]
@@ -40,17 +35,6 @@ def span(interval: Interval | None, places: int, sign: str = "") -> str:
 def p_value(p: float | None) -> str:
     """Return a p-value to three decimals."""
     return "<0.001" if p is not None and p < 0.001 else number(p, 3)
-
-
-def setting(value: Any) -> str:
-    """Return a parameter's value as a reader would write it."""
-    if isinstance(value, Mapping):
-        inner = ", ".join(f"{key}={setting(item)}" for key, item in value.items() if key != "name")
-        name = value.get("name")
-        return inner if name is None else f"{name}({inner})" if inner else str(name)
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(setting, value))}]"
-    return value if isinstance(value, str) else json.dumps(value, default=str).removesuffix(".0")
 
 
 def settings(params: Mapping[str, Any]) -> str:
