@@ -1,17 +1,11 @@
 """Usage by language as tables, a plot and a page."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import testbed
 from testbed import report
-from testbed.formats import UNDETERMINED, atomic_write
+from testbed.formats import UNDETERMINED
 from testbed_language.usage import Estimate, Habits, Usage
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 SUFFIXES = (".html", ".png", ".svg", ".pdf")
 _COUNTED = ("hashtags", "links", "mentions")
@@ -65,35 +59,13 @@ def drawing(usage: Usage) -> report.Drawing:
     return drawn
 
 
-def plot(usage: Usage) -> Figure:
-    """Return the same as a Matplotlib figure, which is slow to load but can be saved as PNG or PDF."""
-    rows = _plotted(usage)
-    figure = report.figure(9, 1.3 + 0.3 * len(rows))
-    panels = figure.subplots(1, len(_FEATURES), sharey=True)
-    for panel, feature in zip(panels, _FEATURES, strict=True):
-        for row, habits in enumerate(rows.values()):
-            estimate = habits.share[feature]
-            if estimate.interval:
-                panel.hlines(row, *(100 * end for end in estimate.interval), color="C0", alpha=0.6, linewidth=2)
-            panel.plot(100 * estimate.value, row, "o", color="C0", markersize=4, clip_on=False)
-        panel.set(title=feature.capitalize(), xlim=(0, 100), xlabel="% of posts")
-    panels[0].set_yticks(range(len(rows)), ["".join(filter(str.isprintable, name)) for name in rows], parse_math=False)
-    panels[0].set(ylim=(max(len(rows), 1) - 0.5, -0.5), ylabel="Language (posts)")
-    return figure
-
-
 def write(usage: Usage, path: Path) -> None:
     """Write the plot as an image or, with the tables, as a page."""
-    suffix = path.suffix.lower()
-    if suffix == ".html":
+    if path.suffix.lower() == ".html":
         figures = {"The commonest languages and their posts, with 95% intervals": drawing(usage)}
         report.write_page(path, "Usage by language", listings(usage), figures=figures)
-        return
-    with atomic_write(path) as stream:
-        if suffix == ".svg":
-            stream.write(drawing(usage).svg())
-        else:
-            plot(usage).savefig(stream, format=suffix[1:], dpi=150)
+    else:
+        drawing(usage).save(path)
 
 
 def _plotted(usage: Usage) -> dict[str, Habits]:

@@ -1,61 +1,62 @@
-"""Where the marks of a plot go, in percent of its frame. The page draws them, so text keeps its size on any screen."""
+"""Line, interval and bar charts. Each is laid out for a phone or a paper's column, and a page stretches it."""
 
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from testbed.analysis.result import Interval
 from testbed.core.exhibits import Curves, Series
+from testbed.report import tables
+from testbed.report.drawing import Drawing
 
 COLOURS = ["#2563b0", "#d9730d", "#1b8a6b", "#b5408f", "#6f5bd0", "#8a6d1d", "#3aa0c9", "#5b6472"]
-MOST_POINTS = 2000
+"""The colours of a chart's series, in turn."""
+_TONES = {tables.BETTER: "#13795b", tables.WORSE: "#c2410c", "": "#4b5b73"}
+_SOFT, _GRID, _ZERO = "#566070", "#e2e6ec", "#8a93a0"
+_WIDTH, _LETTER, _MOST_POINTS = 264, 6.8, 2000
+_MARGINS = (52, 14)
 
 
 @dataclass
 class Axis:
-    """A scale, and the labels of its ticks by value."""
+    """A scale from `low` to `high` (exponents, if `log`) between two pixels, and the labels of its ticks by value."""
 
     low: float
     high: float
-    log: bool = False
+    log: bool
+    pixels: tuple[float, float]
     ticks: dict[float, str] = field(default_factory=dict)
-    named: bool = False
-    """Whether its places stand for names, which no line should join."""
 
-    @property
-    def crowded(self) -> bool:
-        """Whether the labels need two rows on a narrow screen."""
-        return len(self.ticks) * max(map(len, self.ticks.values()), default=0) > 42
-
-    def shows(self, value: float | None) -> bool:
+    def shows(self, value: float) -> bool:
         """Return whether a value has a place on a scale of this kind."""
-        return value is not None and math.isfinite(value) and (value > 0 or not self.log)
+        return math.isfinite(value) and (value > 0 or not self.log)
 
     def at(self, value: float) -> float:
-        """Return a value's place, from 0 to 100."""
+        """Return a value's pixel."""
         place = (math.log10(value) if self.shows(value) else self.low) if self.log else value
-        return round(100 * (place - self.low) / (self.high - self.low), 2)
-
-    def down(self, value: float) -> float:
-        """Return a value's place from the top."""
-        return round(100 - self.at(value), 2)
+        return self.pixels[0] + (self.pixels[1] - self.pixels[0]) * (place - self.low) / (self.high - self.low)
 
 
-def axis(values: Iterable[float | None], log: bool = False, labels: Mapping[float, str] | None = None) -> Axis:
-    """Return a scale that holds the values, with ticks at round numbers unless labels are given."""
-    scale = Axis(0, 1, log, named=bool(labels))
+def axis(
+    values: Iterable[float | None],
+    log: bool = False,
+    labels: Mapping[float, str] | None = None,
+    pixels: tuple[float, float] = (0, _WIDTH),
+) -> Axis:
+    """Return a scale that holds the values: its `ticks`, round numbers unless labels are given, and `at(value)`."""
+    scale = Axis(0, 1, log, pixels)
     places = [math.log10(v) if log else v for v in values if v is not None and scale.shows(v)] or [0.0, 1.0]
     low, high = min(places), max(places)
     flat = high - low <= 1e-9 * abs(high)
     margin = (abs(high) * 0.1 or 1.0) if flat else (high - low) * (0.5 / max(1, len(labels) - 1) if labels else 0.05)
     scale.low, scale.high = low - margin, high + margin
     ticks = _log_ticks(scale.low, scale.high) if log else _round_ticks(scale.low, scale.high)
-    scale.ticks = dict(labels) if labels else {tick: label(tick) for tick in ticks}
+    scale.ticks = dict(labels) if labels else {tick: _label(tick) for tick in ticks}
     return scale
 
 
-def label(value: float) -> str:
-    """Return a tick's number in few characters."""
+def _label(value: float) -> str:
     return f"{value:z,.10g}" if abs(value) < 1e7 else f"{value:.4g}"
 
 
@@ -73,67 +74,133 @@ def _log_ticks(low: float, high: float) -> list[float]:
     return [tick for tick in ticks if low <= math.log10(tick) <= high]
 
 
-@dataclass(frozen=True)
-class Line:
-    """A series, ready to draw: SVG points for the line and its band, and each marker's place and tooltip."""
-
-    name: str
-    colour: str
-    dashed: bool
-    points: str
-    band: str
-    markers: list[tuple[float, float, str]]
+def _rule(chart: Drawing, y: float, colour: str, dashes: str = "none") -> None:
+    chart.add("line", x1=0, x2=chart.width, y1=y, y2=y, stroke=colour, stroke_dasharray=dashes)
 
 
-@dataclass(frozen=True)
-class Plot:
-    """A line plot, with an optional level to compare with."""
-
-    curves: Curves
-    x: Axis
-    y: Axis
-    lines: list[Line]
-    level: tuple[str, float] | None
+def _y_ticks(chart: Drawing, y: Axis) -> None:
+    for value, text in y.ticks.items():
+        _rule(chart, y.at(value), _GRID)
+        chart.text(0, y.at(value), text, "end", dx=-6, fill=_SOFT)
 
 
-def plot(
+def _x_ticks(chart: Drawing, x: Axis, top: float, bottom: float) -> None:
+    """Draw the grid and its labels, in two rows if they are crowded. The chart grows to hold them."""
+    crowded = len(x.ticks) * max(map(len, x.ticks.values()), default=0) * _LETTER > chart.width + 20
+    for at, (value, text) in enumerate(x.ticks.items()):
+        chart.add("line", x1=x.at(value), x2=x.at(value), y1=top, y2=bottom, stroke=_GRID)
+        chart.text(x.at(value), bottom + 11 + 14 * (at % 2) * crowded, text, most=22, fill=_SOFT)
+    chart.height = bottom + 20 + 14 * crowded
+
+
+def intervals(rows: Mapping[str, tuple[float | None, Interval | None, str]], reference: float | None) -> Drawing:
+    """Draw each name's value and interval in the colour of its mark of significance, and a line at the reference."""
+    left = 14 + _LETTER * min(22, max(map(len, rows)))
+    chart, bottom = Drawing(_WIDTH + _MARGINS[0] - left, 0, (left, _MARGINS[1])), 26 * len(rows)
+    ends = [end for value, interval, _ in rows.values() for end in (value, *(interval or ()))]
+    x = axis([reference, *ends], pixels=(0, chart.width))
+    _x_ticks(chart, x, 0, bottom)
+    if reference is not None:
+        chart.add("line", x1=x.at(reference), x2=x.at(reference), y2=bottom, stroke=_SOFT, stroke_dasharray="4 3")
+    for y, (name, (value, interval, mark)) in zip(itertools.count(13, 26), rows.items()):
+        chart.text(0, y, name, "start", most=22, dx=-left)
+        tip, colour = f"{name}: {tables.number(value)} {tables.span(interval, 4)}", _TONES[mark]
+        if interval:
+            low, high = map(x.at, interval)
+            chart.add("line", tip, x1=low, x2=high, y1=y, y2=y, stroke=colour, stroke_width=2.5, stroke_linecap="round")
+        if value is not None:
+            chart.add("circle", tip, cx=x.at(value), cy=y, r=4.5, fill=colour, stroke="#fff")
+    return chart
+
+
+def bars(gaps: Sequence[tuple[str, float]], y_range: Sequence[float], lower_is_better: bool, places: int) -> Drawing:
+    """Draw a bar for each unit's gain or loss."""
+    chart, y, step = Drawing(_WIDTH, 144, _MARGINS), axis([0, *y_range], pixels=(136, 6)), _WIDTH / len(gaps)
+    width = step * (0.85 if step > 4 else 1.05)  # thin bars overlap, or their gaps would shimmer
+    _y_ticks(chart, y)
+    for at, (unit, gap) in enumerate(gaps):
+        colour = _TONES[tables.BETTER if (gap < 0) == lower_is_better else tables.WORSE]
+        tip, top, height = f"{unit}: {tables.number(gap, places, '+')}", y.at(max(gap, 0)), abs(y.at(gap) - y.at(0))
+        chart.add("rect", tip, x=at * step, y=top, width=width, height=height, fill=colour)
+    _rule(chart, y.at(0), _ZERO)
+    return chart
+
+
+def shares(parts: Sequence[tuple[str, float, bool]]) -> Drawing:
+    """Draw each name's share of a whole, paler unless it is a main one."""
+    chart = Drawing(_WIDTH + sum(_MARGINS), 36 * len(parts))
+    for y, (name, share, main) in zip(itertools.count(8, 36), parts):
+        chart.text(0, y, name, "start", most=44)
+        chart.text(chart.width, y, f"{share:.1%}", "end")
+        for part, colour in (1, "#f1f3f6"), (share, COLOURS[0] if main else "#9db9dd"):
+            chart.add("rect", y=y + 9, width=part * chart.width, height=10, fill=colour)
+    return chart
+
+
+def lines(
     curves: Curves,
     x_labels: Mapping[float, str] | None = None,
     level: tuple[str, float] | None = None,
     y_range: Sequence[float] = (),
-) -> Plot:
-    """Lay out a line plot. Its y axis also holds the level and `y_range`."""
-    all_series = curves.series.values()
+    height: int = 190,
+) -> Drawing:
+    """Draw curves, and a level to compare with. `x_labels` names places, which no line then joins."""
+    all_series, bottom = curves.series.values(), 26 + height
     heights = [value for series in all_series for part in (series.y, series.low, series.high) for value in part or ()]
     x = axis((value for series in all_series for value in series.x), curves.log_x, x_labels)
-    y = axis([*heights, *y_range, level[1] if level else None], curves.log_y)
-    if not x.named and 2 <= len(given := sorted({v for series in all_series for v in series.x if x.shows(v)})) <= 7:
+    y = axis([*heights, *y_range, level[1] if level else None], curves.log_y, pixels=(bottom, 26))
+    if not x_labels and 2 <= len(given := sorted({v for series in all_series for v in series.x if x.shows(v)})) <= 7:
         apart = min(x.at(later) - x.at(earlier) for earlier, later in itertools.pairwise(given))
-        if apart >= 10 and all(len(label(value)) <= 6 for value in given):
-            x.ticks = {value: label(value) for value in given}
-    lines = [_line(at, name, series, x, y) for at, (name, series) in enumerate(curves.series.items())]
-    return Plot(curves, x, y, lines, level)
+        if apart >= _WIDTH / 10 and all(len(_label(value)) <= 6 for value in given):
+            x.ticks = {value: _label(value) for value in given}
+    chart = Drawing(_WIDTH, 0, _MARGINS)
+    chart.text(0, 9, curves.y_label + " (log scale)" * y.log, "start", most=60, dx=-_MARGINS[0], fill=_SOFT)
+    _y_ticks(chart, y)
+    _x_ticks(chart, x, 26, bottom)
+    _rule(chart, bottom, _ZERO)
+    chart.text(_WIDTH / 2, chart.height + 10, curves.x_label + " (log scale)" * x.log, most=48, font_weight=600)
+    key = []
+    for at, (name, series) in enumerate(curves.series.items()):
+        key.append((name, COLOURS[at % len(COLOURS)], "6 3" if at >= len(COLOURS) else "none"))
+        _series(chart, series, x, y, not x_labels, *key[-1])
+    if level:
+        key.append((level[0], _SOFT, "4 3"))
+        _rule(chart, y.at(level[1]), *key[-1][1:])
+    _key(chart, key, chart.height + 30)
+    return chart
 
 
-def _line(position: int, name: str, series: Series, x: Axis, y: Axis) -> Line:
+def _series(chart: Drawing, series: Series, x: Axis, y: Axis, join: bool, name: str, colour: str, dashes: str) -> None:
     def pairs(heights: Sequence[float] | None) -> list[tuple[float, float]]:
-        found = zip(series.x, heights or (), strict=False)
-        return [(across, up) for across, up in found if x.shows(across) and math.isfinite(up)]
+        return [(a, up) for a, up in zip(series.x, heights or (), strict=False) if x.shows(a) and math.isfinite(up)]
 
     def path(points: Iterable[tuple[float, float]]) -> str:
-        return " ".join(f"{x.at(across)},{y.down(up)}" for across, up in points)
+        return " ".join(f"{x.at(across):.1f},{y.at(up):.1f}" for across, up in points)
 
     points = _thinned([point for point in pairs(series.y) if y.shows(point[1])])
-    band = [*_thinned(pairs(series.low)), *reversed(_thinned(pairs(series.high)))]
-    tips = [(x.at(a), y.down(up), f"{name}: {up:.4g} at {x.ticks.get(a) or label(a)}") for a, up in points[:41]]
-    colour, dashed = COLOURS[position % len(COLOURS)], position >= len(COLOURS)
-    return Line(name, colour, dashed, path(points), path(band), tips if len(points) <= 40 else [])
+    if band := [*_thinned(pairs(series.low)), *reversed(_thinned(pairs(series.high)))]:
+        chart.add("polygon", points=path(band), fill=colour, opacity=0.14)
+    if join:
+        chart.add("polyline", points=path(points), fill="none", stroke=colour, stroke_width=2, stroke_dasharray=dashes)
+    for across, up in points if len(points) <= 40 else ():
+        tip = f"{name}: {up:.4g} at {x.ticks.get(across) or _label(across)}"
+        chart.add("circle", tip, cx=x.at(across), cy=y.at(up), r=3 if join else 5, fill=colour)
+
+
+def _key(chart: Drawing, key: Sequence[tuple[str, str, str]], top: float) -> None:
+    """Write each line's name beside a piece of it, in as many columns as fit. The chart grows to hold them."""
+    columns = max(1, int(_WIDTH / (28 + _LETTER * max((len(name) for name, *_ in key), default=0))))
+    for at, (name, colour, dashes) in enumerate(key):
+        x, y = at % columns * _WIDTH / columns, top + at // columns * 18
+        chart.add("line", x1=x, x2=x + 14, y1=y, y2=y, stroke=colour, stroke_width=2.5, stroke_dasharray=dashes)
+        chart.text(x + 14, y, name, "start", most=40, dx=5, fill=_SOFT)
+    chart.height = top + 18 * math.ceil(len(key) / columns)
 
 
 def _thinned(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
     """Return the lowest and highest point of each stretch of a long line, so that no peak is lost."""
-    if len(points) <= MOST_POINTS:
+    if len(points) <= _MOST_POINTS:
         return points
-    step = math.ceil(2 * len(points) / MOST_POINTS)
+    step = math.ceil(2 * len(points) / _MOST_POINTS)
     stretches = (points[start : start + step] for start in range(0, len(points), step))
     return [p for stretch in stretches for p in sorted(pick(stretch, key=lambda p: p[1]) for pick in (min, max))]

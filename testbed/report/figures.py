@@ -1,6 +1,5 @@
-"""Matplotlib figures in the style of the reports, for what exhibits cannot show, such as maps."""
+"""A Matplotlib figure for a plugin's page. The testbed's own charts are `Drawing`s, which load far faster."""
 
-import base64
 import io
 import warnings
 from typing import Any
@@ -50,8 +49,8 @@ def figure(width: float = 8.0, height: float = 4.0) -> Figure:
     return _Figure(figsize=(width, height), layout="constrained")
 
 
-def data_address(drawn: Figure) -> str:
-    """Return a figure as an SVG `data:` address. Thousands of marks become pixels, to keep the page small."""
+def svg(drawn: Figure) -> bytes:
+    """Return a figure as SVG. Thousands of marks become pixels, to keep the page small."""
     for marks in drawn.findobj(Collection):
         if max(np.shape(marks.get_offsets())[0], len(marks.get_paths())) > 2000:
             marks.set_rasterized(True)
@@ -59,6 +58,4 @@ def data_address(drawn: Figure) -> str:
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text, with its own fonts.
         drawn.savefig(stream, format="svg", dpi=160, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    # A tick label gets its text while it is drawn, and XML has no place for a control character.
-    svg = stream.getvalue().translate(None, bytes(set(range(32)) - {10}))
-    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+    return printable(stream.getvalue().decode(), "\n").encode()  # a tick label gets its text only as it is drawn

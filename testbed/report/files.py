@@ -42,11 +42,8 @@ def write_page(
 
 
 def _data_address(drawn: "Drawing | Figure") -> str:
-    if isinstance(drawn, Drawing):
-        return "data:image/svg+xml;base64," + base64.b64encode(drawn.svg()).decode()
-    from testbed.report.figures import data_address
-
-    return data_address(drawn)
+    svg = drawn.svg() if isinstance(drawn, Drawing) else importlib.import_module("testbed.report.figures").svg(drawn)
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
 def _writer(path: str | os.PathLike[str], suffixes: list[str]) -> ModuleType:

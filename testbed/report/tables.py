@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from testbed.analysis.result import Contrast, Interval, Result, SystemResult
+from testbed.analysis.result import Contrast, Effect, Interval, Result, SystemResult
 from testbed.core.exhibits import Listing, Value
 from testbed.core.text import printable, setting
 
@@ -168,10 +168,15 @@ def chosen_listing(result: Result) -> Listing:
     return Listing(title=f"Chosen by {result.measures[0]}", columns=["sweep", "cells", "folds", "choice"], rows=rows)
 
 
+def source(effect: Effect) -> str:
+    """Return the choices that an effect comes from."""
+    return " × ".join(effect.choices) or "higher interactions"
+
+
 def effects_listing(result: Result) -> Listing:
     """Return the component effects of every grid."""
     rows: list[list[Value]] = [
-        [name, f"{effect.share:.1%}", " × ".join(effect.choices) or "higher interactions"]
+        [name, f"{effect.share:.1%}", source(effect)]
         for name, system in result.systems.items()
         for effect in system.effects
     ]

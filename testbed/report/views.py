@@ -2,19 +2,18 @@
 
 import itertools
 import operator
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
-from testbed.analysis.result import Interval, Result
+from testbed.analysis.result import Result, SystemResult
 from testbed.core.exhibits import Curves, Listing, Series, Value
 from testbed.core.text import setting
 from testbed.report import charts, overview, tables
+from testbed.report.drawing import Drawing
 
 MOST_BARS = 250
 NO_BREAK = "\xa0"
-TONES = {tables.BETTER: "better", tables.WORSE: "worse"}
 
 
 def finding(result: Result) -> str:
@@ -36,55 +35,19 @@ def finding(result: Result) -> str:
     return f"{text} Its difference from {contrast.baseline}, {gap}, {verdict} ({p.replace(' ', NO_BREAK)})."
 
 
-@dataclass(frozen=True)
-class Whisker:
-    """One row of an interval plot."""
-
-    name: str
-    value: float | None
-    interval: Interval | None
-    tone: str
-
-
-@dataclass(frozen=True)
-class Forest:
-    """An interval plot, with a line at the baseline."""
-
-    title: str
-    rows: list[Whisker]
-    reference: float | None
-
-    @property
-    def axis(self) -> charts.Axis:
-        """The scale that holds all rows."""
-        return charts.axis([self.reference, *(v for row in self.rows for v in (row.value, *(row.interval or ())))])
-
-
-def forests(result: Result, measure: str) -> list[Forest]:
-    """Return the plot of the scores, and that of their differences from the first baseline."""
-    scores, gaps = [], []
+def forests(result: Result, measure: str) -> dict[str, Drawing]:
+    """Return, by title, the plot of the scores and that of their differences from the first baseline."""
+    scores, gaps = {}, {}
     for name, system in result.systems.items():
         contrast = result.contrast(name, measure)
-        tone = TONES.get(tables.mark(result, contrast), "level")
-        scores.append(Whisker(name, system.scores[measure], system.interval.get(measure), tone))
-        gap, interval = (contrast.difference, contrast.interval) if contrast else (None, None)
-        gaps.append(Whisker(name, gap, interval, tone))
+        mark = tables.mark(result, contrast)
+        scores[name] = system.scores[measure], system.interval.get(measure), mark
+        gaps[name] = (contrast.difference, contrast.interval, mark) if contrast else (None, None, mark)
     baseline = next(iter(result.baselines), "")
-    reference = result.systems[baseline].scores[measure] if baseline else None
-    found = [Forest(f"{measure} and its 95% interval", scores, reference)]
-    if any(gap.value is not None for gap in gaps):
-        found.append(Forest(f"Difference from {baseline} and its 95% interval", gaps, 0.0))
+    found = {f"{measure} and its 95% interval": charts.intervals(scores, scores[baseline][0] if baseline else None)}
+    if any(gap is not None for gap, *_ in gaps.values()):
+        found[f"Difference from {baseline} and its 95% interval"] = charts.intervals(gaps, 0.0)
     return found
-
-
-@dataclass(frozen=True)
-class Differences:
-    """A system's differences from the baseline, from the largest gain to the largest loss."""
-
-    system: str
-    bars: list[tuple[str, float]]
-    gains: list[tuple[str, float]]
-    losses: list[tuple[str, float]]
 
 
 def measure_by_unit(result: Result) -> str:
@@ -93,26 +56,26 @@ def measure_by_unit(result: Result) -> str:
     return next((measure for measure in result.measures if measure in attached), result.measures[0])
 
 
-def differences(result: Result, measure: str) -> tuple[charts.Axis, list[Differences]]:
-    """Return one scale, and the bars of each tested system whose rows are attached. Many units are thinned evenly."""
-    found = []
-    direction = -1 if measure in result.lower_is_better else 1
+def differences(result: Result, measure: str) -> Iterator[tuple[str, Drawing, dict[str, list[tuple[str, float]]]]]:
+    """Yield each tested system whose rows are attached, its bars on a shared scale, and the units that moved most."""
+    direction, found = -1 if measure in result.lower_is_better else 1, {}
     for name, scores in result.per_unit.items():
         contrast = result.contrast(name, measure)
         theirs = result.per_unit.get(contrast.baseline, {}).get(measure) if contrast else None
-        if not (contrast and theirs and measure in scores) or tables.same(contrast) or result.units < 2:
-            continue
-        gaps = list(zip(result.unit_ids, map(operator.sub, scores[measure], theirs), strict=True))
-        gaps.sort(key=lambda gap: -direction * gap[1])
-        shown = min(len(gaps), MOST_BARS)
-        bars = [gaps[round(at * (len(gaps) - 1) / (shown - 1))] for at in range(shown)]
-        gains = [gap for gap in gaps[:3] if direction * gap[1] > 0]
-        found.append(Differences(name, bars, gains, [gap for gap in gaps[:-4:-1] if direction * gap[1] < 0]))
-    return charts.axis([0.0, *(gap for view in found for _, gap in view.bars)]), found
+        if contrast and theirs and measure in scores and not tables.same(contrast) and result.units > 1:
+            gaps = list(zip(result.unit_ids, map(operator.sub, scores[measure], theirs), strict=True))
+            gaps.sort(key=lambda gap: -direction * gap[1])
+            shown = min(len(gaps), MOST_BARS)
+            gains = [gap for gap in gaps[:3] if direction * gap[1] > 0]
+            moved = {"Gained most": gains, "Lost most": [gap for gap in gaps[:-4:-1] if direction * gap[1] < 0]}
+            found[name] = [gaps[round(at * (len(gaps) - 1) / (shown - 1))] for at in range(shown)], moved
+    heights = [gap for bars, _ in found.values() for _, gap in bars]
+    for name, (bars, moved) in found.items():
+        yield name, charts.bars(bars, heights, direction < 0, tables.places_of(result, measure)), moved
 
 
-def sweep_plots(result: Result, name: str) -> list[charts.Plot]:
-    """Return the curve of each swept parameter, over the cells that have it, all on one scale."""
+def sweep_plots(result: Result, name: str) -> Iterator[tuple[str, Drawing]]:
+    """Yield each swept parameter and its curve, over the cells that have it, all on one scale."""
     measure = result.measures[0]
     cells = [(c.params, score) for c in result.systems[name].cells if (score := c.scores[measure]) is not None]
     baseline = next((other for other in result.baselines[:1] if other != name), "")
@@ -127,8 +90,13 @@ def sweep_plots(result: Result, name: str) -> list[charts.Plot]:
         if len(values) > 1:
             layouts.append(_sweep_curves(result, key, values, scores))
     heights = [y for curves, _ in layouts for series in curves.series.values() for y in series.y]
-    level = None if reference is None else (baseline, reference)
-    return [charts.plot(curves, labels, level, heights) for curves, labels in layouts]
+    for curves, labels in layouts:
+        yield curves.title, charts.lines(curves, labels, None if reference is None else (baseline, reference), heights)
+
+
+def effects_plot(system: SystemResult) -> Drawing:
+    """Return the bars of a grid's component effects."""
+    return charts.shares([(tables.source(effect), effect.share, len(effect.choices) == 1) for effect in system.effects])
 
 
 def _sweep_curves(

@@ -57,7 +57,7 @@ def _listing(listing: Listing) -> Markup:
 def _marked(text: str) -> Markup:
     """Return text with its marks of significance in colour."""
     marked = escape(text)
-    for mark, tone in views.TONES.items():
+    for mark, tone in (tables.BETTER, "better"), (tables.WORSE, "worse"):
         marked = marked.replace(mark, Markup('<span class="{}">{}</span>').format(tone, mark))
     return marked
 

@@ -30,7 +30,7 @@ onload = () => {
   found.headings = all("h2").map(heading => heading.textContent);
   found.scripts = page.scripts.length;
   found.loaded = all("[src], link, [onerror]").length + view.performance.getEntriesByType("resource").length;
-  found.points = [...page.querySelector(".forest").querySelectorAll("circle")].map(c => c.getBoundingClientRect().x);
+  found.points = [...page.querySelector("figure").querySelectorAll("circle")].map(c => c.getBoundingClientRect().x);
   found.bars = all("rect").filter(bar => bar.getBoundingClientRect().height > 0).length;
   document.querySelector("pre").textContent = JSON.stringify(found);
 };

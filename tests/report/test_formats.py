@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 from testbed import Browser, Curves, Error, Listing, Matrix, Series, report
 from testbed.analysis import Result
 from testbed.core.text import printable
-from testbed.report import tables
+from testbed.report import tables, views
 
 
 def written(results, path):
@@ -138,3 +138,13 @@ def test_a_figure_never_reads_text_as_a_formula(nasty, tmp_path):
     text = report.write_page(tmp_path / "a.html", "T", figures={nasty[0]: figure}).read_text("utf-8")
     image = ElementTree.fromstring(base64.b64decode(re.search(r'base64,(.*?)"', text)[1]))
     assert {nasty[0], nasty[2], "$5 or $6", "100"} <= set(image.itertext())
+
+
+def test_a_chart_of_the_page_is_saved_in_each_format(hostile, nasty, tmp_path):
+    chart = next(iter(views.forests(hostile, "AP").values()))
+    for suffix, start in (".PDF", b"%PDF"), (".png", b"\x89PNG"), (".svg", b"<svg"):
+        chart.save(tmp_path / f"a{suffix}")
+        assert (tmp_path / f"a{suffix}").read_bytes().startswith(start)
+    assert set(map(printable, nasty)) <= set(ElementTree.parse(tmp_path / "a.svg").getroot().itertext())
+    with pytest.raises(Error, match=r"\.svg, \.png or \.pdf"):
+        chart.save(tmp_path / "a.jpg")
