@@ -1,4 +1,12 @@
-"""What each posting adds to a sum, over what the document would score without the term."""
+"""What each posting adds to a sum, over what the document would score without the term.
+
+A score is `unmatched`'s part plus a gain, formula(tf) - formula(0), for each matching term. A gain depends only on the
+slot and on the posting's value (see `segments`), so NumPy computes it once for each such pair, not for each posting.
+
+Values lie in a table (rows, width), each row of one slot. At width 4, slots of 5 and 2 values take the rows
+`a0 a1 a2 a3`, `a4 a4 a4 a4` and `b0 b1 b1 b1`, and their `bases` are 0 and 8. Padding repeats a real value, so a
+formula sees nothing impossible. Every gain is finite, and none is -0.0.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,13 @@
-"""The compiled part of a search: add up the gains of postings, and keep the best documents.
+"""The compiled part of a search: add up the gains of postings, and keep the best documents. It knows no formula.
 
-It knows no formula. A document's sum starts at -0.0, which no addition leaves as it is, so those bits mean no match.
+For one segment, `sums` is (queries, documents) and `Best` is (queries, depth). Frequent terms that several queries
+share are added as dense rows, and the rest posting by posting. Then the score with no match is added, and documents
+above a threshold, guessed from a sample or set by the results so far, are sorted and merged in. Throughout:
+
+- A sum starts at -0.0, which adding a gain never leaves as it is, so those bits mean no match. Excluded is -inf.
+- Terms are added in the order of their slots on either path, so a score does not depend on the other queries.
+- Segments come in order and the sort is stable, so the lower document number wins a tie.
+
 It is one file because numba's cache of a function does not notice edits to those that it calls in other files.
 """
 

@@ -1,4 +1,10 @@
-"""What a document scores for a query if it has none of its terms. That depends on the document's class alone."""
+"""What a document scores for a query if it has none of its terms. That depends on the document's class alone.
+
+A class is a length or, if the formula reads `distinct`, both. What a sum declares decides the table's shape:
+`zero` needs none, `split` with `linear` needs (1, classes), and all else (queries, classes). For Dirichlet smoothing,
+log(mu * background / (length + mu)) splits: each query's constant is its score in the longest document, its scale is
+its total weight, and the one row is log((longest + mu) / (length + mu)). All values are finite.
+"""
 
 from __future__ import annotations
 

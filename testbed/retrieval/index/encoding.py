@@ -1,4 +1,10 @@
-"""From texts to arrays of term numbers. A tokenizer that works word by word is asked about each word only once."""
+"""From texts to arrays of term numbers. A tokenizer that works word by word is asked about each word only once.
+
+Text `t` has the terms `terms[codes[offsets[t] : offsets[t + 1]]]`. "The foxes" and "foxes" `split` into the words
+[0, 1] and [1]; if "The" gives no term and "foxes" gives fox, they `expand` to the codes [0, 0] and offsets [0, 1, 2].
+Every path must give the terms that `tokenize` gives for the whole text, which `check_fast_path` tries. A term keeps its
+number, but with threads that number depends on timing, so `merge` numbers them again.
+"""
 
 from __future__ import annotations
 

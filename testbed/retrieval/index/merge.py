@@ -1,6 +1,9 @@
 """The second pass of indexing: number documents and terms in an order of their own, and write the segments.
 
-Documents are numbered by id descending and terms by hash, so the index does not depend on the order of the input.
+Each part left (term, count) pairs in order of arrival, under its own term numbers. `origins` (documents) has each
+document's place in that order, and a part's `final` (its terms) their numbers in the index; a segment gathers its pairs
+through both. Documents are numbered by id descending and terms by hash, so the numbers do not depend on the order of
+the input, and ties fall as in trec_eval. Ids that arrive as b, a, c have the origins [2, 0, 1].
 """
 
 from __future__ import annotations

@@ -1,7 +1,11 @@
 """A segment: the postings of up to 65,536 consecutive documents, by term and by document.
 
 A posting is a 16-bit document number and a 16-bit code. The code points into the term's distinct values, so a formula
-is evaluated once for each value and not for each posting.
+is evaluated once for each value and not for each posting. A term with the counts 1, 3, 1 in documents 0, 4, 7 has
+`docs` [0, 4, 7] and, `by_count`, `codes` [0, 1, 0] and `counts` [1, 3].
+
+`docs` and `codes` have an entry for each posting, and `offsets` one more than `terms`. Terms ascend, and so do a term's
+documents, which count from `start`. A term has no more values than postings, so a code always fits.
 """
 
 from __future__ import annotations

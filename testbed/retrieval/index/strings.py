@@ -1,4 +1,10 @@
-"""Numbering strings without making Python objects of them: a table that grows, and a sorted one that is stored."""
+"""Numbering strings without making Python objects of them: a table that grows, and a sorted one that is stored.
+
+Strings are UTF-8 bytes end to end, with n + 1 offsets: "fox", "a" are b"foxa" and [0, 3, 4]. An `Interner` finds them
+through slots (2 * capacity, 2), a power of two and at most half full. Compiled code never allocates them: it stops
+when it is out of room, and is called again. Bytes are only appended, so arrays that were handed out stay true.
+Equal hashes prove equality only under eight bytes. A `Lexicon` stores hashes, so changing `_hash` changes the format.
+"""
 
 from __future__ import annotations
 
