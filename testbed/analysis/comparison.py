@@ -1,15 +1,23 @@
-"""Compare systems on shared units: scores, intervals, differences and corrected paired tests."""
+"""Compare systems on shared units: scores, intervals, differences and corrected paired tests.
+
+Each score becomes an `_Estimate`: its value, `deviations` whose squares add up to its variance (one for each group or
+half-sample), and its error in each of `selection`'s resamples. All systems share the groups, halves and signs, so the
+difference of two estimates is the estimate of the paired difference. Tuning then multiplies the variance by a factor
+of at least 1. Units that only train are dropped first, and what is undefined is NaN here and None in the result.
+"""
 
 import itertools
 import math
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from testbed.analysis.effects import component_effects
 from testbed.analysis.entries import Entry
-from testbed.analysis.folds import TRAINING, scrambled_codes, take
+from testbed.analysis.folds import TRAINING, scrambled_codes, take_rows
 from testbed.analysis.inference import holm, t_interval, t_test, wilson_interval
 from testbed.analysis.permutation import permutation_test
 from testbed.analysis.result import CellResult, Contrast, Interval, Result, SystemResult, Test
@@ -41,12 +49,14 @@ def compare(
     """
     entries = {name: given if isinstance(given, Entry) else Entry(given) for name, given in systems.items()}
     baselines = list(dict.fromkeys([baselines] if isinstance(baselines, str) else baselines))
+    if test not in ("t", "permutation"):
+        raise Error(f"there is no test {test!r}. Choose from: t, permutation.")
     reported = np.ones(len(units.ids), bool) if folds is None else np.asarray(folds) != TRAINING
-    _check(entries, measures, baselines, reported, test, folds)
+    _check(entries, measures, baselines, reported, folds is not None)
     entries = {name: _restricted(entry, reported) for name, entry in entries.items()}
     labels = list(itertools.compress(units.ids if units.groups is None else units.groups, reported.tolist()))
     sample = Sample(scrambled_codes(labels, seed), seed)
-    folds = None if folds is None else np.unique(np.asarray(folds)[reported], return_inverse=True)[1]
+    folds = np.empty(0, int) if folds is None else np.unique(np.asarray(folds)[reported], return_inverse=True)[1]
     study = _Study(sample, measures, entries, folds, test)
 
     pairs = _pairs(entries, baselines, all_pairs)
@@ -71,20 +81,17 @@ def compare(
 def _check(
     entries: Mapping[str, Entry],
     measures: Sequence[Measure],
-    baselines: Sequence[str],
+    baselines: list[str],
     reported: np.ndarray,
-    test: str,
-    folds: np.ndarray | None,
+    has_folds: bool,
 ) -> None:
     if not (entries and measures and reported.any()):
         raise Error("a comparison needs at least one system, one measure and one unit to report")
-    if test not in ("t", "permutation"):
-        raise Error(f"there is no test {test!r}. Choose from: t, permutation.")
     for baseline in baselines:
         if baseline not in entries:
             raise Error(f"the baseline {baseline!r} is not a system. Choose from: {', '.join(entries)}.")
     for name, entry in entries.items():
-        if folds is None and (entry.cells or entry.learned):
+        if not has_folds and (entry.cells or entry.learned):
             raise Error(f"the system {name!r} was tuned, so the comparison needs its folds")
         if any(len(column) != len(reported) for column in entry.rows.values()):
             raise Error(f"the system {name!r} does not have one row for each of the {len(reported)} units")
@@ -94,7 +101,9 @@ def _check(
 
 
 def _restricted(entry: Entry, reported: np.ndarray) -> Entry:
-    return replace(entry, rows=take(entry.rows, reported), cells=[_restricted(cell, reported) for cell in entry.cells])
+    return replace(
+        entry, rows=take_rows(entry.rows, reported), cells=[_restricted(cell, reported) for cell in entry.cells]
+    )
 
 
 def _pairs(entries: Mapping[str, Entry], baselines: Sequence[str], all_pairs: bool) -> list[tuple[str, str]]:
@@ -119,8 +128,7 @@ def _within(interval: Interval | None, least: float, greatest: float) -> Interva
     return interval and (float(max(interval[0], least)), float(min(interval[1], greatest)))
 
 
-@dataclass(frozen=True)
-class _Estimate:
+class _Estimate(NamedTuple):
     """A score, or a difference of two, with what its variance is made from."""
 
     value: float
@@ -129,56 +137,43 @@ class _Estimate:
     again: np.ndarray
 
     def __sub__(self, other: "_Estimate") -> "_Estimate":
-        return _Estimate(
-            self.value - other.value,
-            self.deviations - other.deviations,
-            self.kept - other.kept,
-            self.again - other.again,
-        )
+        return _Estimate(*map(operator.sub, self, other))
 
 
+@dataclass
 class _Study:
     """The estimates of all systems on one sample."""
 
-    def __init__(
-        self,
-        sample: Sample,
-        measures: Sequence[Measure],
-        entries: Mapping[str, Entry],
-        folds: np.ndarray | None,
-        test: Test,
-    ) -> None:
-        self.sample, self.measures, self.entries, self.test = sample, measures, entries, test
-        self.fold_count = 0 if folds is None else int(folds.max()) + 1
+    sample: Sample
+    measures: Sequence[Measure]
+    entries: Mapping[str, Entry]
+    folds: np.ndarray
+    test: Test
+
+    def __post_init__(self) -> None:
+        self.fold_count = int(self.folds.max(initial=-1)) + 1
         # Nadeau and Bengio (2003): training sets overlap, which adds this multiple of a variance to it.
         self.overlap = self.fold_count / (self.fold_count - 1) if self.fold_count > 1 else 0.0
-        swept = self.fold_count > 1 and any(entry.cells and not entry.learned for entry in entries.values())
-        self.estimates: dict[tuple[str, str], _Estimate] = {}
-        nothing = np.empty(0)
-        for measure in measures:
-            reselection = Reselection(sample, folds, measures[0], measure) if swept and folds is not None else None
-            for name, entry in entries.items():
-                self.estimates[name, measure.name] = _Estimate(
-                    score_of(measure, entry.rows),
-                    sample.deviations(measure, entry.rows) if sample.count > 1 else nothing,
-                    *(reselection.errors(entry) if reselection else (nothing, nothing)),
-                )
+        swept = self.fold_count > 1 and any(entry.cells and not entry.learned for entry in self.entries.values())
+        self.estimates, nothing = dict[tuple[str, str], _Estimate](), np.empty(0)
+        for measure in self.measures:
+            reselection = Reselection(self.sample, self.folds, self.measures[0], measure) if swept else None
+            for name, entry in self.entries.items():
+                deviations = self.sample.deviations(measure, entry.rows) if self.sample.count > 1 else nothing
+                errors = reselection.errors(entry) if reselection else (nothing, nothing)
+                self.estimates[name, measure.name] = _Estimate(score_of(measure, entry.rows), deviations, *errors)
+
+    def scores(self, entry: Entry) -> dict[str, float | None]:
+        return {measure.name: _known(score_of(measure, entry.rows)) for measure in self.measures}
 
     def system(self, name: str, baselines: Sequence[str]) -> SystemResult:
         entry = self.entries[name]
-        cells = [
-            CellResult(
-                run=cell.run,
-                params=dict(cell.params),
-                scores={measure.name: _known(score_of(measure, cell.rows)) for measure in self.measures},
-            )
-            for cell in entry.cells
-        ]
+        cells = [CellResult(run=cell.run, params=dict(cell.params), scores=self.scores(cell)) for cell in entry.cells]
         return SystemResult(
             run=entry.run,
             cached=entry.cached,
             params=dict(entry.params),
-            scores={measure.name: _known(self.estimates[name, measure.name].value) for measure in self.measures},
+            scores=self.scores(entry),
             interval={measure.name: self._interval(name, measure, baselines) for measure in self.measures},
             compare=entry.compare,
             learned=entry.learned,

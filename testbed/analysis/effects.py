@@ -1,4 +1,9 @@
-"""Component effects: how much of the variation among a grid's cells comes from each choice."""
+"""Component effects: how much of the variation among a grid's cells comes from each choice.
+
+The centred scores fill an array with an axis for each choice. A choice's part is the mean over the other axes, and a
+pair's is its own such mean less its two choices'. In a full grid the parts are orthogonal, so the shares add up to 1.
+Scores [[0, 2], [4, 6]] have the parts ±2 and ±1 and no interaction: shares of 80%, 20% and 0.
+"""
 
 import itertools
 import json

@@ -1,4 +1,8 @@
-"""The folds of an experiment, and the choice of a sweep's cell."""
+"""The folds of an experiment, and the choice of a sweep's cell.
+
+Folds are an array with a number for each unit. Groups, shuffled by a hash of the seed and their label, go largest first
+to the emptiest fold: sizes 3, 2, 2, 1 in two folds give 3 + 1 and 2 + 2. No score and no order of units has a say.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -39,7 +43,7 @@ def assign_folds(units: Units, folds: int = 5, seed: int = 0) -> np.ndarray:
     return fold_of[codes]
 
 
-def take(rows: Rows, which: np.ndarray) -> Rows:
+def take_rows(rows: Rows, which: np.ndarray) -> Rows:
     """Return some of the rows, by mask or by position."""
     return {name: np.asarray(column)[which] for name, column in rows.items()}
 
@@ -55,5 +59,5 @@ def choose_cell(cells: Sequence[Rows], measure: Measure, training: np.ndarray | 
 
     Scores are compared to 12 digits, so that the order in which units are added up cannot break a tie.
     """
-    scores = [measure(rows if training is None else take(rows, training)) for rows in cells]
+    scores = [measure(rows if training is None else take_rows(rows, training)) for rows in cells]
     return int(best(np.array([float(f"{score:.12g}") for score in scores]), measure))

@@ -1,4 +1,8 @@
-"""Intervals and p-values from an estimate and its standard error."""
+"""Intervals and p-values from an estimate, its variance and its degrees of freedom, which `sample` provides.
+
+An interval always holds its estimate. Holm's correction multiplies the smallest of n p-values by n, the next by n - 1
+and so on, and keeps their order: 0.01, 0.04, 0.03 become 0.03, 0.06, 0.06.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""The paired permutation test: each group's rows are swapped between two systems at random."""
+"""The paired permutation test: if two systems are alike, swapping a group's rows between them changes nothing.
+
+Swaps are masks of shape (draws, groups). For a mean, a swap flips the sign of the group's part in the difference, so a
+batch is one matrix product; another measure is computed anew. Parts 1, 2, 3 reach ±6 in 2 of their 8 swaps: p = 0.25.
+Where swaps are drawn, the observed one is counted too, so p is never 0. An undefined difference counts as extreme.
+"""
 
 from collections.abc import Iterator
 

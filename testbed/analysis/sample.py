@@ -1,12 +1,11 @@
 """How much a score would vary over other samples of units, by the jackknife over groups."""
 
 import warnings
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
-from testbed.analysis.folds import take
+from testbed.analysis.folds import take_rows
 from testbed.core.errors import blame
 from testbed.core.task import Measure, Rows
 
@@ -58,15 +57,20 @@ class Sample:
         """Return the variance of the values' mean."""
         return variance(self.mean_deviations(values))
 
+    def without_each(self, measure: Measure, rows: Rows) -> np.ndarray:
+        """Return how much a score falls without each group in turn."""
+        without = [score_of(measure, take_rows(rows, self.codes != group)) for group in range(self.count)]
+        return score_of(measure, rows) - np.array(without)
+
     def deviations(self, measure: Measure, rows: Rows) -> np.ndarray:
         """Return numbers whose squares add up to the variance of a score. Two systems' give that of the difference."""
         if measure.function is None:
             return self.mean_deviations(np.asarray(rows[measure.name], float))
-        values = np.array([score_of(measure, take(rows, kept)) for kept in self._subsamples()])
+        if self.count <= FEW_GROUPS:
+            return self.without_each(measure, rows) * np.sqrt(1 - 1 / self.count)
+        values = np.array([score_of(measure, take_rows(rows, kept)) for kept in self._halves])
         if np.isnan(values).all():
             return values
-        if self.count <= FEW_GROUPS:
-            return (score_of(measure, rows) - values) * np.sqrt(1 - 1 / self.count)
         kept = self.count // 2
         return (values - np.nanmean(values)) * np.sqrt(kept / (self.count - kept) / (len(values) - 1))
 
@@ -75,11 +79,6 @@ class Sample:
         if measure.function is None or self.count <= FEW_GROUPS:
             return self.freedom
         return 1 / (1 / self.freedom + 1 / (len(self._halves) - 1))
-
-    def _subsamples(self) -> Iterator[np.ndarray]:
-        if self.count <= FEW_GROUPS:
-            return (np.flatnonzero(self.codes != group) for group in range(self.count))
-        return iter(self._halves)
 
     @cached_property
     def _halves(self) -> list[np.ndarray]:

@@ -1,13 +1,14 @@
 """How much choosing a sweep's cell by cross-validation adds to the variance of its score.
 
 Each unit helps to choose the cell of the other folds, so held-out scores are not independent. To measure the effect,
-the units' residuals get random signs, every fold chooses again, and the held-out error is noted.
+the residuals (cells, blocks) get random signs (resamples, blocks), every fold chooses again from the other folds'
+blocks, and the held-out error is noted. A block lies within one fold, and a cell's residuals add up to 0.
 """
 
 import numpy as np
 
 from testbed.analysis.entries import Entry
-from testbed.analysis.folds import best, take
+from testbed.analysis.folds import best
 from testbed.analysis.sample import Sample, score_of
 from testbed.core.task import Measure, Rows
 
@@ -49,8 +50,7 @@ class Reselection:
         if measure.function is None:
             values = np.asarray(rows[measure.name], float)
             return blocks.sums(values - values.mean()) / blocks.size
-        without = np.array([score_of(measure, take(rows, blocks.codes != block)) for block in range(blocks.count)])
-        parts = np.nan_to_num((score_of(measure, rows) - without) * (1 - blocks.sizes / blocks.size))
+        parts = np.nan_to_num(blocks.without_each(measure, rows) * (1 - blocks.sizes / blocks.size))
         return parts - parts.sum() * blocks.sizes / blocks.size
 
     def _levels(self, entry: Entry, residuals: np.ndarray) -> np.ndarray:

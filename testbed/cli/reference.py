@@ -49,13 +49,8 @@ def markdown(entries: Sequence[dict[str, Any]]) -> str:
         parts.append(f"## {kind.replace('-', ' ').capitalize()}s")
         for entry in (entry for entry in entries if entry["kind"] == kind):
             parts += [f"### `{entry['name']}`", f"{entry['description']}\n(`{entry['package']}`)"]
-            parts += _table("Parameter", entry["parameters"]) + _table("Key of a system", entry.get("system", {}))
-            if data := entry.get("data"):
-                parts.append(
-                    "\n".join(
-                        ["| Key of `[data]` | Meaning |", "|---|---|", *(f"| `{k}` | {v} |" for k, v in data.items())]
-                    )
-                )
+            parts += _fields("Parameter", entry["parameters"]) + _fields("Key of a system", entry.get("system", {}))
+            parts += _table(["Key of `[data]`", "Meaning"], [[f"`{k}`", v] for k, v in entry.get("data", {}).items()])
     parts.append("## Hooks")
     for name, caller in sorted(vars(registry.current().manager.hook).items()):
         signature = str(inspect.signature(caller.spec.function)).replace("'", "")
@@ -71,9 +66,8 @@ def _parameters(cls: type[BaseModel]) -> dict[str, dict[str, Any]]:
         ]
         parameters[name] = {"description": field.description or "", "bounds": bounds}
         if not field.is_required():
-            parameters[name]["default"] = to_jsonable_python(
-                field.get_default(call_default_factory=True), fallback=repr
-            )
+            default = field.get_default(call_default_factory=True)
+            parameters[name]["default"] = to_jsonable_python(default, fallback=repr)
     return parameters
 
 
@@ -85,10 +79,14 @@ def _setting(item: tuple[str, dict[str, Any]]) -> str:
     return f"{item[0]}={default}" if (default := _default(item[1])) else item[0]
 
 
-def _table(label: str, parameters: dict[str, dict[str, Any]]) -> list[str]:
+def _fields(label: str, parameters: dict[str, dict[str, Any]]) -> list[str]:
     rows = [
         [f"`{name}`", f"`{_default(p)}`" if _default(p) else "", ", ".join(p["bounds"]), p["description"]]
         for name, p in parameters.items()
     ]
-    lines = [f"| {' | '.join(cell.replace('|', chr(92) + '|') for cell in row)} |" for row in rows]
-    return ["\n".join([f"| {label} | Default | Bounds | Meaning |", "|---|---|---|---|", *lines])] if rows else []
+    return _table([label, "Default", "Bounds", "Meaning"], rows)
+
+
+def _table(header: list[str], rows: list[list[str]]) -> list[str]:
+    first, *rest = ("| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in (header, *rows))
+    return ["\n".join([first, "|---" * len(header) + "|", *rest])] if rows else []

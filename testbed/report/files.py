@@ -54,7 +54,6 @@ def _writer(path: str | os.PathLike[str], suffixes: list[str]) -> ModuleType:
 
 
 def _write(path: str | os.PathLike[str], text: str) -> Path:
-    path = Path(path)
     with atomic_write(path) as stream:
         stream.write(text.encode(errors="backslashreplace"))
-    return path
+    return Path(path)

@@ -81,7 +81,7 @@ def _group_lines(results: Sequence[Result]) -> list[str]:
     return [_row(titles), rules]
 
 
-def _score(score: overview.Score, interval: bool) -> str:
+def _score(score: overview.ShownScore, interval: bool) -> str:
     text = _figures(score.text)
     text = rf"\textbf{{{text}}}" if score.best else text
     text += rf"\textsuperscript{{{escape(score.marks)}}}" if score.marks else ""
@@ -94,10 +94,9 @@ def _figures(text: str) -> str:
 
 
 def _listing(listing: Listing, caption: str) -> str:
-    rows, right = tables.cell_texts(listing)
+    header, rows, right = tables.cell_texts(listing)
     body = [_row([(_figures if r else escape)(cell) for cell, r in zip(row, right, strict=True)]) for row in rows]
-    head = [_row([escape(name) for name in listing.columns])]
-    return _table("".join("r" if flush else "l" for flush in right), head, body, caption)
+    return _table("".join("r" if flush else "l" for flush in right), [_row(list(map(escape, header)))], body, caption)
 
 
 def _row(cells: Sequence[str]) -> str:
@@ -105,13 +104,13 @@ def _row(cells: Sequence[str]) -> str:
 
 
 def _table(alignment: str, head: list[str], body: list[str], caption: str) -> str:
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", *head, r"\midrule", *body, r"\bottomrule"]
     lines = [
         r"\begin{table}",
         r"\centering\small",
         rf"\caption{{{escape(caption)}}}\smallskip",
         r"\sbox0{%",
-        *lines,
+        rf"\begin{{tabular}}{{{alignment}}}",
+        *(r"\toprule", *head, r"\midrule", *body, r"\bottomrule"),
         r"\end{tabular}}",
         r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\usebox0",
         r"\end{table}",

@@ -36,10 +36,8 @@ def report(results: Sequence[Result]) -> str:
 def page(title: str, lead: str, exhibits: Sequence[Exhibit], images: Mapping[str, str]) -> str:
     """Return a page of figures and exhibits. A line plot becomes the table of its points."""
     figures = [f"## {escape(name)}\n\n![figure]({address})" for name, address in images.items()]
-    return (
-        _joined([f"# {escape(title)}", *map(escape, lead.splitlines()), *figures, *(_exhibit(e, 2) for e in exhibits)])
-        + "\n"
-    )
+    blocks = [f"# {escape(title)}", *map(escape, lead.splitlines()), *figures, *(_exhibit(e, 2) for e in exhibits)]
+    return _joined(blocks) + "\n"
 
 
 def _scores(results: Sequence[Result]) -> str:
@@ -57,10 +55,8 @@ def _exhibit(exhibit: Exhibit, level: int) -> str:
         for name, listings in exhibit.pages.items():
             blocks += [f"{'#' * (level + 1)} {escape(name)}", *(_exhibit(part, level + 2) for part in listings)]
     else:
-        listing = _as_listing(exhibit)
-        rows, right = tables.cell_texts(listing)
-        header = [escape(name) for name in listing.columns] + [""] * (len(right) - len(listing.columns))
-        blocks.append(_table(header, [list(map(escape, row)) for row in rows], right))
+        header, rows, right = tables.cell_texts(_as_listing(exhibit))
+        blocks.append(_table(list(map(escape, header)), [list(map(escape, row)) for row in rows], right))
     return _joined(blocks)
 
 

@@ -10,7 +10,7 @@ NEITHER = "·"
 
 
 @dataclass(frozen=True)
-class Score:
+class ShownScore:
     """One cell of the table."""
 
     text: str
@@ -22,9 +22,8 @@ class Score:
 def labels(results: Sequence[Result]) -> list[str]:
     """Return a distinct name for each result. Versions of one experiment are told apart by their ids."""
     names = [result.experiment or "comparison" for result in results]
-    longer = [
-        f"{n} {r.version or ''}".strip() if names.count(n) > 1 else n for n, r in zip(names, results, strict=True)
-    ]
+    versioned = [f"{name} {result.version or ''}".strip() for name, result in zip(names, results, strict=True)]
+    longer = [long if names.count(name) > 1 else name for name, long in zip(names, versioned, strict=True)]
     return [f"{name} ({at})" if longer.count(name) > 1 else name for at, name in enumerate(longer, 1)]
 
 
@@ -39,7 +38,7 @@ def columns(results: Sequence[Result]) -> list[str]:
     return [prefix + measure for prefix, result in zip(prefixes, results, strict=True) for measure in result.measures]
 
 
-def rows(results: Sequence[Result]) -> dict[str, list[Score]]:
+def rows(results: Sequence[Result]) -> dict[str, list[ShownScore]]:
     """Return each system's cells: every measure of the first result, then of the next."""
     return {name: [_score(r, name, measure) for r in results for measure in r.measures] for name in systems(results)}
 
@@ -51,12 +50,12 @@ def leaders(result: Result, measure: str) -> list[str]:
     return [name for name, score in scores.items() if score == top]
 
 
-def _score(result: Result, name: str, measure: str) -> Score:
+def _score(result: Result, name: str, measure: str) -> ShownScore:
     if name not in result.systems:
-        return Score("–")
+        return ShownScore("–")
     system, places = result.systems[name], tables.places_of(result, measure)
     marks = [tables.mark(result, result.contrast(name, measure, baseline)) for baseline in result.baselines]
-    return Score(
+    return ShownScore(
         text=tables.number(system.scores[measure], places),
         interval=tables.span(system.interval[measure], places) if system.interval.get(measure) else "",
         marks="".join(mark or NEITHER for mark in marks) if any(marks) else "",

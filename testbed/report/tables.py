@@ -190,13 +190,14 @@ def listings(result: Result) -> list[Listing]:
     return [listing for listing in (*found, chosen_listing(result), effects_listing(result)) if listing.rows]
 
 
-def cell_texts(listing: Listing) -> tuple[list[list[str]], list[bool]]:
-    """Return a table's cells as printable text, and whether each column is of numbers, to be set flush right."""
+def cell_texts(listing: Listing) -> tuple[list[str], list[list[str]], list[bool]]:
+    """Return a table's header and cells as printable text, and whether each column is of numbers, set flush right."""
     width = max([len(listing.columns), *map(len, listing.rows)])
     columns = [[row[at] if at < len(row) else None for row in listing.rows] for at in range(width)]
     texts = [_column_texts(column) for column in columns]
     right = [_numeric(column, first=at == 0) for at, column in enumerate(columns)]
-    return [list(row) for row in zip(*texts, strict=True)], right
+    header = [printable(name) for name in listing.columns] + [""] * (width - len(listing.columns))
+    return header, [list(row) for row in zip(*texts, strict=True)], right
 
 
 def _column_texts(column: Sequence[Value]) -> list[str]:
@@ -218,8 +219,7 @@ def listing_text(listing: Listing) -> str:
     """Return a table in aligned columns. Nothing is cut or wrapped, so a pipe gets every value whole."""
     from rich.cells import cell_len
 
-    rows, right = cell_texts(listing)
-    header = [printable(name) for name in listing.columns] + [""] * (len(right) - len(listing.columns))
+    header, rows, right = cell_texts(listing)
     widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
 
     def line(cells: Sequence[str]) -> str:
@@ -253,18 +253,18 @@ def result_text(result: Result, width: int = sys.maxsize) -> str:
 
 def listing_html(listing: Listing) -> str:
     """Return a table as an HTML element."""
-    rows, right = cell_texts(listing)
+    header, rows, right = cell_texts(listing)
 
     def line(tag: str, cells: Sequence[str]) -> str:
         sides = ("right" if flush else "left" for flush in right)
         parts = (
-            f'<{tag} class="{side}" style="text-align:{side}">{html.escape(printable(cell))}</{tag}>'
-            for cell, side in zip(cells, sides, strict=False)
+            f'<{tag} class="{side}" style="text-align:{side}">{html.escape(cell)}</{tag}>'
+            for cell, side in zip(cells, sides, strict=True)
         )
         return f"<tr>{''.join(parts)}</tr>"
 
     body = "\n".join(line("td", row) for row in rows)
-    return f"<table><thead>{line('th', listing.columns)}</thead><tbody>{body}</tbody></table>"
+    return f"<table><thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
 
 
 def result_html(result: Result) -> str:

@@ -56,7 +56,7 @@ def measure_by_unit(result: Result) -> str:
     return next((measure for measure in result.measures if measure in attached), result.measures[0])
 
 
-def differences(result: Result, measure: str) -> Iterator[tuple[str, Drawing, dict[str, list[tuple[str, float]]]]]:
+def unit_bars(result: Result, measure: str) -> Iterator[tuple[str, Drawing, dict[str, list[tuple[str, float]]]]]:
     """Yield each tested system whose rows are attached, its bars on a shared scale, and the units that moved most."""
     direction, found = -1 if measure in result.lower_is_better else 1, {}
     for name, scores in result.per_unit.items():

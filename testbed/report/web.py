@@ -6,7 +6,6 @@ import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from importlib import resources
-from typing import Any
 
 import jinja2
 from markupsafe import Markup, escape
@@ -20,19 +19,12 @@ from testbed.report import charts, overview, tables, views
 def report(results: Sequence[Result]) -> str:
     """Return the page of one experiment or several."""
     labels = overview.labels(results)
-    return _render("report.html", title=", ".join(labels), labels=labels, results=results)
+    return _environment().get_template("report.html").render(title=", ".join(labels), labels=labels, results=results)
 
 
 def page(title: str, lead: str, exhibits: Sequence[Exhibit], images: Mapping[str, str]) -> str:
     """Return a page of figures and exhibits."""
-    return _render("page.html", title=title, lead=lead, exhibits=exhibits, images=images)
-
-
-def _render(template: str, **values: Any) -> str:
-    folder = resources.files(__package__) / "templates"
-    style, script = ((folder / name).read_text("utf-8") for name in ("style.css", "browser.js"))
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return _environment().get_template(template).render(values, style=style, script=script, script_digest=digest)
+    return _environment().get_template("page.html").render(title=title, lead=lead, exhibits=exhibits, images=images)
 
 
 @functools.cache
@@ -46,6 +38,10 @@ def _environment() -> jinja2.Environment:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.globals.update(tables=tables, charts=charts, overview=overview, views=views, shaded=_shaded)
+    folder = resources.files(__package__) / "templates"
+    style, script = ((folder / name).read_text("utf-8") for name in ("style.css", "browser.js"))
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    environment.globals.update(style=style, script=script, script_digest=digest)
     environment.filters.update(listing=_listing, marked=_marked)
     return environment
 

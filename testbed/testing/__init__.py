@@ -1,5 +1,5 @@
 """Checks that any plugin can run on its methods."""
 
-from testbed.testing.checks import Finding, assert_passes, check
+from testbed.testing.checks import CheckResult, assert_passes, check
 
-__all__ = ["Finding", "assert_passes", "check"]
+__all__ = ["CheckResult", "assert_passes", "check"]

@@ -54,11 +54,8 @@ class Trial:
     @classmethod
     def of(cls, file: Path, method: Method) -> Self:
         given = read_toml(file)
-        kind = (
-            type(method)
-            if isinstance(method, Task)
-            else registry.current().find("task", given.get("task", "retrieval"))
-        )
+        wanted = given.get("task", "retrieval")
+        kind = type(method) if isinstance(method, Task) else registry.current().find("task", wanted)
         task = kind.parse({key: value for key, value in given.items() if key in kind.model_fields})
         sources = Sources({key: file.parent / name for key, name in given.get("data", {}).items()})
         stand_in: Any = method
