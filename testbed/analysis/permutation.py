@@ -1,12 +1,15 @@
-"""The paired permutation test: each group's rows are swapped between two systems at random."""
+"""The paired permutation test: if two systems are alike, swapping a group's rows between them changes nothing.
 
-from __future__ import annotations
+Swaps are masks of shape (draws, groups). For a mean, a swap flips the sign of the group's part in the difference, so a
+batch is one matrix product; another measure is computed anew. Parts 1, 2, 3 reach ±6 in 2 of their 8 swaps: p = 0.25.
+Where swaps are drawn, the observed one is counted too, so p is never 0. An undefined difference counts as extreme.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from testbed.analysis.sample import Sample, evaluate
+from testbed.analysis.sample import Sample, score_of
 from testbed.core.task import Measure, Rows
 
 
@@ -41,6 +44,6 @@ def _swaps(sample: Sample, count: int, draws: int) -> Iterator[np.ndarray]:
 
 def _difference(measure: Measure, first: Rows, second: Rows, swap: np.ndarray) -> float:
     def mixed(own: Rows, other: Rows) -> float:
-        return evaluate(measure, {name: np.where(swap, other[name], own[name]) for name in own if name in other})
+        return score_of(measure, {name: np.where(swap, other[name], own[name]) for name in own if name in other})
 
     return mixed(first, second) - mixed(second, first)

@@ -1,7 +1,5 @@
 """Write a report or a page. The file's suffix chooses the format."""
 
-from __future__ import annotations
-
 import base64
 import importlib
 import os
@@ -13,7 +11,7 @@ from typing import TYPE_CHECKING
 from testbed.analysis.result import Result
 from testbed.core.errors import Error
 from testbed.core.exhibits import Exhibit
-from testbed.formats import atomic_write
+from testbed.core.writing import atomic_write
 from testbed.report.drawing import Drawing
 
 if TYPE_CHECKING:
@@ -34,7 +32,7 @@ def write_page(
     path: str | os.PathLike[str],
     title: str,
     exhibits: Sequence[Exhibit] = (),
-    figures: Mapping[str, Drawing | Figure] | None = None,
+    figures: Mapping[str, "Drawing | Figure"] | None = None,
     lead: str = "",
 ) -> Path:
     """Write a self-contained `.html` or `.md` page: the lead, the figures by title, the exhibits."""
@@ -43,12 +41,9 @@ def write_page(
     return _write(path, writer.page(title, lead, exhibits, images))
 
 
-def _data_address(drawn: Drawing | Figure) -> str:
-    if isinstance(drawn, Drawing):
-        return "data:image/svg+xml;base64," + base64.b64encode(drawn.svg()).decode()
-    from testbed.report.figures import data_address
-
-    return data_address(drawn)
+def _data_address(drawn: "Drawing | Figure") -> str:
+    svg = drawn.svg() if isinstance(drawn, Drawing) else importlib.import_module("testbed.report.figures").svg(drawn)
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
 def _writer(path: str | os.PathLike[str], suffixes: list[str]) -> ModuleType:
@@ -59,7 +54,6 @@ def _writer(path: str | os.PathLike[str], suffixes: list[str]) -> ModuleType:
 
 
 def _write(path: str | os.PathLike[str], text: str) -> Path:
-    path = Path(path)
     with atomic_write(path) as stream:
         stream.write(text.encode(errors="backslashreplace"))
-    return path
+    return Path(path)

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from testbed import report
-from testbed.analysis import table
+from testbed.core.text import printable
 
 PROBE = """
 <iframe src="report.html" width="360" height="800"></iframe><pre></pre>
@@ -30,7 +30,7 @@ onload = () => {
   found.headings = all("h2").map(heading => heading.textContent);
   found.scripts = page.scripts.length;
   found.loaded = all("[src], link, [onerror]").length + view.performance.getEntriesByType("resource").length;
-  found.points = [...page.querySelector(".forest").querySelectorAll("circle")].map(c => c.getBoundingClientRect().x);
+  found.points = [...page.querySelector("figure").querySelectorAll("circle")].map(c => c.getBoundingClientRect().x);
   found.bars = all("rect").filter(bar => bar.getBoundingClientRect().height > 0).length;
   document.querySelector("pre").textContent = JSON.stringify(found);
 };
@@ -56,7 +56,7 @@ def opened(result, folder):
 def test_the_page_works_on_a_phone_and_runs_none_of_its_text(hostile, nasty, tmp_path):
     found = opened(hostile, tmp_path)
     assert (found["title"], found["scripts"], found["loaded"], found["overflow"]) == (hostile.experiment, 1, 0, 0)
-    assert found["names"] == [table.printable(name) for name in nasty]
+    assert found["names"] == [printable(name) for name in nasty]
     assert {"AP", "Differences by topic", f"Sweep: {nasty[-1]}", "Confusion", "History of AP", "Provenance"} <= set(
         found["headings"]
     )

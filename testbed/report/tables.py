@@ -1,20 +1,15 @@
 """A result as tables of text. The terminal, notebooks and every kind of report share these words and numbers."""
 
-from __future__ import annotations
-
 import html
-import json
 import math
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from testbed.analysis.result import Contrast, Effect, Interval, Result, SystemResult
 from testbed.core.exhibits import Listing, Value
-from testbed.core.text import printable
-
-if TYPE_CHECKING:
-    from testbed.analysis.result import Contrast, Interval, Result, SystemResult
+from testbed.core.text import printable, setting
 
 BETTER, WORSE = "▲", "▼"
 CONTRAST_COLUMNS = ["Δ", "95% CI of Δ", "d", "W/T/L", "p"]
@@ -40,17 +35,6 @@ def span(interval: Interval | None, places: int, sign: str = "") -> str:
 def p_value(p: float | None) -> str:
     """Return a p-value to three decimals."""
     return "<0.001" if p is not None and p < 0.001 else number(p, 3)
-
-
-def setting(value: Any) -> str:
-    """Return a parameter's value as a reader would write it."""
-    if isinstance(value, Mapping):
-        inner = ", ".join(f"{key}={setting(item)}" for key, item in value.items() if key != "name")
-        name = value.get("name")
-        return inner if name is None else f"{name}({inner})" if inner else str(name)
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(setting, value))}]"
-    return value if isinstance(value, str) else json.dumps(value, default=str).removesuffix(".0")
 
 
 def settings(params: Mapping[str, Any]) -> str:
@@ -184,10 +168,15 @@ def chosen_listing(result: Result) -> Listing:
     return Listing(title=f"Chosen by {result.measures[0]}", columns=["sweep", "cells", "folds", "choice"], rows=rows)
 
 
+def source(effect: Effect) -> str:
+    """Return the choices that an effect comes from."""
+    return " × ".join(effect.choices) or "higher interactions"
+
+
 def effects_listing(result: Result) -> Listing:
     """Return the component effects of every grid."""
     rows: list[list[Value]] = [
-        [name, f"{effect.share:.1%}", " × ".join(effect.choices) or "higher interactions"]
+        [name, f"{effect.share:.1%}", source(effect)]
         for name, system in result.systems.items()
         for effect in system.effects
     ]
@@ -201,13 +190,14 @@ def listings(result: Result) -> list[Listing]:
     return [listing for listing in (*found, chosen_listing(result), effects_listing(result)) if listing.rows]
 
 
-def cell_texts(listing: Listing) -> tuple[list[list[str]], list[bool]]:
-    """Return a table's cells as printable text, and whether each column is of numbers, to be set flush right."""
+def cell_texts(listing: Listing) -> tuple[list[str], list[list[str]], list[bool]]:
+    """Return a table's header and cells as printable text, and whether each column is of numbers, set flush right."""
     width = max([len(listing.columns), *map(len, listing.rows)])
     columns = [[row[at] if at < len(row) else None for row in listing.rows] for at in range(width)]
     texts = [_column_texts(column) for column in columns]
     right = [_numeric(column, first=at == 0) for at, column in enumerate(columns)]
-    return [list(row) for row in zip(*texts, strict=True)], right
+    header = [printable(name) for name in listing.columns] + [""] * (width - len(listing.columns))
+    return header, [list(row) for row in zip(*texts, strict=True)], right
 
 
 def _column_texts(column: Sequence[Value]) -> list[str]:
@@ -229,8 +219,7 @@ def listing_text(listing: Listing) -> str:
     """Return a table in aligned columns. Nothing is cut or wrapped, so a pipe gets every value whole."""
     from rich.cells import cell_len
 
-    rows, right = cell_texts(listing)
-    header = [printable(name) for name in listing.columns] + [""] * (len(right) - len(listing.columns))
+    header, rows, right = cell_texts(listing)
     widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
 
     def line(cells: Sequence[str]) -> str:
@@ -264,18 +253,18 @@ def result_text(result: Result, width: int = sys.maxsize) -> str:
 
 def listing_html(listing: Listing) -> str:
     """Return a table as an HTML element."""
-    rows, right = cell_texts(listing)
+    header, rows, right = cell_texts(listing)
 
     def line(tag: str, cells: Sequence[str]) -> str:
         sides = ("right" if flush else "left" for flush in right)
         parts = (
-            f'<{tag} class="{side}" style="text-align:{side}">{html.escape(printable(cell))}</{tag}>'
-            for cell, side in zip(cells, sides, strict=False)
+            f'<{tag} class="{side}" style="text-align:{side}">{html.escape(cell)}</{tag}>'
+            for cell, side in zip(cells, sides, strict=True)
         )
         return f"<tr>{''.join(parts)}</tr>"
 
     body = "\n".join(line("td", row) for row in rows)
-    return f"<table><thead>{line('th', listing.columns)}</thead><tbody>{body}</tbody></table>"
+    return f"<table><thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
 
 
 def result_html(result: Result) -> str:
