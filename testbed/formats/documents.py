@@ -1,31 +1,29 @@
-"""Collections of documents, streamed in blocks."""
+"""Collections of documents, streamed in batches.
 
-from __future__ import annotations
+Several files are either parts of one collection or a document each. The first that is not empty tells which, and a
+folder that mixes the two is an error. The batches check each id alone; whoever joins them checks that none repeats.
+"""
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from testbed.core.errors import InputError
-from testbed.formats.cells.columns import BadCell, as_ids, as_text, column_of, is_text, table_of, text_of
+from testbed.formats.cells.columns import BadCell, as_ids, as_text, column_of, is_text, table_of
 from testbed.formats.cells.names import Names
 from testbed.formats.opening import limits
-from testbed.formats.opening.compression import PIECE
 from testbed.formats.opening.files import Input, files_of, names_files
-from testbed.formats.opening.lines import Chunk, chunks
-from testbed.formats.records.json_records import is_json, table_of_records
-from testbed.formats.tables.batches import Batch, Parsed, error_at, parsers, parsers_in_memory
-from testbed.formats.tables.delimited import Layout
+from testbed.formats.opening.sniffing import format_of
+from testbed.formats.records.parsers import Parsed, Parser, counted, parse_records, records_of
+from testbed.formats.tables.batches import Batch, error_at, table_parsers
 from testbed.formats.tables.table import Table
-from testbed.formats.trec.sgml import Element, elements, has_elements, text_in
 
-NAMES = Names(
+_DOCUMENTS = Names(
     need=("id",),
     aliases={
         "id": ("_id", "docno", "doc_id", "document_id", "corpus_id", "pid", "id_str", "tweet_id", "post_id"),
@@ -35,10 +33,6 @@ NAMES = Names(
     },
     bare=("id", "text"),
 )
-_TITLE_TAGS = ("title", "headline", "hl", "head", "ttl", "ti", "doctitle")
-_BODY_TAGS = ("", "text", "lp", "leadpara")
-_HEADER_TAGS = ("docno", "docid", "id", "dochdr", "docoldno", "url", "urls", "date", "time", "author")
-_NOT_BODY_TAGS = (*_HEADER_TAGS, *_TITLE_TAGS, "script", "style")
 _SUFFIXES = re.compile(r"(?i)(?<=[^/])(\.[a-z]{1,4}|\.html?\d)?(\.(gz|bz2|xz|zst|lz4|zip))?$")
 
 
@@ -63,81 +57,38 @@ class DocumentBatch(Batch):
 
 
 def document_blocks(source: Any, encoding: str = "utf-8") -> Iterator[DocumentBatch]:
-    """Yield a collection in blocks of a few megabytes.
-
-    It may be TREC SGML, any table, a folder of text files, a frame, records, or a mapping of id to text or to fields.
-    """
+    """Yield a collection in batches of a few megabytes, from any source that `read_documents` takes."""
     if isinstance(source, Mapping):
-        yield from (DocumentBatch(None, NAMES, parse) for parse in _parsers_of_pairs(source.items()))
-    elif not names_files(source):
-        yield from (DocumentBatch(None, NAMES, parse) for parse in parsers_in_memory(source))
-    else:
-        paths = files_of(source)
-        given = source[0] if isinstance(source, list | tuple) else source
-        is_one_file = len(paths) == 1 and not Path(given).is_dir()
-        if is_one_file or _hold_records(paths, encoding):
-            for path in paths:
-                yield from (DocumentBatch(path, NAMES, parse) for parse in _parsers(Input(path, encoding)))
-        else:
+        return _batches_of_pairs(source.items(), None)
+    if names_files(source):
+        paths, given = files_of(source), source[0] if isinstance(source, list | tuple) else source
+        if (len(paths) > 1 or Path(given).is_dir()) and not _hold_records(paths, encoding):
             folder = Path(os.path.commonpath([path.absolute().parent for path in paths]))
-            texts = _text_files(paths, folder, encoding)
-            yield from (DocumentBatch(folder, NAMES, parse) for parse in _parsers_of_pairs(texts))
+            return _batches_of_pairs(_text_files(paths, folder, encoding), folder)
+    return DocumentBatch.all_of(source, _DOCUMENTS, encoding, _collection_parsers)
 
 
 def read_documents(source: Any, encoding: str = "utf-8") -> pa.Table:
-    """Return a whole collection as one Arrow table. An id that comes twice is an error."""
-    table = Table.of(document_blocks(source, encoding), NAMES, source)
+    """Read TREC SGML, any table, a folder of text files, or data in memory, as one Arrow table.
+
+    `id`, `text` and `title` are text, and other fields are as they were read. An id that comes twice is an error.
+    """
+    table = Table.of(document_blocks(source, encoding), _DOCUMENTS, source)
     table.keys("id")
     return table.data
 
 
 def document_field(name: str) -> str:
     """Return the name under which a field is read: `Contents` and `body` become `text`, unless there is a `text`."""
-    return NAMES.standard_name(name)
+    return _DOCUMENTS.standard_name(name)
 
 
-def _parsers(file: Input) -> Iterator[Callable[[], Parsed]]:
-    if not has_elements(file, "doc"):
-        return parsers(file, NAMES)
-    return (partial(_parse_sgml, chunk) for chunk in chunks(file, _after_last_doc, "a document"))
+def _collection_parsers(file: Input, names: Names) -> Iterator[Parser]:
+    if format_of(file, "doc") != "sgml":
+        return table_parsers(file, names)
+    from testbed.formats.trec.sgml import document_parsers
 
-
-def _after_last_doc(data: bytes) -> int:
-    start = data.lower().rfind(b"</doc>")
-    return start + len("</doc>") if start >= 0 else 0
-
-
-def _parse_sgml(chunk: Chunk) -> Parsed:
-    docs = list(elements(chunk.text(), ("doc",), chunk.path, chunk.first))
-    records = [_fields_of(doc) for doc in docs]
-    return table_of_records(records, chunk.path), np.array([doc.line for doc in docs], np.int64)
-
-
-def _fields_of(doc: Element) -> dict[str, str]:
-    """Return a document's fields. Its text is in <TEXT>; without that, it is all but the id, title and headers."""
-    children = [
-        (name if closed else "", text)
-        for name, closed, parts in doc.children()
-        if (text := text_in(parts)) or name == "text"
-    ]
-    fields: dict[str, list[str]] = {}
-    for name, text in children:
-        fields.setdefault(name, []).append(text)
-    if "text" in fields:
-        body = [text for name, text in children if name in _BODY_TAGS]
-    else:
-        body = [text for name, text in children if name not in _NOT_BODY_TAGS]
-    record = doc.attributes | {name: "\n".join(texts) for name, texts in fields.items() if name not in ("", "html")}
-    if titles := [text for name, text in children if name in _TITLE_TAGS] or _nested_title(doc):
-        record["title"] = "\n".join(titles)
-    ids = [record.pop(name) for name in ("id", "docno") if name in record] or [record.get("docid", "")]
-    return record | {"id": ids[-1], "text": "\n".join(body)}
-
-
-def _nested_title(doc: Element) -> list[str]:
-    """Find the title of FBIS, which lies deep in a header."""
-    tags = doc.parts[1::2]
-    return [text_in([doc.parts[2 * tags.index("ti") + 2]])] if "ti" in tags and "header" in tags else []
+    return document_parsers(file)
 
 
 def _hold_records(paths: list[Path], encoding: str) -> bool:
@@ -147,16 +98,17 @@ def _hold_records(paths: list[Path], encoding: str) -> bool:
     file = next((file for path in paths if (file := Input(path, encoding)).head.strip()), None)
     if file is None or _is_structured(file):
         return True
-    layout = Layout.of(file, NAMES)
+    from testbed.formats.tables.delimited import Layout
+
+    layout = Layout.of(file, _DOCUMENTS)
     if not layout.is_bare:
-        return layout.separator != " " and "id" in NAMES.positions(layout.header)
+        return layout.separator != " " and "id" in _DOCUMENTS.positions(layout.header)
     lines = [line for line in file.head[: 1 << 16].split(b"\n")[:20] if line.strip() and not line.startswith(b"#")]
     return all(re.match(rb"\S+\t", line) for line in lines)
 
 
 def _is_structured(file: Input) -> bool:
-    is_table = re.search(r"(?i)\.[ct]sv(\.\w+)?$", file.path.name)
-    return bool(is_table) or not file.is_text or is_json(file) or has_elements(file, "doc")
+    return bool(re.search(r"(?i)\.[ct]sv(\.\w+)?$", file.path.name)) or format_of(file, "doc") != "text"
 
 
 def _text_files(paths: list[Path], folder: Path, encoding: str) -> Iterator[tuple[str, str]]:
@@ -173,24 +125,21 @@ def _text_files(paths: list[Path], folder: Path, encoding: str) -> Iterator[tupl
         yield name, file.text(limits.RECORD)
 
 
-def _parsers_of_pairs(pairs: Iterable[tuple[Any, Any]]) -> Iterator[Callable[[], Parsed]]:
+def _batches_of_pairs(pairs: Iterable[tuple[Any, Any]], path: Path | None) -> Iterator[DocumentBatch]:
     """Batch ids with their texts, or with their fields."""
     batch, size, first = [], 0, 1
     for pair in pairs:
         batch.append(pair)
         size += len(pair[1]) + 16 if isinstance(pair[1], str) else 2048
-        if size >= PIECE:
-            yield partial(_parse_pairs, batch, first)
+        if size >= limits.PIECE:
+            yield DocumentBatch(path, _DOCUMENTS, partial(_parse_pairs, batch, first))
             batch, size, first = [], 0, first + len(batch)
     if batch:
-        yield partial(_parse_pairs, batch, first)
+        yield DocumentBatch(path, _DOCUMENTS, partial(_parse_pairs, batch, first))
 
 
 def _parse_pairs(pairs: list[tuple[Any, Any]], first: int) -> Parsed:
     ids, values = zip(*pairs, strict=True)
     if all(isinstance(value, str) for value in values):
-        table = table_of({"id": column_of(ids), "text": column_of(values)})
-    else:
-        fields = [value if isinstance(value, Mapping) else {"text": value} for value in values]
-        table = table_of_records([{**own, "id": text_of(key)} for key, own in zip(ids, fields, strict=True)], None)
-    return table, first + np.arange(len(pairs))
+        return counted(table_of({"id": column_of(ids), "text": column_of(values)}), first)
+    return parse_records(list(records_of(pairs)), range(first, first + len(pairs)), None)

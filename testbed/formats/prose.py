@@ -1,7 +1,5 @@
 """Text files that hold one article each, told apart from tables and topic files that were saved as `.txt`."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

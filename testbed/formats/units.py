@@ -1,7 +1,5 @@
 """The ids of topics and other units: lists of them, and their folds."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 import unicodedata
@@ -10,7 +8,7 @@ from typing import Any
 from testbed.core.errors import InputError
 from testbed.formats.cells.names import Names, key_of
 from testbed.formats.opening.files import files_of, read_text
-from testbed.formats.tables.batches import blocks_of
+from testbed.formats.tables.batches import Batch
 from testbed.formats.tables.table import Table
 
 _UNIT_NAMES = ("id", "topic", "qid", "query_id", "topic_id")
@@ -32,7 +30,7 @@ def read_ids(source: Any, encoding: str = "utf-8") -> list[str]:
 
 def read_folds(source: Any, encoding: str = "utf-8") -> dict[str, str]:
     """Read the fold of each unit, from two columns with or without a header."""
-    table = Table.of(blocks_of(source, _FOLDS, encoding), _FOLDS, source)
+    table = Table.of(Batch.all_of(source, _FOLDS, encoding), _FOLDS, source)
     labels = table.keys("fold", unique=False).to_pylist()
     numbers = list(map(_whole_number, labels))
     if any(numbers) and not all(numbers):

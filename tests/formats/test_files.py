@@ -185,3 +185,23 @@ assert "pandas" not in sys.modules
     posts = write("posts.csv", "id,time,text,lat,urls\n1,2015-02-24,café #a,,http://a.b\n2,,b,1.5,\n")
     done = subprocess.run([sys.executable, "-c", code, write("a.toml", "a = 1"), posts], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+READERS = {"sgml", "json_records", "twitter", "parquet", "workbooks", "delimited", "memory", "times"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "used"),
+    [
+        ("documents", '{"id": "a", "text": "x"}\n', {"json_records"}),
+        ("documents", '{"id_str": "1", "text": "x"}\n', {"json_records", "twitter"}),
+        ("documents", "<DOC><DOCNO>a</DOCNO>x</DOC>\n", {"sgml"}),
+        ("topics", "1\tfox\n", {"delimited"}),
+        ("topics", "<top><num>1<title>fox</top>\n", {"sgml"}),
+        ("qrels", "1 0 a 1\n", set()),
+    ],
+)
+def test_a_file_imports_no_reader_but_its_own(kind, text, used, write):
+    code = f"import sys; from testbed import formats; formats.read_{kind}(sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, write("file", text)], text=True).split()
+    assert {name.rpartition(".")[2] for name in modules if name.startswith("testbed.formats.")} & READERS == used

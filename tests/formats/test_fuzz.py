@@ -11,7 +11,7 @@ import random
 import pytest
 
 from testbed import InputError, formats
-from testbed.formats.opening import compression
+from testbed.formats.opening import limits
 from testbed.formats.records import json_records
 
 ROUNDS = int(os.environ.get("TESTBED_FUZZ", "30"))
@@ -106,7 +106,7 @@ def as_sgml(docs, rng):
 def test_any_text_comes_back_wherever_blocks_are_cut(save, write, monkeypatch):
     rng, pieces = random.Random(save.__name__), [piece for piece in PIECES if piece != "\r"]
     for _ in range(ROUNDS):
-        monkeypatch.setattr(compression, "PIECE", rng.choice([rng.randint(200, 300), 1 << 20]))
+        monkeypatch.setattr(limits, "PIECE", rng.choice([rng.randint(200, 300), 1 << 20]))
         monkeypatch.setattr(json_records, "_SAMPLE", rng.choice([10, 1 << 15]))
         docs = {f"d{number}": "".join(rng.choices(pieces, k=rng.randint(0, 6))) for number in range(30)}
         path = write("docs", text := save(docs, rng))

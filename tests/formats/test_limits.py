@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from testbed import InputError, formats
-from testbed.formats.opening import compression, limits
+from testbed.formats.opening import limits
 
 
 def endless(write, start, filler):
@@ -33,7 +33,7 @@ def test_a_decompression_bomb(read, write, monkeypatch):
 )
 def test_an_endless_record(start, filler, message, write, monkeypatch):
     monkeypatch.setattr(limits, "RECORD", limits.MB)
-    monkeypatch.setattr(compression, "PIECE", limits.MB // 8)
+    monkeypatch.setattr(limits, "PIECE", limits.MB // 8)
     with pytest.raises(InputError, match=message):
         formats.read_documents(write("docs", start + filler * 2 * limits.MB))
 

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pytest
 
 from testbed import InputError
-from testbed.formats import column_times, parse_duration, parse_time, read_table
+from testbed.formats import parse_duration, read_table
+from testbed.formats.cells.times import column_times
 
 MOMENT = dt.datetime(2015, 2, 24, 19, 35, tzinfo=dt.UTC).timestamp()
 WITH_ZONE = [
@@ -37,6 +38,11 @@ WITHOUT_ZONE = [
     "February 24th, 2015 at 7:35 p.m.",
     dt.datetime(2015, 2, 24, 19, 35),
 ]
+
+
+def parse_time(value, zone=None):
+    """Read a value below one that is spelled out, which keeps the column from Arrow."""
+    return read_table({"time": ["1 May 2000", value]}).times(timezone=zone)[1]
 
 
 @pytest.mark.parametrize("value", WITH_ZONE + WITHOUT_ZONE, ids=str)
@@ -87,7 +93,7 @@ def test_doubtful_times_are_errors(cells, message):
 @pytest.mark.parametrize("zone", ["Mars/Olympus", "../x", "+99", ""])
 def test_unknown_zone(zone):
     with pytest.raises(InputError, match="unknown time zone"):
-        parse_time("2015-02-24", zone)
+        column_times(pa.array(["2015-02-24"]), zone)
 
 
 def test_durations():

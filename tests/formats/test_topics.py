@@ -7,6 +7,7 @@ import pytest
 
 from testbed import InputError
 from testbed.formats import Topic, match_topics, read_folds, read_ids, read_topics
+from testbed.formats.topics import with_text
 
 TREC = "<top>\n<num> Number: 7\n<title> Topic: red\nfox\n<desc> Description:\ndens\n</top>"
 FILES = [
@@ -44,6 +45,15 @@ def test_choosing_fields(text, write):
     )
     with pytest.raises(InputError, match="no topic has the field 'narr'; the fields are 'title', 'description'"):
         read_topics(path, ["narr"])
+
+
+def test_text_is_chosen_after_parsing(write):
+    parsed = read_topics(path := write("topics", TREC), ())
+    texts = [with_text(parsed, fields, path)[0].text for fields in ((), None, ["desc"])]
+    assert texts == ["", "red fox", "dens"]
+    assert with_text([Topic("7", "as given", {"title": "fox"})], None)[0].text == "as given"
+    with pytest.raises(InputError, match="topics: no topic has the field 'narr'"):
+        with_text(parsed, ["narr"], path)
 
 
 def test_sources_in_memory():

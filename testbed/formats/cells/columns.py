@@ -1,9 +1,8 @@
 """Arrow columns: made from Python values, turned into text, and joined when their types differ.
 
+A column has one type. Python values that share none become text, and numbers stay numbers only if no digit is lost.
 Like `arrays`, this keeps clear of the Arrow calls that import pandas, at least for text and numbers.
 """
-
-from __future__ import annotations
 
 import json
 import numbers
@@ -18,6 +17,7 @@ import pyarrow.compute as pc
 from testbed.data.arrays import offsets_of, strings, to_arrow, to_bytes, to_numpy
 
 WHITE_SPACE = r"[\s\pZ\x0b\x1c-\x1f\x85]"  # for RE2, what `str.split` splits at
+_ROUNDED = "is a number that a spreadsheet has rounded; store ids as text"
 MAX_KEYS = 200  # objects with more keys among them are data, such as term weights, and are kept as JSON text
 
 
@@ -33,6 +33,12 @@ def shown(value: object) -> str:
     """Return a value as messages quote it: escaped, and cut if it is long."""
     text = str(value)
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def refuse(bad: np.ndarray, column: pa.Array, cause: str) -> None:
+    """Raise `BadCell` for the first row that is `bad`, if any, with its value for the `%s` of `cause`."""
+    if bad.any():
+        raise BadCell(bad.argmax(), cause % shown(column[int(bad.argmax())].as_py()))
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -104,7 +110,7 @@ def column_of(values: Sequence[Any]) -> pa.Array:
     """Return Python values as a column. Where their types differ, they become text, or lists if some are lists."""
     kinds = set(map(type, values))
     if kinds == {str}:
-        return _texts(values)
+        return _encoded(values)
     missing = np.array([value is None or (isinstance(value, float) and value != value) for value in values], bool)
     if missing.all():
         return pa.nulls(len(values))
@@ -124,11 +130,11 @@ def _typed(values: list[Any], kinds: set[type]) -> pa.Array:
         return lists_of([value if type(value) in sequences else [value] * (value is not None) for value in values])
     elif kinds == {dict} and 0 < len(keys := dict.fromkeys(key for value in values for key in value or ())) <= MAX_KEYS:
         fields = [column_of([value.get(key) if value else None for value in values]) for key in keys]
-        return pa.StructArray.from_arrays(fields, _texts([str(key) for key in keys]).to_pylist())
-    return _texts([text_of(value) for value in values])
+        return pa.StructArray.from_arrays(fields, _encoded([str(key) for key in keys]).to_pylist())
+    return _encoded([text_of(value) for value in values])
 
 
-def _texts(values: Sequence[str]) -> pa.Array:
+def _encoded(values: Sequence[str]) -> pa.Array:
     try:
         return strings(values)
     except UnicodeEncodeError:  # half an emoji, as in a post that was cut
@@ -151,7 +157,7 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.LargeStringArray:
     if pa.types.is_temporal(kind):
         return as_text(column.cast(pa.large_string()))
     rows = column.to_pylist()
-    return _texts(["\n".join(map(text_of, row or ())) if is_list(kind) else text_of(row) for row in rows])
+    return _encoded(["\n".join(map(text_of, row or ())) if is_list(kind) else text_of(row) for row in rows])
 
 
 def tidy(column: pa.Array | pa.ChunkedArray) -> pa.LargeStringArray:
@@ -177,12 +183,9 @@ def as_ids(column: pa.Array | pa.ChunkedArray, what: str = "id", spaces: bool = 
     ids = tidy(column)
     if (empty := lengths(ids) == 0).any():
         raise BadCell(empty.argmax(), f"the {what} is missing")
-    if (spoilt := matches(ids, r"^\d[.,]\d+E\+\d\d$")).any():
-        cause = "is a number that a spreadsheet has rounded; store ids as text"
-        raise BadCell(spoilt.argmax(), f"the {what} {shown(ids[int(spoilt.argmax())].as_py())} {cause}")
-    if not spaces and (spaced := matches(ids, WHITE_SPACE)).any():
-        cause = "holds white space, which a TREC run cannot"
-        raise BadCell(spaced.argmax(), f"the {what} {shown(ids[int(spaced.argmax())].as_py())} {cause}")
+    refuse(matches(ids, r"^\d[.,]\d+E\+\d\d$"), ids, f"the {what} %s {_ROUNDED}")
+    if not spaces:
+        refuse(matches(ids, WHITE_SPACE), ids, f"the {what} %s holds white space, which a TREC run cannot")
     return ids
 
 
@@ -196,17 +199,13 @@ def first_repeat(keys: np.ndarray) -> tuple[int, int] | None:
     return int(first[group[again]]), again
 
 
-def _blank(size: int) -> pa.ChunkedArray:
-    return pa.chunked_array([pa.nulls(size)])
-
-
 def concatenated(tables: Sequence[pa.Table]) -> pa.Table:
     """Join tables whose columns and types may differ."""
     if len(tables) == 1:
         return tables[0]
     columns = {}
     for name in dict.fromkeys(name for table in tables for name in table.column_names):
-        parts = [table[name] if name in table.column_names else _blank(len(table)) for table in tables]
+        parts = [own[name] if name in own.column_names else pa.chunked_array([pa.nulls(len(own))]) for own in tables]
         kinds = {part.type for part in parts} - {pa.null()} or {pa.null()}
         if len(kinds) == 1 or all(map(is_text, kinds)):
             kind = kinds.pop() if len(kinds) == 1 else pa.large_string()

@@ -1,7 +1,5 @@
 """The names of columns: what a reader looks for, and the other ways in which files spell it."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -24,7 +22,7 @@ def key_of(name: object) -> str:
 
 
 def column_names(options: Iterable[str] | None) -> dict[str, str]:
-    """Turn options such as `time=created_at` into the `rename` of a reader."""
+    """Turn a command's `--column` options, such as `time=created_at`, into the `rename` of a reader."""
     rename = {}
     for option in options or ():
         name, _, given = option.partition("=")

@@ -1,27 +1,34 @@
-"""Times and durations. A time is Unix seconds. This module imports nothing heavy."""
+"""Times and durations. A time is Unix seconds.
 
-from __future__ import annotations
+Arrow reads a column whose times are all numbers, all ISO 8601 or all in Twitter's form. In any other, each distinct
+value is parsed alone: its clock is cut out, and the rest is a day. What a value leaves open, such as the order of day
+and month, the whole column settles or else is an error. Both ways give the same time.
+"""
 
+import contextlib
 import datetime as dt
 import functools
 import math
 import re
 import zoneinfo
-from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from testbed.core.errors import InputError
+from testbed.data.arrays import to_numpy
+from testbed.formats.cells.columns import BadCell, floats, matches, shown, text_of, whole
+from testbed.formats.cells.values import column_numbers, filled
 
 FORMS = "write ISO 8601 (2015-02-24T11:35:52Z), Twitter's form or Unix seconds"
 # Unix times of these sizes would lie after the year 5000, so they count milli-, micro- or nanoseconds.
 FINER_UNITS = (1e11, 1e14, 1e17)
 LATEST = 253402300800.0  # the end of the year 9999
-
-_MONTHS = ("january", "february", "march", "april", "may", "june", "july", "august", "september", "october")
-_MONTH_OF = {
-    name[:length]: number
-    for number, name in enumerate((*_MONTHS, "november", "december"), 1)
-    for length in (3, 4, len(name))
-}
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_SERIAL_DAYS = (30_000, 60_000)  # 1982 to 2064, as spreadsheets count days
+_MONTHS = "january february march april may june july august september october november december".split()
+_MONTH_OF = {name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (3, 4, len(name))}
 # The zone names of RFC 822, and European ones that have one meaning.
 _HOURS_EAST = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6}
 _HOURS_EAST |= {"pst": -8, "pdt": -7, "wet": 0, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
@@ -33,10 +40,6 @@ _CLOCK = re.compile(
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b")
 _SECONDS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600}
 _SECONDS |= {"d": 86400, "day": 86400, "w": 604800, "week": 604800}
-
-
-class UnknownOrder(InputError):
-    """A date such as 01/02/2024, where nothing tells the day from the month."""
 
 
 @functools.lru_cache(256)
@@ -56,31 +59,95 @@ def zone_of(timezone: str | dt.tzinfo | None) -> dt.tzinfo:
         raise InputError(f"unknown time zone {timezone!r}; give a name such as America/Chicago, or -06:00") from None
 
 
-def parse_time(value: Any, timezone: str | dt.tzinfo | None = None, *, day_first: bool | None = None) -> float:
-    """Return a time as Unix seconds. One that names no zone is in `timezone`, or else in UTC."""
-    try:
-        moment = _moment(value, day_first)
-        if isinstance(moment, dt.datetime):
-            return (moment if moment.tzinfo else moment.replace(tzinfo=zone_of(timezone))).timestamp()
-        if abs(seconds := moment / 1000 ** sum(abs(moment) >= size for size in FINER_UNITS)) < LATEST:
-            return seconds
-    except (ValueError, OverflowError, TypeError):
-        pass
-    raise InputError(f"{str(value)[:60]!r} is not a time; {FORMS}")
+def column_times(column: pa.Array | pa.ChunkedArray, timezone: str | None = None) -> np.ndarray:
+    """Return a column as Unix seconds, with NaN where it is blank. A time that names no zone is in `timezone`."""
+    column, zone = whole(column), zone_of(timezone)
+    if pa.types.is_timestamp(column.type):
+        return _from_timestamps(column, zone)
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        return _from_numbers(column_numbers(column), zone)
+    texts = filled(column)
+    given = texts.drop_null()
+    if len(given) == 0:
+        return np.full(len(texts), np.nan)
+    sample = given[:1]  # Arrow is slow to fail on a whole column
+    with contextlib.suppress(pa.ArrowException):
+        if matches(sample, r"^[\d.]+$")[0]:
+            return _from_numbers(floats(texts), zone)
+        if matches(sample, r"^\d{4}-\d\d-\d\d")[0]:
+            zoned = matches(sample, r":.*[Z+-]")[0]
+            compact = pc.replace_substring_regex(texts, r" ([+-]\d)", r"\1") if matches(sample, " [+-]")[0] else texts
+            return _from_timestamps(compact.cast(pa.timestamp("us", "UTC" if zoned else None)), zone)
+        if matches(given, r"^\w{3} \w{3} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4}$").all():
+            return _from_timestamps(pc.strptime(texts, "%a %b %d %H:%M:%S %z %Y", "s"), zone)
+    return _one_by_one(texts, zone)
 
 
-def _moment(value: Any, day_first: bool | None) -> dt.datetime | float:
-    if isinstance(value, dt.date):
-        return value if isinstance(value, dt.datetime) else dt.datetime.combine(value, dt.time())
-    text = str(value).strip()
+def _from_timestamps(column: pa.Array, zone: dt.tzinfo) -> np.ndarray:
+    seconds = floats(column.cast(pa.int64())) / _PER_SECOND[column.type.unit]
+    if column.type.tz or zone is dt.UTC:
+        return seconds
+    known = ~np.isnan(seconds)
+    quarters, which = np.unique(seconds[known] // 900, return_inverse=True)  # clocks change on a quarter of an hour
+    clocks = [dt.datetime(1970, 1, 1) + dt.timedelta(minutes=15 * quarter) for quarter in quarters.tolist()]
+    seconds[known] -= np.array([(zone.utcoffset(clock) or dt.timedelta()).total_seconds() for clock in clocks])[which]
+    return seconds
+
+
+def _from_numbers(values: np.ndarray, zone: dt.tzinfo) -> np.ndarray:
+    known = ~np.isnan(values)
+    low, high = values[known].min(initial=np.inf), values[known].max(initial=-np.inf)
+    if _SERIAL_DAYS[0] < low <= high < _SERIAL_DAYS[1]:
+        cause = "may be a spreadsheet's count of days, or Unix seconds; format the column as dates"
+        raise BadCell(known.argmax(), f"{shown(text_of(values[known][0]))} {cause}")
+    if 19000101 <= low <= high <= 20991231:  # perhaps dates, such as 20150224
+        days, which = np.unique(values[known], return_inverse=True)
+        with contextlib.suppress(ValueError):
+            midnights = [dt.datetime.combine(dt.date.fromisoformat(text_of(day)), dt.time(), zone) for day in days]
+            values[known] = np.array([midnight.timestamp() for midnight in midnights])[which]
+        return values
+    seconds = values / 1000.0 ** np.searchsorted(FINER_UNITS, np.abs(values), side="right")
+    if (late := np.abs(seconds) >= LATEST).any():
+        raise BadCell(late.argmax(), f"{shown(values[late.argmax()])} is not a time; {FORMS}")
+    return seconds
+
+
+def _one_by_one(texts: pa.Array, zone: dt.tzinfo) -> np.ndarray:
+    encoded = pc.dictionary_encode(texts, null_encoding="encode")
+    distinct, codes = encoded.dictionary.to_pylist(), to_numpy(encoded.indices)
+    day_first = _day_comes_first(encoded.dictionary.drop_null())
+    seconds = np.full(len(distinct), np.nan)
+    for code, text in enumerate(distinct):
+        try:
+            if text is not None:
+                seconds[code] = _seconds(text, zone, day_first)
+        except (InputError, ValueError, OverflowError) as error:
+            cause = error.cause if isinstance(error, InputError) else f"{shown(text)} is not a time; {FORMS}"
+            raise BadCell(np.argmax(codes == code), cause) from None
+    return seconds[codes]
+
+
+def _day_comes_first(texts: pa.Array) -> bool | None:
+    """Tell the order of day and month from the first date that has a number above 12 in one of their places."""
+    high = r"(?:1[3-9]|[23]\d)"
+    day_first, month_first = matches(texts, rf"^{high}[/.-]\d\d?[/.-]"), matches(texts, rf"^\d\d?[/.-]{high}[/.-]")
+    certain = day_first | month_first
+    return bool(day_first[certain.argmax()]) if certain.any() else None
+
+
+def _seconds(text: str, zone: dt.tzinfo, day_first: bool | None) -> float:
     if len(text) > 100:
         raise ValueError(text)
     if re.fullmatch(r"(?!(?:19|20)\d\d[01]\d[0-3]\d$)[+-]?\d+(?:[.,]\d*)?(?:e\+?\d+)?", text):
-        return float(text.replace(",", "."))
+        number = float(text.replace(",", "."))
+        if abs(seconds := number / 1000 ** sum(abs(number) >= size for size in FINER_UNITS)) >= LATEST:
+            raise ValueError(text)
+        return seconds
     try:
-        return dt.datetime.fromisoformat(text)
+        moment = dt.datetime.fromisoformat(text)
     except ValueError:
-        return _spelled(" ".join(text.lower().replace("−", "-").split()), day_first)
+        moment = _spelled(" ".join(text.lower().replace("−", "-").split()), day_first)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
 
 
 def _spelled(text: str, day_first: bool | None) -> dt.datetime:
@@ -110,7 +177,8 @@ def _day(text: str, day_first: bool | None) -> dt.datetime:
         day, month, year = parts
     else:
         if day_first is None and max(int(first), int(second)) <= 12 and int(first) != int(second) and "." not in text:
-            raise UnknownOrder(f"in {text.strip()!r} either number may be the month; write dates as 2015-02-24")
+            doubt = "either number may be the month, as no date in the column settles it"
+            raise InputError(f"in {text.strip()!r} {doubt}; write dates as 2015-02-24")
         in_order = int(second) <= 12 if day_first is None else day_first
         day, month, year = (first, second, third) if in_order else (second, first, third)
     if len(year) not in (2, 4):

@@ -1,8 +1,12 @@
-"""Numbers, truth values and lists, as people and spreadsheets write them in a column."""
+"""Numbers, truth values and lists, as people and spreadsheets write them in a column.
 
-from __future__ import annotations
+A number has a reading for each decimal mark with which it is well formed. The column takes a mark that all its cells
+allow; if both remain and they give different values, other columns decide, or else it is an error.
+"""
 
+import ast
 import contextlib
+import json
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -20,6 +24,7 @@ from testbed.formats.cells.columns import (
     lists_of,
     matches,
     nulled,
+    refuse,
     shown,
     text_of,
     tidy,
@@ -58,8 +63,7 @@ def column_numbers(column: pa.Array | pa.ChunkedArray, neighbours: Iterable[pa.C
         values = floats(column)
     else:
         values = _written_numbers(filled(column), neighbours)
-    if (infinite := np.isinf(values)).any():
-        raise BadCell(infinite.argmax(), f"{shown(column[int(infinite.argmax())].as_py())} is not a finite number")
+    refuse(np.isinf(values), column, "%s is not a finite number")
     return values
 
 
@@ -118,9 +122,7 @@ def column_flags(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """Return a column as truth values. Blank is false."""
     texts = tidy(column)
     flags = _among(texts, _TRUE)
-    if (unknown := ~flags & ~_among(texts, _FALSE + BLANKS)).any():
-        value = shown(texts[int(unknown.argmax())].as_py())
-        raise BadCell(unknown.argmax(), f"{value} is not true or false, yes or no, 1 or 0")
+    refuse(~flags & ~_among(texts, _FALSE + BLANKS), texts, "%s is not true or false, yes or no, 1 or 0")
     return flags
 
 
@@ -137,9 +139,6 @@ def column_lists(column: pa.Array | pa.ChunkedArray) -> pa.LargeListArray:
 def _items(text: str) -> list[str]:
     """Split a cell: a list as JSON or Python writes it, or items between spaces, commas, semicolons or bars."""
     if text.startswith("[") and text.endswith("]"):
-        import ast
-        import json
-
         for parse in (json.loads, ast.literal_eval):
             with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 return [text_of(item) for item in parse(text) if item is not None]

@@ -1,8 +1,8 @@
 """The bytes of a file, decompressed if its first bytes say that it is compressed."""
 
-from __future__ import annotations
-
+import bz2
 import io
+import lzma
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,25 +11,29 @@ from typing import IO
 from testbed.core.errors import InputError
 from testbed.formats.opening import limits
 
-PIECE = 4 * limits.MB
 _ARROW_CODECS = {b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
 
 
 def decompressed(path: Path, size: int | None = None) -> Iterator[bytes]:
     """Yield the contents of a file in pieces of this size, or of the usual one."""
     try:
-        file = path.open("rb")
+        with path.open("rb") as file:
+            stream, given = _decompressor(file, path), 0
+            while piece := stream.read(size or limits.PIECE):
+                if not given and piece[257:263] in (b"ustar\0", b"ustar "):
+                    raise InputError("this is a tar archive; unpack it first", path)
+                given += len(piece)
+                if file.seekable():
+                    check_expansion(given, file.tell(), path)
+                yield piece
+    except (InputError, MemoryError):
+        raise
     except FileNotFoundError:
         raise InputError("no such file", path) from None
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", path) from None
-    with file:
-        try:
-            yield from _pieces(file, path, size or PIECE)
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:  # each codec has errors of its own
-            raise InputError(f"the file is damaged or cut short ({error})", path) from None
+    except Exception as error:  # each codec has errors of its own
+        if isinstance(error, OSError) and error.filename:
+            raise InputError(f"cannot be read: {error.strerror}", path) from None
+        raise InputError(f"the file is damaged or cut short ({error})", path) from None
 
 
 def check_expansion(size: int, compressed: int, path: Path) -> None:
@@ -38,30 +42,15 @@ def check_expansion(size: int, compressed: int, path: Path) -> None:
         raise InputError(f"expands more than {limits.EXPANSION} times; if that is meant, decompress it first", path)
 
 
-def _pieces(file: io.BufferedReader, path: Path, piece_size: int) -> Iterator[bytes]:
-    stream, size = _decoder(file, path), 0
-    while piece := stream.read(piece_size):
-        if not size and piece[257:263] in (b"ustar\0", b"ustar "):
-            raise InputError("this is a tar archive; unpack it first", path)
-        size += len(piece)
-        if file.seekable():
-            check_expansion(size, file.tell(), path)
-        yield piece
-
-
-def _decoder(file: io.BufferedReader, path: Path) -> IO[bytes] | io.BufferedIOBase:
+def _decompressor(file: io.BufferedReader, path: Path) -> IO[bytes] | io.BufferedIOBase:
     magic = file.peek(10)[:10]
     if magic.startswith(b"\x1f\x8b"):
         from isal import igzip
 
         return igzip.GzipFile(fileobj=file, mode="rb")
     if re.match(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)", magic):
-        import bz2
-
         return bz2.BZ2File(file)
     if magic.startswith(b"\xfd7zXZ\0"):
-        import lzma
-
         return lzma.LZMAFile(file)
     if codec := _ARROW_CODECS.get(magic[:4]):
         import pyarrow as pa

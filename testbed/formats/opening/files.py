@@ -1,7 +1,5 @@
 """Finding, opening and writing files. This module imports nothing heavy."""
 
-from __future__ import annotations
-
 import codecs
 import csv
 import glob
@@ -148,26 +146,25 @@ def _with_line_feeds(pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def read_text(path: str | os.PathLike[str], encoding: str = "utf-8") -> str:
-    """Return the text of a file, which may be compressed."""
+    """Return the text of a file, which may be compressed, with line feeds and no byte order mark."""
     return Input(path, encoding).text()
 
 
 def read_toml(path: str | os.PathLike[str], encoding: str = "utf-8") -> dict[str, Any]:
-    """Return the contents of a TOML file."""
+    """Return the contents of a TOML file. An error names the line and, where it can, the fix."""
     text = Input(path, encoding).text(limits.TOML_FILE)
-    too_deep = InputError(f"values may be nested at most {limits.NESTING} deep", path)
     if re.search(rf"""(?m)(?:^|[{{,])[ \t\[]*+(?:(?:[\w -]++|"[^"\n]*+"|'[^'\n]*+')++\.){{{limits.NESTING}}}""", text):
-        raise too_deep  # tomllib's time and memory grow with the square of a dotted key's length
+        raise too_deep(path)  # tomllib's time and memory grow with the square of a dotted key's length
     try:
         contents = tomllib.loads(text)
     except RecursionError:
-        raise too_deep from None
+        raise too_deep(path) from None
     except ValueError as error:
         place = re.fullmatch(r"(?s)(.*) \(at line (\d+), (column \d+)\)", str(error))
         cause, line = (f"{place[1]} ({place[3]})", int(place[2])) if place else (str(error), None)
         raise InputError(f"not valid TOML: {cause}{_toml_hint(text, line)}", path, line) from None
     if is_too_deep(contents):
-        raise too_deep
+        raise too_deep(path)
     return contents
 
 
@@ -180,15 +177,22 @@ def _toml_hint(text: str, line: int | None) -> str:
     return "; the line holds a non-breaking space" if "\xa0" in written else ""
 
 
+def too_deep(path: str | os.PathLike[str], line: int | None = None) -> InputError:
+    """Return the error for values that are nested past the limit."""
+    return InputError(f"values may be nested at most {limits.NESTING} deep", path, line)
+
+
 def is_too_deep(value: Any) -> bool:
     """Say whether lists and dictionaries are nested past the limit."""
+    return sum(1 for _ in levels_of(value)) > limits.NESTING
+
+
+def levels_of(value: Any) -> Iterator[list[Any]]:
+    """Yield the lists and dictionaries in a value, those of one depth at a time."""
     level = [value]
-    for _ in range(limits.NESTING + 1):
-        holders = [item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)]
-        if not holders:
-            return False
-        level = [item for holder in holders for item in holder]
-    return True
+    while level := [item for item in level if isinstance(item, dict | list)]:
+        yield level
+        level = [inner for item in level for inner in (item.values() if isinstance(item, dict) else item)]
 
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
@@ -200,12 +204,9 @@ def write_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]], stream: IO[
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe, and terminal controls are spelled out.
     """
-    writer = csv.writer(stream if isinstance(stream, io.TextIOBase) else codecs.getwriter("utf-8")(stream), _Csv)
+    text = stream if isinstance(stream, io.TextIOBase) else codecs.getwriter("utf-8")(stream)
+    writer = csv.writer(text, lineterminator="\n")
     writer.writerows([_inert(cell) for cell in row] for row in itertools.chain([columns], rows))
-
-
-class _Csv(csv.excel):
-    lineterminator = "\n"
 
 
 def _inert(cell: Any) -> Any:

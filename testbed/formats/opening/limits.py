@@ -2,6 +2,7 @@
 
 MB = 1 << 20
 
+PIECE = 4 * MB  # how much is read and parsed at a time
 RECORD = 64 * MB  # a line, a row or a document, after decompression
 WHOLE_FILE = 1024 * MB  # a file that cannot be streamed: one JSON value, a workbook, TREC topics
 TOML_FILE = 1 * MB

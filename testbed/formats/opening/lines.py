@@ -1,6 +1,8 @@
-"""Text in chunks of whole records, with their line numbers."""
+"""Text in chunks of whole records, so that each chunk can be parsed alone, on any thread, and still name its lines.
 
-from __future__ import annotations
+A reader says where the last whole record of some bytes ends, and the rest waits for the next piece. That rest never
+grows past `limits.RECORD`, so memory stays bounded even where a quote or a tag is never closed.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,1 +1,1 @@
-"""Posts of social media, with a file for each platform."""
+"""What each platform of social media writes, turned into flat posts: a file for each, and a row in `platforms`."""

@@ -3,7 +3,7 @@
 import functools
 import re
 
-UNDETERMINED = "und"
+UNDETERMINED = "und"  # the code of a text whose language is not known, or that has none
 # Twitter's old codes, codes for a variety where we use the whole, and the codes for "no language".
 _ALIASES = {"in": "id", "iw": "he", "fil": "tl", "nb": "no", "hbs": "sh"} | dict.fromkeys(
     ("zxx", "qam", "qct", "qht", "qme", "qst"), UNDETERMINED

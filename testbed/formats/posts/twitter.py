@@ -1,29 +1,14 @@
 """Tweets as Twitter's API (v1.1 and v2) and its archives write them, turned into flat posts."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
-_MARKS = frozenset({"id_str", "edit_history_tweet_ids", "referenced_tweets", "public_metrics", "retweeted_status"})
-_NOTICES = frozenset({"delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"})
-_ENVELOPE = frozenset(
-    {"data", "includes", "meta", "errors", "matching_rules", "__twarc", "statuses", "search_metadata"}
-)
-_ENVELOPE |= _NOTICES | {"tweet"}
-
-
-def is_from_twitter(value: Mapping[str, Any]) -> bool:
-    """Say whether a record is a tweet, a page of them, or a notice in a stream of them."""
-    if value.keys() <= _ENVELOPE:
-        return bool(value) and all(isinstance(part, dict | list) for part in value.values())
-    nested = "created_at" in value and (isinstance(value.get("user"), dict) or isinstance(value.get("entities"), dict))
-    return nested or not _MARKS.isdisjoint(value)
+from testbed.formats.posts.platforms import TWITTER_ENVELOPE
 
 
 def posts_in(value: Mapping[str, Any]) -> list[Mapping[str, Any]]:
     """Return the posts of a tweet or a page. A notice has none."""
-    if not value.keys() <= _ENVELOPE:
+    if not value.keys() <= TWITTER_ENVELOPE:
         return [_post(value, {}, {})]
     tweets = value.get("data") or value.get("statuses") or value.get("tweet") or []
     users, quoted = (

@@ -1,11 +1,16 @@
-"""JSON Lines, and JSON files that hold a list of records."""
+"""JSON Lines, and JSON files that hold a list of records.
 
-from __future__ import annotations
+Python's reader defines the result, and names the line of an error. Arrow is several times quicker on JSON Lines, but
+takes text for times, rounds long ids, and makes a column of every key. So a sample of each chunk is read first, and
+Arrow's table is used only where none of that has happened. Anything else goes to Python.
+"""
 
 import contextlib
+import itertools
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,39 +20,24 @@ import pyarrow.json
 
 from testbed.core.errors import InputError
 from testbed.data.arrays import to_arrow, to_bytes
-from testbed.formats.cells.columns import MAX_KEYS, column_of, is_list, shown, table_of, text_of
+from testbed.formats.cells.columns import MAX_KEYS, is_list, shown, text_of
 from testbed.formats.cells.names import folded
 from testbed.formats.opening import limits
-from testbed.formats.opening.files import Input, is_too_deep
+from testbed.formats.opening.files import is_too_deep, levels_of, too_deep
 from testbed.formats.opening.lines import Chunk
-from testbed.formats.posts.twitter import is_from_twitter, posts_in
+from testbed.formats.opening.sniffing import SCRIPT
+from testbed.formats.posts.platforms import flattened
+from testbed.formats.records.parsers import Parsed, Parser, parse_records
 
-_ARCHIVE = r"(?:window\.YTD\.[\w.]+|Grailbird\.data\.\w+)\s*=\s*"
-_START = re.compile(rb'\s*+(?:(?:#|//)[^\n]*\n\s*+)*+(?:(\{)\s*["}\']|\[\s*[{\]]|%b)' % _ARCHIVE.encode())
 _GAP = re.compile(r"(?:[\s,;\ufeff]++|(?:#|//)[^\n]*+)*+")
-_SAMPLE = (
-    1 << 15
-)  # Python reads about this many bytes, from all over a chunk, to see whether Arrow can be trusted with the rest
+_SAMPLE = 1 << 15  # bytes, from all over a chunk
+_OBJECTS = 2048  # parsed at a time, where their size is not known
 _decoder = json.JSONDecoder(strict=False)
-
-
-def is_json(file: Input) -> bool:
-    """Say whether a file starts as JSON records do."""
-    return bool(_START.match(file.head))
-
-
-def is_json_lines(file: Input) -> bool:
-    """Say whether the first object of a JSON file has a line to itself."""
-    start = _START.match(file.head)
-    if not start or not start[1]:
-        return False
-    end = file.head.find(b"\n", start.start(1))
-    return end < 0 or file.head[start.start(1) : end].rstrip(b" \t,").endswith(b"}")
 
 
 def values_in(text: str, path: Path, first: int = 1) -> Iterator[tuple[Any, int]]:
     """Yield the JSON values of a text with their lines. The items of an outer list count as values."""
-    archive = re.match(rf"\s*{_ARCHIVE}", text)
+    archive = re.match(rf"\s*{SCRIPT}", text)
     position, counted, line, in_list = archive.end() if archive else 0, 0, first, False
     while (position := _GAP.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         line, counted = line + text.count("\n", counted, position), position
@@ -62,53 +52,33 @@ def values_in(text: str, path: Path, first: int = 1) -> Iterator[tuple[Any, int]
         except ValueError:
             raise InputError("not valid JSON: a number has too many digits", path, line) from None
         except RecursionError:
-            raise _too_deep(path, line) from None
+            raise too_deep(path, line) from None
         brackets = text.count("[", counted, position) + text.count("{", counted, position)
         if brackets > limits.NESTING and is_too_deep(value):
-            raise _too_deep(path, line)
+            raise too_deep(path, line)
         yield value, line
     if in_list:
         raise InputError("not valid JSON: the list is not closed; is the file cut short?", path, line)
 
 
-def _too_deep(path: Path, line: int) -> InputError:
-    return InputError(f"values may be nested at most {limits.NESTING} deep", path, line)
+def object_parsers(values: Iterator[tuple[Any, int]], path: Path | None) -> Iterator[Parser]:
+    """Yield the parsers of JSON values, or of dictionaries, which come with their lines."""
+    while batch := list(itertools.islice(values, _OBJECTS)):
+        yield partial(_parse_objects, batch, path)
 
 
-def records_in(values: Iterable[tuple[Any, int]], path: Path | None) -> tuple[list[Mapping[Any, Any]], list[int]]:
-    """Return the records among JSON values, and their lines. Tweets become flat posts."""
-    records: list[Mapping[Any, Any]] = []
-    lines: list[int] = []
+def _parse_objects(values: Iterable[tuple[Any, int]], path: Path | None) -> Parsed:
+    records, lines = [], []
     for value, line in values:
         if not isinstance(value, Mapping):
             raise InputError(f"expected a record with named fields, but found {shown(text_of(value))}", path, line)
-        found = posts_in(value) if is_from_twitter(value) else [value]
-        records += found
-        lines += [line] * len(found)
-    return records, lines
+        for record in flattened(value):
+            records.append(record)
+            lines.append(line)
+    return parse_records(records, lines, path)
 
 
-def table_of_records(records: Sequence[Mapping[Any, Any]], path: Path | None) -> pa.Table:
-    """Return records as a table. Keys that differ only in case are one column."""
-    spellings: dict[str, list[Any]] = {}
-    for key in dict.fromkeys(key for record in records for key in record):
-        spellings.setdefault(folded(key).encode(errors="replace").decode(), []).append(key)
-        if len(spellings) > limits.COLUMNS:
-            raise InputError(f"the records may have at most {limits.COLUMNS:,} fields among them", path)
-    if len(spellings) * len(records) > limits.CELLS:
-        raise InputError(f"{len(records):,} records have {len(spellings):,} fields among them, which is too many", path)
-    columns = {}
-    for name, (key, *others) in spellings.items():
-        values = [record.get(key) for record in records]
-        for other in others:
-            values = [
-                record.get(other) if value is None else value for record, value in zip(records, values, strict=True)
-            ]
-        columns[name] = column_of(values)
-    return table_of(columns)
-
-
-def parse_json_lines(chunk: Chunk) -> tuple[pa.Table, np.ndarray]:
+def parse_json_lines(chunk: Chunk) -> Parsed:
     """Return the records of a chunk and their lines: by Arrow if they are regular, and otherwise by Python."""
     data, offsets = to_bytes(texts := chunk.lines())
     lines = chunk.first + np.flatnonzero(np.diff(offsets) > 2)
@@ -117,8 +87,7 @@ def parse_json_lines(chunk: Chunk) -> tuple[pa.Table, np.ndarray]:
             table = _by_arrow(chunk, texts)
             if table is not None and len(table) == len(lines):
                 return table, lines
-    records, numbers = records_in(values_in(chunk.text(), chunk.path, chunk.first), chunk.path)
-    return table_of_records(records, chunk.path), np.array(numbers, np.int64)
+    return _parse_objects(values_in(chunk.text(), chunk.path, chunk.first), chunk.path)
 
 
 def _is_shallow(chunk: Chunk, data: np.ndarray, offsets: np.ndarray) -> bool:
@@ -135,30 +104,17 @@ def _is_shallow(chunk: Chunk, data: np.ndarray, offsets: np.ndarray) -> bool:
 def _by_arrow(chunk: Chunk, lines: pa.Array) -> pa.Table | None:
     spread = np.arange(0, len(lines), max(1, len(chunk.data) // _SAMPLE))
     sample = [value for value, _ in values_in("".join(lines.take(to_arrow(spread)).to_pylist()), chunk.path)]
-    if not all(isinstance(value, dict) and not is_from_twitter(value) for value in sample) or _has_many_keys(sample):
+    keys = {key for level in levels_of(sample) for item in level if isinstance(item, dict) for key in item}
+    if len(keys) > MAX_KEYS // 2 or not all(isinstance(own, dict) and flattened(own) == [own] for own in sample):
         return None
+    options = pyarrow.json.ReadOptions(use_threads=False, block_size=len(chunk.data) + 1)
     texts = {key: pa.string() for record in sample for key, value in record.items() if isinstance(value, str)}
-    table = _read(chunk, pa.schema(texts))
-    as_written = pa.schema(_without_times(pa.struct(table.schema)))
-    if as_written != table.schema:
-        table = _read(chunk, as_written)
+    table = pyarrow.json.read_json(pa.BufferReader(chunk.data), options, pyarrow.json.ParseOptions(pa.schema(texts)))
+    if (as_written := pa.schema(_without_times(pa.struct(table.schema)))) != table.schema:
+        table = pyarrow.json.read_json(pa.BufferReader(chunk.data), options, pyarrow.json.ParseOptions(as_written))
     table.validate(full=True)  # Arrow lets an escaped half of a character through, as invalid UTF-8
     rounded = any(pa.types.is_floating(field.type) and "id" in field.name.lower() for field in table.schema)
     return None if rounded or len(set(map(folded, table.column_names))) < table.num_columns else table
-
-
-def _has_many_keys(sample: list[Any]) -> bool:
-    """Say whether keys are data, such as terms. Arrow would make a whole column of each."""
-    keys: set[str] = set()
-    while sample := [item for item in sample if isinstance(item, dict | list)]:
-        keys.update(key for item in sample if isinstance(item, dict) for key in item)
-        sample = [inner for item in sample for inner in (item.values() if isinstance(item, dict) else item)]
-    return len(keys) > MAX_KEYS // 2
-
-
-def _read(chunk: Chunk, schema: pa.Schema) -> pa.Table:
-    options = pyarrow.json.ReadOptions(use_threads=False, block_size=len(chunk.data) + 1)
-    return pyarrow.json.read_json(pa.BufferReader(chunk.data), options, pyarrow.json.ParseOptions(schema))
 
 
 def _without_times(kind: pa.DataType) -> pa.DataType:

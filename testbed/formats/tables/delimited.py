@@ -1,16 +1,20 @@
-"""CSV and its relatives: which separator, where the header is, and the rows as text."""
+"""CSV and its relatives: which separator, where the header is, and the rows as text.
 
-from __future__ import annotations
+Each separator is tried on the top of the file, and the one that shows the wanted columns wins. The file is then cut
+only between rows, never within quotes. Arrow parses a chunk whose rows are all regular; Python's `csv` parses any
+other, to forgive what is harmless and to name the line of what is not. Both give the same cells, all as text.
+"""
 
 import contextlib
 import csv
 import io
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -20,43 +24,24 @@ import pyarrow.csv
 from testbed.core.errors import InputError
 from testbed.data.arrays import offsets_of, strings, to_arrow, to_numpy
 from testbed.formats.cells.columns import lengths, matches
-from testbed.formats.cells.names import Names, key_of
+from testbed.formats.cells.names import Names
 from testbed.formats.opening import limits
 from testbed.formats.opening.files import Input, decode
 from testbed.formats.opening.lines import Chunk, after_last_line, chunks
+from testbed.formats.records.parsers import Parsed, Parser
+from testbed.formats.tables.margins import TOP_ROWS, find_header, is_comment, without_margins
 
 SEPARATORS = "\t,;|"
-TOP_ROWS = 50  # the header is among these
 csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.RECORD))
 
 
-def find_header(rows: Sequence[Sequence[str]], names: Names) -> tuple[int, int]:
-    """Return which row is the header, below any title, and how many of the wanted columns it names.
-
-    That is the first row to name the most of them. Failing that, it is the first that is as full as the rows below.
-    """
-    hits = [len(names.known.intersection(map(key_of, row))) if _may_be_header(row) else 0 for row in rows]
-    sizes = [0 if _is_comment(row) else _size(row) for row in rows]
-    usual = max(Counter(filter(None, sizes)).most_common(), key=lambda size: size[::-1], default=(0, 0))[0]
-    full = next((row for row, size in enumerate(sizes) if size and size >= usual - usual // 4), 0)
-    best = max(range(len(rows)), key=lambda row: (hits[row], -row), default=0)
-    if rows and (hits[best] > 1 or (hits[best] and best == full) or (hits[best] and not names.bare)):
-        return best, hits[best]
-    return full, 0
-
-
-def _size(row: Sequence[str]) -> int:
-    """Count the filled cells. pandas and R leave the first name of a header blank, which counts as filled."""
-    filled = [bool(cell.strip()) for cell in row]
-    return len(row) if len(row) > 2 and all(filled[1:]) else sum(filled)
-
-
-def _may_be_header(row: Sequence[str]) -> bool:
-    return len(row) <= limits.COLUMNS and all(len(cell) < 300 and "\t" not in cell.strip() for cell in row)
-
-
-def _is_comment(row: Sequence[str]) -> bool:
-    return bool(row) and row[0].startswith("# ")
+def delimited_parsers(file: Input, names: Names) -> Iterator[Parser]:
+    """Yield a parser for each chunk of whole rows. A file with no rows has one too, which gives its columns."""
+    layout = Layout.of(file, names)
+    names.standard(layout.header, file.path, layout.skip or None)  # a bad header fails before any row is read
+    parts = chunks(file, layout.after_last_row, "a row (is a quote left open?)", layout.skip)
+    first = next(parts, Chunk(b"\n", file.path, layout.skip + 1))
+    yield from (partial(layout.parse, chunk) for chunk in itertools.chain([first], parts))
 
 
 def _starts_with_id(row: Sequence[str], separator: str) -> bool:
@@ -76,7 +61,7 @@ class Layout:
     is_bare: bool  # with no header, the last column takes the rest of the line
 
     @classmethod
-    def of(cls, file: Input, names: Names) -> Layout:
+    def of(cls, file: Input, names: Names) -> Self:
         """Choose the separator that shows the wanted columns, or else the one that gives regular rows."""
         end = file.head.find(b"\n", 1 << 16) + 1 or after_last_line(file.head)
         decode(file.head[:end], file.path)
@@ -87,7 +72,7 @@ class Layout:
         return max((cls._tried(top, separator, names) for separator in separators), key=lambda tried: tried[0])[1]
 
     @classmethod
-    def _tried(cls, top: str, separator: str, names: Names) -> tuple[tuple[float, ...], Layout]:
+    def _tried(cls, top: str, separator: str, names: Names) -> tuple[tuple[float, ...], Self]:
         reader = csv.reader(io.StringIO(top), delimiter=separator, skipinitialspace=True)
         ends, rows = [0], []
         filled = (row for row in reader if "".join(row).strip())
@@ -111,11 +96,8 @@ class Layout:
             regular = 0.01
         return (hits, regular, len(rows[at]) * (regular > 0.5)), cls(separator, rows[at], ends[at + 1], False)
 
-    def chunks(self, file: Input) -> Iterator[Chunk]:
-        """Yield the file in whole rows."""
-        return chunks(file, self._after_last_row, "a row (is a quote left open?)", self.skip)
-
-    def _after_last_row(self, data: bytes) -> int:
+    def after_last_row(self, data: bytes) -> int:
+        """Return where the last whole row ends."""
         end = after_last_line(data)
         if b'"' not in data or self._is_plain(data, end):
             return end
@@ -137,8 +119,13 @@ class Layout:
         tabs = len(self.header) - 1
         return self.separator == "\t" and 0 < data.count(b"\t", 0, end) == tabs * data.count(b"\n", 0, end)
 
-    def parse(self, chunk: Chunk) -> tuple[list[pa.Array], np.ndarray]:
-        """Return a chunk's columns and the line of each row. Empty rows are left out."""
+    def parse(self, chunk: Chunk) -> Parsed:
+        """Return a chunk's rows and their lines, without empty rows, units and totals."""
+        columns, lines = self._cells(chunk)
+        parsed = pa.Table.from_arrays(columns, list(self.header)), lines
+        return parsed if self.is_bare else without_margins(*parsed, chunk.path, is_top=chunk.first == self.skip + 1)
+
+    def _cells(self, chunk: Chunk) -> tuple[list[pa.Array], np.ndarray]:
         line_count = len(chunk.lines())
         plain = self._is_plain(chunk.data, len(chunk.data))
         sound = plain or b'"' not in chunk.data or self._after_sound_rows(chunk.data) == len(chunk.data)
@@ -177,7 +164,6 @@ class Layout:
         return [column.filter(to_arrow(~empty)) for column in columns], lines[~empty]
 
     def _irregular(self, chunk: Chunk, quoted: bool) -> tuple[list[pa.Array], np.ndarray]:
-        """Read row by row, to forgive what is harmless and to name the line of what is not."""
         text, width = chunk.text(), len(self.header)
         if quoted:
             text = re.sub(r'(?m)(?<=")[ ]+$', "", text)
@@ -194,8 +180,8 @@ class Layout:
         rows, lines, line = [], [], chunk.first
         try:
             for row in reader:
-                is_comment = row[0].startswith("#") if row and self.is_bare else _is_comment(row) and len(row) < width
-                if not is_comment and "".join(row).strip():
+                is_note = row[0].startswith("#") if row and self.is_bare else is_comment(row) and len(row) < width
+                if not is_note and "".join(row).strip():
                     rows.append(row if len(row) == width else self._fitted(row, chunk, line))
                     lines.append(line)
                 line = chunk.first + reader.line_num

@@ -1,24 +1,58 @@
-"""Rows of a spreadsheet that are not data: units under the header, and totals at the foot."""
-
-from __future__ import annotations
+"""Rows of a spreadsheet that are not data: titles, the header, units under it, and totals at the foot."""
 
 import contextlib
 import logging
 import re
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from testbed.formats.cells.columns import BadCell, text_of
+from testbed.formats.cells.names import Names, key_of
 from testbed.formats.cells.values import column_numbers
+from testbed.formats.opening import limits
+from testbed.formats.records.parsers import Parsed
 
 log = logging.getLogger("testbed")
+TOP_ROWS = 50  # the header is among these
 _UNIT = re.compile(r"[-–—%$€£°]*|\([^\d()]{1,20}\)|\[[^\d\[\]]{1,20}\]")
 _SUMS, _MEANS = ("total", "totals", "grand total", "sum"), ("average", "mean")
 
 
-def without_margins(table: pa.Table, lines: np.ndarray, path: Path, is_top: bool = True) -> tuple[pa.Table, np.ndarray]:
+def find_header(rows: Sequence[Sequence[str]], names: Names) -> tuple[int, int]:
+    """Return which row is the header, below any title, and how many of the wanted columns it names.
+
+    That is the first row to name the most of them. Failing that, it is the first that is as full as the rows below.
+    """
+    hits = [len(names.known.intersection(map(key_of, row))) if _may_be_header(row) else 0 for row in rows]
+    sizes = [0 if is_comment(row) else _size(row) for row in rows]
+    usual = max(Counter(filter(None, sizes)).most_common(), key=lambda size: size[::-1], default=(0, 0))[0]
+    full = next((row for row, size in enumerate(sizes) if size and size >= usual - usual // 4), 0)
+    best = max(range(len(rows)), key=lambda row: (hits[row], -row), default=0)
+    if rows and (hits[best] > 1 or (hits[best] and best == full) or (hits[best] and not names.bare)):
+        return best, hits[best]
+    return full, 0
+
+
+def _size(row: Sequence[str]) -> int:
+    """Count the filled cells. pandas and R leave the first name of a header blank, which counts as filled."""
+    filled = [bool(cell.strip()) for cell in row]
+    return len(row) if len(row) > 2 and all(filled[1:]) else sum(filled)
+
+
+def _may_be_header(row: Sequence[str]) -> bool:
+    return len(row) <= limits.COLUMNS and all(len(cell) < 300 and "\t" not in cell.strip() for cell in row)
+
+
+def is_comment(row: Sequence[str]) -> bool:
+    """Say whether a row starts as a comment does."""
+    return bool(row) and row[0].startswith("# ")
+
+
+def without_margins(table: pa.Table, lines: np.ndarray, path: Path, is_top: bool = True) -> Parsed:
     """Return the table and its lines, without such rows."""
     if len(table) < 2 or table.num_columns < 2:
         return table, lines
@@ -45,8 +79,7 @@ def _ends_in_totals(table: pa.Table) -> bool:
         with contextlib.suppress(BadCell):
             values = column_numbers(column, table.columns)
             above, last = values[:-1][~np.isnan(values[:-1])], values[-1]
-            if len(np.unique(above)) > 1 and np.isclose(
-                above.sum() if label in _SUMS else above.mean(), last, 1e-4, 0.005
-            ):
+            summary = np.sum if label in _SUMS else np.mean
+            if len(np.unique(above)) > 1 and np.isclose(summary(above), last, 1e-4, 0.005):
                 return True
     return False

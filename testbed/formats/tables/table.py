@@ -1,7 +1,5 @@
 """Tables in any usual format, with typed columns and errors that name the file and the line."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,10 +24,9 @@ from testbed.formats.cells.columns import (
     whole,
 )
 from testbed.formats.cells.names import Names, folded, key_of, listed
-from testbed.formats.cells.time_columns import column_times
 from testbed.formats.cells.values import column_flags, column_lists, column_numbers
 from testbed.formats.opening.files import path_of
-from testbed.formats.tables.batches import Batch, blocks_of, error_at
+from testbed.formats.tables.batches import Batch, error_at
 
 T = TypeVar("T")
 
@@ -93,6 +90,8 @@ class Table:
 
     def times(self, name: str = "time", timezone: str | None = None) -> np.ndarray:
         """Return a column as Unix seconds, with NaN where it is blank. A time with no zone is in `timezone`, or UTC."""
+        from testbed.formats.cells.times import column_times
+
         return self._read(name, lambda column: column_times(self._dated(column), timezone or self.timezone))
 
     def flags(self, name: str) -> np.ndarray:
@@ -162,4 +161,4 @@ def read_table(
     one to other names that it usually has. A table with no rows is an error, unless `empty`.
     """
     names = Names(need, aliases or {}, rename or {})
-    return Table.of(blocks_of(source, names, encoding), names, source, empty=empty)
+    return Table.of(Batch.all_of(source, names, encoding), names, source, empty=empty)

@@ -1,7 +1,5 @@
 """Spreadsheets: xlsx, xls and ods."""
 
-from __future__ import annotations
-
 import io
 import logging
 import re
@@ -18,8 +16,8 @@ from testbed.formats.cells.columns import column_of, text_of
 from testbed.formats.cells.names import Names
 from testbed.formats.opening import limits
 from testbed.formats.opening.files import Input
-from testbed.formats.tables.delimited import TOP_ROWS, find_header
-from testbed.formats.tables.margins import without_margins
+from testbed.formats.records.parsers import Parsed
+from testbed.formats.tables.margins import TOP_ROWS, find_header, without_margins
 
 log = logging.getLogger("testbed")
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,12})["'][^<>]*+(?<!/)>""")
@@ -32,9 +30,10 @@ class _Sheet(NamedTuple):
     rows: dict[int, list[Any]]  # by their numbers
 
 
-def parse_workbook(file: Input, names: Names) -> tuple[pa.Table, np.ndarray]:
+def parse_workbook(file: Input, names: Names) -> Parsed:
     """Return the table of the sheet that names most of the wanted columns, or else the largest, and its row numbers."""
-    sheets = [sheet for name, cells in _cells(file.read(), file.path).items() if (sheet := _sheet(name, cells, names))]
+    cells = _visible_sheets(file.read(), file.path)
+    sheets = [sheet for name in cells if (sheet := _table_on(name, cells[name], names))]
     if not sheets:
         raise InputError("the workbook is empty", file.path)
     best = max(sheets, key=lambda sheet: (sheet.hits, len(sheet.header) * len(sheet.rows)))
@@ -43,13 +42,12 @@ def parse_workbook(file: Input, names: Names) -> tuple[pa.Table, np.ndarray]:
         raise InputError(f"{cause}; join them, or hide the one that is not meant", file.path)
     if len(sheets) > 1:
         log.info("%s: reading the sheet %r", file.path, best.name)
-    columns = [
-        column_of([None if row[at] == "" else row[at] for row in best.rows.values()]) for at in range(len(best.header))
-    ]
+    rows = best.rows.values()
+    columns = [column_of([None if row[at] == "" else row[at] for row in rows]) for at in range(len(best.header))]
     return without_margins(pa.Table.from_arrays(columns, best.header), np.array(list(best.rows), np.int64), file.path)
 
 
-def _cells(data: bytes, path: Path) -> dict[str, list[list[Any]]]:
+def _visible_sheets(data: bytes, path: Path) -> dict[str, list[list[Any]]]:
     """Return the rows of each visible sheet."""
     try:
         if data.startswith(b"PK") and _extent(data) > limits.CELLS:
@@ -77,7 +75,7 @@ def _extent(data: bytes) -> int:
     return extent
 
 
-def _sheet(name: str, cells: list[list[Any]], names: Names) -> _Sheet | None:
+def _table_on(name: str, cells: list[list[Any]], names: Names) -> _Sheet | None:
     rows = [
         (number, row)
         for number, row in enumerate(cells, 1)

@@ -1,17 +1,14 @@
 """Relevance judgments."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
 from testbed.data.qrels import Qrels
 from testbed.formats.cells.columns import shown, text_of
-from testbed.formats.tables.table import Table
 from testbed.formats.trec.triples import Form, read_triples
 
-FORM = Form(
+_QRELS = Form(
     value="grade",
     other_names=("relevance", "label", "rel", "judgment", "judgement", "score"),
     fields="a judgment (topic, iteration, document, grade)",
@@ -28,24 +25,17 @@ def read_qrels(source: Any, encoding: str = "utf-8") -> Qrels:
     """
     if isinstance(source, Qrels):
         return source
-    table = read_triples(source, FORM, encoding)
+    table = read_triples(source, _QRELS, encoding)
     grades = table.numbers("grade")
     if (unfit := (grades != np.round(grades)) | (np.abs(grades) > MAX_GRADE)).any():
         row = int(unfit.argmax())
         raise table.error(row, f"a grade must be a whole number up to {MAX_GRADE:,}, not {text_of(grades[row])}")
     judged: dict[str, dict[str, int]] = {}
-    rows = zip(
-        table.column("topic").to_pylist(), table.column("doc").to_pylist(), grades.astype(int).tolist(), strict=True
-    )
-    for row, (topic, doc, grade) in enumerate(rows):
+    topics, docs = table.column("topic").to_pylist(), table.column("doc").to_pylist()
+    for row, (topic, doc, grade) in enumerate(zip(topics, docs, grades.astype(int).tolist(), strict=True)):
         if topic not in judged:
             judged[topic] = {}
         if judged[topic].setdefault(doc, grade) != grade:
-            raise _conflict(table, row, topic, doc)
+            first = list(zip(topics, docs, strict=True)).index((topic, doc))
+            raise table.repeated(first, row, f"document {shown(doc)} of topic {shown(topic)}, with another grade,")
     return Qrels(judged)
-
-
-def _conflict(table: Table, row: int, topic: str, doc: str) -> Exception:
-    pairs = list(zip(table.column("topic").to_pylist(), table.column("doc").to_pylist(), strict=True))
-    what = f"document {shown(doc)} of topic {shown(topic)}, with another grade,"
-    return table.repeated(pairs.index((topic, doc)), row, what)

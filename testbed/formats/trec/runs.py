@@ -1,6 +1,9 @@
-"""TREC runs, read and written."""
+"""TREC runs, read and written.
 
-from __future__ import annotations
+A run has an entry for each line, held in parallel arrays: the position of its topic, the place of its document among
+the distinct ids sorted descending, and its score. Ranking the ids at once is many times quicker than hashing them, as
+`Run.from_columns` does, where most of them differ.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -16,7 +19,7 @@ from testbed.formats.cells.columns import WHITE_SPACE, first_repeat, matches, sh
 from testbed.formats.tables.table import Table
 from testbed.formats.trec.triples import Form, read_triples
 
-FORM = Form(
+_RUN = Form(
     value="score",
     other_names=("sim", "similarity"),
     fields="a result (topic, Q0, document, rank, score, name)",
@@ -37,7 +40,7 @@ def read_run(source: Any, encoding: str = "utf-8") -> Run:
     is_nested = isinstance(source, Mapping) and all(isinstance(docs, Mapping) for docs in source.values())
     if is_nested and not any(source.values()):
         return Run.from_dict(source)
-    entries = _entries(read_triples(source, FORM, encoding))
+    entries = _entries(read_triples(source, _RUN, encoding))
     pa.default_memory_pool().release_unused()  # the text of the file, for NumPy to use
     run = Run.ranked(*entries)
     if is_nested and not all(source.values()):
@@ -55,13 +58,8 @@ def _entries(table: Table) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarra
         raise table.repeated(*repeat, f"document {doc} of topic {topic}")
     examples = np.empty(codes.max() + 1, np.int32)
     examples[codes] = np.arange(len(codes), dtype=np.int32)
-    return (
-        topics.dictionary.to_pylist(),
-        rows,
-        codes,
-        to_numpy(table.data["score"]),
-        whole(docs.take(to_arrow(examples))),
-    )
+    ids = whole(docs.take(to_arrow(examples)))
+    return topics.dictionary.to_pylist(), rows, codes, to_numpy(table.data["score"]), ids
 
 
 def _places(docs: pa.Array) -> np.ndarray:

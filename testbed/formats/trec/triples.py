@@ -1,6 +1,8 @@
-"""What qrels and runs share: rows of a topic, a document and a value, from TREC's lines or from anything else."""
+"""What qrels and runs share: rows of a topic, a document and a value, from TREC's lines or from anything else.
 
-from __future__ import annotations
+TREC's lines are split with no loop and no copy. The bytes at which white space starts or ends cut a chunk into one
+Arrow array of fields and gaps in turn, so field `k` of a line whose first field is at `start` is at `start + 2 * k`.
+"""
 
 import itertools
 import re
@@ -21,9 +23,9 @@ from testbed.formats.cells.names import Names
 from testbed.formats.cells.values import column_numbers
 from testbed.formats.opening.files import Input, files_of, names_files
 from testbed.formats.opening.lines import Chunk, chunks
-from testbed.formats.records.json_records import is_json, values_in
-from testbed.formats.tables.batches import Batch, Parsed, batched, blocks_of, error_at, parsers
-from testbed.formats.tables.delimited import Layout
+from testbed.formats.opening.sniffing import format_of
+from testbed.formats.records.parsers import Parsed, Parser
+from testbed.formats.tables.batches import Batch, error_at, table_parsers
 from testbed.formats.tables.table import Table
 
 TOPIC_NAMES = ("qid", "query_id", "topic_id", "unit", "query")
@@ -64,40 +66,43 @@ class _TripleBatch(Batch):
 
 def read_triples(source: Any, form: Form, encoding: str) -> Table:
     """Return the columns `topic` and `doc`, as text, and the form's value, as finite numbers."""
-    return Table.of(_blocks(source, form, encoding), form.names, source)
+    return Table.of(_triple_batches(source, form, encoding), form.names, source)
 
 
-def _blocks(source: Any, form: Form, encoding: str) -> Iterator[Batch]:
+def _triple_batches(source: Any, form: Form, encoding: str) -> Iterator[Batch]:
     names = form.names
     if isinstance(source, Mapping) and not {"topic", "doc"} <= names.positions(list(map(str, source))).keys():
         yield _TripleBatch(None, names, partial(_parse_nested, source, form, None))
-        return
-    if not names_files(source):
-        yield from (_TripleBatch(None, names, block.parse) for block in blocks_of(source, names, encoding))
-        return
-    for path in files_of(source):
-        file = Input(path, encoding, _PIECE)
-        if is_json(file):
-            yield from (_TripleBatch(path, names, parse) for parse in _json_parsers(file, form))
-        elif not file.is_text or _has_header(file, names):
-            yield from (_TripleBatch(path, names, parse) for parse in parsers(file, names))
-        else:
-            separator, width = _shape_of(file, form)
-            yield from (Batch(path, names, partial(_parse, chunk, form, separator, width)) for chunk in chunks(file))
+    elif not names_files(source):
+        yield from _TripleBatch.all_of(source, names, encoding)
+    else:
+        for path in files_of(source):
+            if (kind := format_of(file := Input(path, encoding, _PIECE))) in ("json", "jsonl"):
+                yield from (_TripleBatch(path, names, parse) for parse in _json_parsers(file, form))
+            elif kind != "text" or _has_header(file, names):
+                yield from (_TripleBatch(path, names, parse) for parse in table_parsers(file, names))
+            else:
+                shape = _shape_of(file, form)
+                yield from (Batch(path, names, partial(_parse_lines, chunk, form, *shape)) for chunk in chunks(file))
 
 
 def _has_header(file: Input, names: Names) -> bool:
-    return bool(re.search(rb"(?i)topic|query|qid|unit", file.head[:2000])) and not Layout.of(file, names).is_bare
+    if not re.search(rb"(?i)topic|query|qid|unit", file.head[:2000]):
+        return False
+    from testbed.formats.tables.delimited import Layout
+
+    return not Layout.of(file, names).is_bare
 
 
-def _json_parsers(file: Input, form: Form) -> Iterator[Any]:
+def _json_parsers(file: Input, form: Form) -> Iterator[Parser]:
+    from testbed.formats.records.json_records import object_parsers, values_in
+
     values = values_in(file.text(), file.path)
     for first in itertools.islice(values, 1):
         if isinstance(first[0], dict) and all(isinstance(value, dict) for value in first[0].values()):
-            for nested, _ in itertools.chain([first], values):
-                yield partial(_parse_nested, nested, form, file.path)
+            yield from (partial(_parse_nested, own, form, file.path) for own, _ in itertools.chain([first], values))
         else:
-            yield from batched(itertools.chain([first], values), file.path)
+            yield from object_parsers(itertools.chain([first], values), file.path)
 
 
 def _parse_nested(topics: Any, form: Form, path: Path | None) -> Parsed:
@@ -117,15 +122,14 @@ def _shape_of(file: Input, form: Form) -> tuple[bytes, int]:
     """Return the separator and the number of fields, from the first line. Spreadsheets put commas for spaces."""
     found = _FIRST_LINE.search(file.head)
     line = found[1] if found else b""
-    for separator in (
-        (b";", b",", b"|") if len(line.split()) < min(form.places) or line.split()[0][-1] in b";,|" else ()
-    ):
+    is_spaced = len(line.split()) >= min(form.places) and line.split()[0][-1] not in b";,|"
+    for separator in () if is_spaced else (b";", b",", b"|"):
         if (width := len(line.replace(separator, b" ").split())) in form.places:
             return separator, width
     return b" ", len(line.split()) if len(line.split()) in form.places else max(form.places)
 
 
-def _parse(chunk: Chunk, form: Form, separator: bytes, width: int) -> Parsed:
+def _parse_lines(chunk: Chunk, form: Form, separator: bytes, width: int) -> Parsed:
     """Split lines at white space, with no quoting, in a few passes over their bytes."""
     if separator != b" ":
         chunk = Chunk(chunk.data.replace(separator, b" ").replace(b'"', b""), chunk.path, chunk.first)

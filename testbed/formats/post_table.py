@@ -1,12 +1,10 @@
 """Posts of social media, under standard column names."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +15,7 @@ from testbed.formats.cells.columns import as_text, lengths, lists_of, matches
 from testbed.formats.cells.names import Names
 from testbed.formats.cells.times import zone_of
 from testbed.formats.cells.values import filled
-from testbed.formats.tables.batches import blocks_of
+from testbed.formats.tables.batches import Batch
 from testbed.formats.tables.table import Table
 
 # `\w` leaves out the combining marks, without which Indic, Thai, Hebrew and Arabic words fall apart.
@@ -25,6 +23,7 @@ _WORD = (
     r"\w\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u0610-\u061a\u064b-\u065f\u0670\u0900-\u0963\u0966-\u0df3"
     r"\u0e31-\u0e3a\u0e47-\u0e4e\u0eb1-\u0ecd\u102b-\u103e\u17b4-\u17d3\u200c\u200d"
 )
+# A link, a hashtag and a mention in a text. The one group of the last two is the name, without its sign.
 LINK = re.compile(r"""(?:https?://|\bwww\.)[^\s<>"“”]*[^\s<>"“”.,;:!?'’)\]…]""", re.IGNORECASE)
 HASHTAG = re.compile(rf"[#＃](?<![{_WORD}&].)(?!\d++(?![{_WORD}]))([{_WORD}]+)")
 MENTION = re.compile(r"[@＠](?<![A-Za-z0-9_].)([A-Za-z0-9_]+)")
@@ -44,7 +43,7 @@ ALIASES = {
 
 
 class Posts(Table):
-    """A table of posts, in the order of their files."""
+    """A `Table` of posts, in the order of their files, that also finds their hashtags, mentions and links."""
 
     def text(self, name: str) -> pa.LargeStringArray:
         """Return a column as tidy text. `reply_to` is "" for no post, however the file says so."""
@@ -58,7 +57,7 @@ class Posts(Table):
         """The ids, which must differ. Posts without ids are numbered from 1."""
         return self.keys("id") if "id" in self else to_arrow(np.arange(1, len(self) + 1)).cast(pa.large_string())
 
-    def without_repeats(self) -> Posts:
+    def without_repeats(self) -> Self:
         """Return the posts less those that repeat an earlier one's id, time and text, as overlapping searches do."""
         if "id" not in self or len(self.text("id").unique()) == len(self):
             return self
@@ -123,4 +122,4 @@ def read_posts(
     """
     zone_of(timezone)
     names = Names(need, ALIASES, rename or {})
-    return Posts.of(blocks_of(source, names, encoding), names, source, timezone, empty)
+    return Posts.of(Batch.all_of(source, names, encoding), names, source, timezone, empty)
