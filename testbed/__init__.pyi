@@ -34,8 +34,8 @@ from .core.task import Task as Task
 from .core.task import Units as Units
 from .data.queries import Queries as Queries
 from .data.run import Run as Run
+from .data.topic import Topic as Topic
 from .experiment.api import compare as compare
-from .formats import Topic as Topic
 from .hooks import hookimpl as hookimpl
 from .hooks import hookspec as hookspec
 from .retrieval.api import evaluate as evaluate

@@ -12,7 +12,7 @@ from testbed.cli import options
 from testbed.core.errors import Error
 
 if TYPE_CHECKING:
-    from testbed.formats import Run
+    from testbed.data.run import Run
 
 
 def _text(flag: str, metavar: str, help: str) -> Any:

@@ -13,7 +13,7 @@ from testbed.analysis import TRAINING, assign_folds
 from testbed.core.errors import InputError
 from testbed.core.task import Units
 from testbed.experiment.config.spec import Experiment
-from testbed.formats import read_folds, read_ids
+from testbed.formats.units import read_folds, read_ids
 
 log = logging.getLogger("testbed")
 

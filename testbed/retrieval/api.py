@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from testbed import formats
 from testbed.core.errors import Error
 from testbed.core.task import Output, Sources
-from testbed.formats import Run
+from testbed.data.run import Run
 from testbed.retrieval import inputs
 from testbed.retrieval.collection import Collection
 from testbed.retrieval.evaluation.measures import DEFAULT_MEASURES, measure

@@ -11,7 +11,7 @@ from testbed.core.task import Sources
 from testbed.retrieval.system import RetrievalSystem
 
 if TYPE_CHECKING:
-    from testbed.formats import Topic
+    from testbed.data.topic import Topic
     from testbed.retrieval.evaluation.judgments import Judgments
     from testbed.retrieval.index.index import Index
 

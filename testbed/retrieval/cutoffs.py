@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from testbed.core.errors import Error
 from testbed.data.arrays import positions, strings, to_numpy
-from testbed.formats import Run, Topic
+from testbed.data.run import Run
+from testbed.data.topic import Topic
 from testbed.retrieval.engine.kernel import Limits
 from testbed.retrieval.index.index import Index
 

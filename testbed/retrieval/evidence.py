@@ -10,8 +10,7 @@ import numpy as np
 from testbed.core.errors import PluginError, blame
 from testbed.core.method import Method
 from testbed.data.queries import Queries
-from testbed.data.run import concatenate
-from testbed.formats import Run
+from testbed.data.run import Run, concatenate
 from testbed.retrieval.learning_weights import learn_weights
 from testbed.retrieval.methods import Prior
 from testbed.retrieval.ranking import scores_in_order_of

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from testbed.core.exhibits import Browser, Curves, Exhibit, Listing, Series
 from testbed.core.task import ScoredSystem
-from testbed.data.run import entry_keys
-from testbed.formats import Run, align, strings, to_arrow
+from testbed.data.run import Run, entry_keys
+from testbed.formats import align, strings, to_arrow
 from testbed.retrieval.collection import Collection
 from testbed.retrieval.index.index import Index
 from testbed.retrieval.system import RetrievalSystem

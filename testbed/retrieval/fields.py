@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from testbed.core.errors import Error
 from testbed.data.arrays import strings, to_arrow
-from testbed.formats import atomic_write, document_field
+from testbed.formats import atomic_write
+from testbed.formats.documents import document_field
 
 DEFAULT_FIELDS = ("title", "text")
 _TEXT = pa.large_string()

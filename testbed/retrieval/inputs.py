@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from testbed import formats
 from testbed.core.errors import Error, InputError, PluginError, blame
 from testbed.core.task import Output
-from testbed.data.run import checked
-from testbed.formats import Run, Topic
+from testbed.data.run import Run, checked
+from testbed.data.topic import Topic
 from testbed.retrieval.collection import Collection
 from testbed.retrieval.methods import Fusion
 from testbed.retrieval.requests import Lists

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from testbed.formats import Run, offsets_of
+from testbed.data.run import Run
+from testbed.formats import offsets_of
 
 
 def learn_weights(

@@ -13,7 +13,7 @@ from testbed.core.method import Method
 
 if TYPE_CHECKING:
     from testbed.data.queries import Queries
-    from testbed.formats import Run
+    from testbed.data.run import Run
     from testbed.retrieval.index.index import Index
     from testbed.retrieval.requests import Request, Training
 

@@ -11,8 +11,9 @@ import numpy as np
 from testbed.core import runtime
 from testbed.core.errors import Error, InputError, PluginError, blame
 from testbed.data.queries import Queries
-from testbed.data.run import checked, entry_keys
-from testbed.formats import Run, Topic, offsets_of
+from testbed.data.run import Run, checked, entry_keys
+from testbed.data.topic import Topic
+from testbed.formats import offsets_of
 from testbed.retrieval.cutoffs import limits_of
 from testbed.retrieval.engine import reference as plain
 from testbed.retrieval.engine import search as engine

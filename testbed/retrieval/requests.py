@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from testbed.data.queries import Queries
-    from testbed.formats import Run, Topic
+    from testbed.data.run import Run
+    from testbed.data.topic import Topic
     from testbed.retrieval.engine.kernel import Limits
     from testbed.retrieval.index.index import Index
 

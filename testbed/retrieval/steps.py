@@ -8,8 +8,8 @@ import numpy as np
 
 from testbed.core.errors import PluginError, blame
 from testbed.data.queries import Queries
-from testbed.data.run import concatenate
-from testbed.formats import Run, Topic
+from testbed.data.run import Run, concatenate
+from testbed.data.topic import Topic
 from testbed.retrieval import evidence, ranking
 from testbed.retrieval.collection import Collection
 from testbed.retrieval.requests import Request

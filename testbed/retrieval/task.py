@@ -9,6 +9,7 @@ from testbed import formats
 from testbed.core.errors import Error
 from testbed.core.exhibits import Exhibit
 from testbed.core.task import Job, Measure, Output, ScoredSystem, Scores, Sources, System, Task, Units
+from testbed.data.run import Run
 from testbed.retrieval.collection import Collection
 from testbed.retrieval.evaluation import measures
 from testbed.retrieval.system import RetrievalSystem
@@ -16,7 +17,7 @@ from testbed.retrieval.system import RetrievalSystem
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from testbed.formats import Run
+    from testbed.data.run import Run
 
 _TIME_NOTE = "A topic sees only documents up to its time, but term statistics are those of the whole collection."
 
@@ -55,7 +56,7 @@ class Retrieval(Task[Collection, RetrievalSystem]):
         return fit(system, data, job)
 
     def score(self, output: Output, data: Collection, measures: Sequence[str]) -> Scores:
-        scores = data.judgments.score(formats.Run.from_table(output.table), measures)
+        scores = data.judgments.score(Run.from_table(output.table), measures)
         return Scores(scores.rows, [*scores.notes, _TIME_NOTE]) if data.timed else scores
 
     def reads(self, system: RetrievalSystem, keys: Sequence[str]) -> tuple[str, ...]:
@@ -74,7 +75,7 @@ class Retrieval(Task[Collection, RetrievalSystem]):
         return exhibits(data, outcomes, measure)
 
     def export(self, table: pa.Table, name: str) -> Iterator[bytes]:
-        return formats.write_run(formats.Run.from_table(table), name)
+        return formats.write_run(Run.from_table(table), name)
 
 
 def results(

@@ -9,7 +9,7 @@ import numpy as np
 from testbed.core.errors import PluginError, blame
 from testbed.core.runtime import in_threads
 from testbed.data.queries import Queries
-from testbed.formats import Run
+from testbed.data.run import Run
 from testbed.retrieval.engine.formulas import call, culprit, inspect, weights_seen
 from testbed.retrieval.index.index import Index
 from testbed.retrieval.ranker import Block, Sum, SumRanker

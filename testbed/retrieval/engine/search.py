@@ -13,7 +13,7 @@ from testbed.core.errors import PluginError
 from testbed.core.runtime import in_threads, progress, thread_count
 from testbed.data.arrays import offsets_of
 from testbed.data.queries import Queries
-from testbed.formats import Run
+from testbed.data.run import Run
 from testbed.retrieval.engine import formulas, gains, kernel, unmatched
 from testbed.retrieval.engine import reference as plain
 from testbed.retrieval.engine.formulas import Formula, NotFinite

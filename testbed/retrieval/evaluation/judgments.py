@@ -11,9 +11,10 @@ import ir_measures
 import numpy as np
 import pyarrow.compute as pc
 
-from testbed import formats
 from testbed.core.task import Scores
-from testbed.formats import Run, positions, strings, to_numpy
+from testbed.data.run import Run
+from testbed.data.topic import match_topics
+from testbed.formats import positions, strings, to_numpy
 from testbed.retrieval.evaluation import measures
 
 # What follows the last relevant document changes none of these.
@@ -30,7 +31,7 @@ class Judgments:
     """
 
     def __init__(self, qrels: Mapping[str, Mapping[str, int]], asked: Sequence[str] | None = None) -> None:
-        names = {topic: topic for topic in qrels} if asked is None else formats.match_topics(asked, list(qrels))
+        names = {topic: topic for topic in qrels} if asked is None else match_topics(asked, list(qrels))
         self.qrels = {topic: qrels[judged] for topic, judged in names.items() if judged in qrels}
         self.topics = tuple(self.qrels)
         self._not_asked = len(qrels) - len(self.qrels)

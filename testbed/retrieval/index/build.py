@@ -15,10 +15,10 @@ from typing import Any
 
 from filelock import FileLock
 
-from testbed import formats
 from testbed.core import runtime
 from testbed.core.errors import InputError, blame
 from testbed.core.method import Method
+from testbed.formats.documents import document_blocks
 from testbed.identity.code import core_digest, method_digest, source_digest
 from testbed.retrieval.fields import DEFAULT_FIELDS, stored_names
 from testbed.retrieval.importer import Importer, importer_of
@@ -110,7 +110,7 @@ def _build(docs: Any, tokenizer: Tokenizer, fields: Sequence[str] | None, encodi
 
 
 def _count(docs: Any, tokenizer: Tokenizer, fields: Sequence[str], encoding: str, home: Path) -> list[Part]:
-    blocks = enumerate(formats.document_blocks(docs, encoding=encoding))
+    blocks = enumerate(document_blocks(docs, encoding=encoding))
     count = functools.partial(count_part, tokenizer=tokenizer, fields=fields, home=home)
     if runtime.cluster.get() is None:
         return [count(blocks)]

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from testbed import formats
 from testbed.core.errors import Error
 from testbed.core.runtime import in_threads
 from testbed.data.arrays import from_bytes, frozen, offsets_of, positions, ranges, strings, to_arrow
 from testbed.data.queries import Queries
+from testbed.formats.cells.times import column_times
 from testbed.retrieval import fields
 from testbed.retrieval.index import encoding as analysis
 from testbed.retrieval.index import storage
@@ -179,7 +179,7 @@ class Index:
     @cached_property
     def times(self) -> np.ndarray:
         """The field `time` of each document, in Unix seconds; NaN where it has none."""
-        return frozen(formats.column_times(self.field("time")))
+        return frozen(column_times(self.field("time")))
 
     def classes(self, by_shape: bool) -> Classes:
         """Group the documents by length or, `by_shape`, by length and number of distinct terms."""

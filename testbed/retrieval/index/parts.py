@@ -20,7 +20,7 @@ from testbed.retrieval.index.encoding import Encoder
 from testbed.retrieval.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
-    from testbed.formats import DocumentBatch
+    from testbed.formats.documents import DocumentBatch
 
 
 @dataclass(frozen=True)
