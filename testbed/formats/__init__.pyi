@@ -7,17 +7,9 @@ from testbed.data.arrays import strings as strings
 from testbed.data.arrays import to_arrow as to_arrow
 from testbed.data.arrays import to_bytes as to_bytes
 from testbed.data.arrays import to_numpy as to_numpy
-from testbed.data.qrels import Qrels as Qrels
-from testbed.data.run import Run as Run
 from testbed.data.run import align as align
-from testbed.data.topic import Topic as Topic
-from testbed.data.topic import match_topics as match_topics
 from testbed.formats.cells.names import column_names as column_names
-from testbed.formats.cells.times import column_times as column_times
 from testbed.formats.cells.times import parse_duration as parse_duration
-from testbed.formats.documents import DocumentBatch as DocumentBatch
-from testbed.formats.documents import document_blocks as document_blocks
-from testbed.formats.documents import document_field as document_field
 from testbed.formats.documents import read_documents as read_documents
 from testbed.formats.opening.files import files_of as files_of
 from testbed.formats.opening.files import read_text as read_text
@@ -37,5 +29,3 @@ from testbed.formats.topics import read_topics as read_topics
 from testbed.formats.trec.qrels import read_qrels as read_qrels
 from testbed.formats.trec.runs import read_run as read_run
 from testbed.formats.trec.runs import write_run as write_run
-from testbed.formats.units import read_folds as read_folds
-from testbed.formats.units import read_ids as read_ids

@@ -8,7 +8,8 @@ import pyarrow.parquet
 import pytest
 
 from testbed import InputError
-from testbed.formats import document_blocks, document_field, read_documents
+from testbed.formats import read_documents
+from testbed.formats.documents import document_blocks, document_field
 
 RIGHT = {"007": 'red "fox", 1', "7": "blue hen"}
 FILES = {

@@ -16,6 +16,7 @@ import pytest
 
 from testbed import InputError, formats
 from testbed.formats import atomic_write, files_of, read_text, read_toml, write_csv
+from testbed.formats.units import read_folds, read_ids
 
 
 def zipped(data, names=("inner.txt",)):
@@ -60,8 +61,8 @@ KINDS = {
         lambda path, encoding="utf-8": formats.read_posts(path, encoding=encoding).text("text").to_pylist(),
         ["café"],
     ),
-    "ids": ("café\n007\n", formats.read_ids, ["café", "007"]),
-    "folds": ("café\t1\n007\t2\n", formats.read_folds, {"café": "1", "007": "2"}),
+    "ids": ("café\n007\n", read_ids, ["café", "007"]),
+    "folds": ("café\t1\n007\t2\n", read_folds, {"café": "1", "007": "2"}),
 }
 
 

@@ -11,8 +11,10 @@ import random
 import pytest
 
 from testbed import InputError, formats
+from testbed.formats.documents import document_blocks
 from testbed.formats.opening import limits
 from testbed.formats.records import json_records
+from testbed.formats.units import read_folds
 
 ROUNDS = int(os.environ.get("TESTBED_FUZZ", "30"))
 PIECES = [
@@ -54,7 +56,7 @@ SEEDS = {
     "json run": (formats.read_run, '{"1": {"a": 2.5, "b": 1}, "2": {}}'),
     "csv": (use_posts, 'text,time,n\n"#a, @b",24/02/2015 1:05 pm,"1,5"\nhttp://c,2015-02-24T01:00Z,1.234\n'),
     "tweets": (use_posts, json.dumps({"data": [TWEET | {"retweeted_status": TWEET}], "includes": {"users": [{}]}})),
-    "folds": (formats.read_folds, "unit,fold\na,1\nb,2\n"),
+    "folds": (read_folds, "unit,fold\na,1\nb,2\n"),
     "toml": (formats.read_toml, 'a = [1, {b = "c"}]\n[d.e]\nf = 1.5\n'),
 }
 
@@ -110,7 +112,7 @@ def test_any_text_comes_back_wherever_blocks_are_cut(save, write, monkeypatch):
         monkeypatch.setattr(json_records, "_SAMPLE", rng.choice([10, 1 << 15]))
         docs = {f"d{number}": "".join(rng.choices(pieces, k=rng.randint(0, 6))) for number in range(30)}
         path = write("docs", text := save(docs, rng))
-        blocks = list(formats.document_blocks(path))
+        blocks = list(document_blocks(path))
         found = {doc["id"]: doc["text"].strip() for block in blocks for doc in block.table().to_pylist()}
         assert found == {name: own.strip() for name, own in docs.items()}
         lines = [text.split("\n")[line - 1] for block in blocks for line in block.lines()]

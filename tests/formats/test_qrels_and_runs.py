@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from testbed import InputError
-from testbed.formats import Run, read_qrels, read_run, write_run
+from testbed.data.run import Run
+from testbed.formats import read_qrels, read_run, write_run
 
 QRELS = {"1": {"007": 1, "7": 0, "p#2": -2}, "2": {"b": 2}}
 RUN = {"1": {"7": 2.5, "007": 1.0}, "2": {"b": -1.0}}

@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 
 from testbed import InputError
-from testbed.formats import Topic, match_topics, read_folds, read_ids, read_topics
+from testbed.data.topic import Topic, match_topics
+from testbed.formats import read_topics
 from testbed.formats.topics import with_text
+from testbed.formats.units import read_folds, read_ids
 
 TREC = "<top>\n<num> Number: 7\n<title> Topic: red\nfox\n<desc> Description:\ndens\n</top>"
 FILES = [
