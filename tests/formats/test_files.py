@@ -16,6 +16,7 @@ import pytest
 
 from testbed import InputError, formats
 from testbed.formats import atomic_write, files_of, read_text, read_toml, write_csv
+from testbed.formats.units import read_folds, read_ids
 
 
 def zipped(data, names=("inner.txt",)):
@@ -60,8 +61,8 @@ KINDS = {
         lambda path, encoding="utf-8": formats.read_posts(path, encoding=encoding).text("text").to_pylist(),
         ["café"],
     ),
-    "ids": ("café\n007\n", formats.read_ids, ["café", "007"]),
-    "folds": ("café\t1\n007\t2\n", formats.read_folds, {"café": "1", "007": "2"}),
+    "ids": ("café\n007\n", read_ids, ["café", "007"]),
+    "folds": ("café\t1\n007\t2\n", read_folds, {"café": "1", "007": "2"}),
 }
 
 
@@ -185,3 +186,23 @@ assert "pandas" not in sys.modules
     posts = write("posts.csv", "id,time,text,lat,urls\n1,2015-02-24,café #a,,http://a.b\n2,,b,1.5,\n")
     done = subprocess.run([sys.executable, "-c", code, write("a.toml", "a = 1"), posts], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+READERS = {"sgml", "json_records", "twitter", "parquet", "workbooks", "delimited", "memory", "times"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "used"),
+    [
+        ("documents", '{"id": "a", "text": "x"}\n', {"json_records"}),
+        ("documents", '{"id_str": "1", "text": "x"}\n', {"json_records", "twitter"}),
+        ("documents", "<DOC><DOCNO>a</DOCNO>x</DOC>\n", {"sgml"}),
+        ("topics", "1\tfox\n", {"delimited"}),
+        ("topics", "<top><num>1<title>fox</top>\n", {"sgml"}),
+        ("qrels", "1 0 a 1\n", set()),
+    ],
+)
+def test_a_file_imports_no_reader_but_its_own(kind, text, used, write):
+    code = f"import sys; from testbed import formats; formats.read_{kind}(sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, write("file", text)], text=True).split()
+    assert {name.rpartition(".")[2] for name in modules if name.startswith("testbed.formats.")} & READERS == used
