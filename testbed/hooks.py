@@ -16,8 +16,8 @@ import pluggy
 if TYPE_CHECKING:
     from testbed.core.task import Sensor, Task
     from testbed.retrieval.importer import Importer
-    from testbed.retrieval.methods import Fusion, Prior, QueryModel
-    from testbed.retrieval.ranker import Ranker, Smoother
+    from testbed.retrieval.methods import Fusion, Prior, Smoother
+    from testbed.retrieval.ranking import QueryModel, Ranker
     from testbed.retrieval.tokenizer import Tokenizer
 
 hookspec = pluggy.HookspecMarker("testbed")

@@ -4,13 +4,14 @@ import datetime
 import difflib
 import hashlib
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import testbed
-from testbed import formats
 
 _PARTS = {"qrels": "qrels", "topics": "queries", "docs": "docs"}  # our keys, and theirs
+_open: dict[tuple[str, str], testbed.Artifact] = {}  # which keeps their files from `gc`
 
 
 def files(name: str) -> dict[str, Path]:
@@ -31,20 +32,32 @@ def files(name: str) -> dict[str, Path]:
     found = {}
     for key, part in _PARTS.items():
         if dataset.has(part):
-            identity = f"{ir_datasets.__version__} {ir_datasets.parent_id(name, part)}".encode()
-            digest = hashlib.sha256(identity + Path(__file__).read_bytes()).hexdigest()[:24]
-            found[key] = path = testbed.cache_folder() / "datasets" / digest / f"{key}.jsonl"
             # Only the library's own datasets have metadata. One that a user registers may have changed since.
-            if not (path.exists() and dataset.metadata().get(part)):
-                _write(dataset, part, path)
+            source = ir_datasets.parent_id(name, part) if dataset.metadata().get(part) else name
+            _open[source, part] = _write(source, key, "" if dataset.metadata().get(part) else _digest(dataset, part))
+            found[key] = _open[source, part].folder / f"{key}.jsonl"
     return found
 
 
-def _write(dataset: Any, part: str, path: Path) -> None:
+@testbed.artifact
+def _write(folder: Path, name: str, key: str, content: str) -> None:
+    import ir_datasets
+
+    with (folder / f"{key}.jsonl").open("wb") as stream, testbed.unobserved():  # its downloads do not count
+        stream.writelines(_lines(ir_datasets.load(name), _PARTS[key]))
+
+
+def _digest(dataset: Any, part: str) -> str:
+    hashed = hashlib.sha256()
+    for line in _lines(dataset, part):
+        hashed.update(line)
+    return hashed.hexdigest()
+
+
+def _lines(dataset: Any, part: str) -> Iterator[bytes]:
     record = _judgment if part == "qrels" else _text
-    with formats.atomic_write(path) as stream:
-        for item in testbed.progress(getattr(dataset, f"{part}_iter")(), f"Reading the {part}"):
-            stream.write(f"{json.dumps(record(item), default=str)}\n".encode())
+    for item in testbed.progress(getattr(dataset, f"{part}_iter")(), f"Reading the {part}"):
+        yield f"{json.dumps(record(item), default=str)}\n".encode()
 
 
 def _judgment(qrel: Any) -> dict[str, Any]:

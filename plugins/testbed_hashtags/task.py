@@ -92,10 +92,10 @@ class Hashtags(testbed.Task[Data, HashtagSystem]):
         return testbed.Output(pa.Table.from_arrays([strings(column) for column in columns.values()], list(columns)))
 
     def score(self, output: testbed.Output, data: Data, measures: Sequence[str]) -> testbed.Scores:
-        found, truth = _column(output, "cluster"), data.truth
+        found, truth = output.by_unit("cluster"), data.truth
         pairs = [(found.get(tag, tag), event) for tag, event in truth.items()]
         shared, cluster_sizes, event_sizes = Counter(pairs), Counter(own for own, _ in pairs), Counter(truth.values())
-        offered = _column(output, "translations")
+        offered = output.by_unit("translations")
 
         def translated(tag: str) -> bool:
             """The first translation is in the tag's true cluster or, where the tag is alone there, none is offered."""
@@ -115,12 +115,8 @@ class Hashtags(testbed.Task[Data, HashtagSystem]):
         return [testbed.Browser(title="Clusters of each system", pages=pages, quotes_data=True)] if pages else []
 
 
-def _column(output: testbed.Output, name: str) -> dict[str, str]:
-    return dict(zip(output.table["unit"].to_pylist(), output.table[name].to_pylist(), strict=True))
-
-
 def _clusters(output: testbed.Output, truth: dict[str, str]) -> testbed.Listing:
-    found, clusters = _column(output, "cluster"), dict[str, list[str]]()
+    found, clusters = output.by_unit("cluster"), dict[str, list[str]]()
     for tag in truth:
         clusters.setdefault(found.get(tag, tag), []).append(tag)
     rows: list[list[str | int | float | None]] = []

@@ -9,12 +9,12 @@ import functools
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from pathlib import Path
 
 import numpy as np
 
 import testbed
 from testbed.formats import language_code, offsets_of, strings, to_bytes
-from testbed_language.cache import cached_arrays
 from testbed_language.identifier import Examples, Identifier, Model
 from testbed_language.words import occurrences
 
@@ -83,13 +83,15 @@ class _Trained:
 
 @functools.cache
 def _trained() -> _Trained:
+    return _Trained(**_unpacked().arrays())
+
+
+@testbed.artifact
+def _unpacked(folder: Path) -> None:
     """The model takes over half a second to decompress, so its arrays are kept in the cache."""
+    from py3langid.langid import MODEL_DIR, MODEL_FILE
+    from py3langid.modelio import load_model
 
-    def build() -> list[np.ndarray]:
-        from py3langid.langid import MODEL_DIR, MODEL_FILE
-        from py3langid.modelio import load_model
-
-        weights, *others = map(np.asarray, load_model(MODEL_DIR / MODEL_FILE))
-        return [weights.astype(np.float32), *others]
-
-    return _Trained(*cached_arrays("py3langid", "", [field.name for field in fields(_Trained)], build))
+    weights, *others = map(np.asarray, load_model(MODEL_DIR / MODEL_FILE))
+    for field, array in zip(fields(_Trained), [weights.astype(np.float32), *others], strict=True):
+        np.save(folder / field.name, array)

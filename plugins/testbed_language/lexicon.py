@@ -9,7 +9,7 @@ import functools
 import gzip
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,6 @@ from scipy.sparse import csr_array
 
 import testbed
 from testbed.formats import offsets_of, ranges
-from testbed_language.cache import cached_arrays
 from testbed_language.words import Words, find, occurrences
 
 log = logging.getLogger("testbed")
@@ -91,15 +90,16 @@ def counted(texts: Iterable[Sequence[str]]) -> Lexicon:
 @functools.lru_cache(maxsize=8)
 def published(languages: tuple[str, ...]) -> Lexicon:
     """Return the lexicon of some of the `LISTED` languages."""
-    names = [field.name for field in fields(Lexicon)]
+    return Lexicon(**_word_tables(languages).arrays())
 
-    def build() -> list[np.ndarray]:
-        log.info("building the word tables, which later runs take from the cache")
-        size = "large" if _LONG_LISTS.issuperset(languages) else "small"
-        built = Lexicon.of(_word_list(language, size) for language in testbed.progress(languages, "Reading word lists"))
-        return [getattr(built, name) for name in names]
 
-    return Lexicon(*cached_arrays("wordfreq", " ".join(languages), names, build))
+@testbed.artifact
+def _word_tables(folder: Path, languages: tuple[str, ...]) -> None:
+    log.info("building the word tables, which later runs take from the cache")
+    size = "large" if _LONG_LISTS.issuperset(languages) else "small"
+    built = Lexicon.of(_word_list(language, size) for language in testbed.progress(languages, "Reading word lists"))
+    for name, array in vars(built).items():
+        np.save(folder / name, array)
 
 
 def _word_list(language: str, size: str) -> tuple[Words, np.ndarray]:

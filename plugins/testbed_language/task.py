@@ -113,7 +113,7 @@ class LanguageTask(testbed.Task[Data, Labeller]):
 
 def _aligned(output: testbed.Output, column: str, data: Data) -> np.ndarray:
     """Return a column of the output for the scored posts, empty for any that it lacks."""
-    values = dict(zip(output.table["unit"].to_pylist(), output.table[column].to_pylist(), strict=True))
+    values = output.by_unit(column)
     ids = data.test.stream.ids.take(to_arrow(data.scored)).to_pylist()
     return np.array([values.get(post) or "" for post in ids], object)
 

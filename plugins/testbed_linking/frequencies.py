@@ -1,7 +1,6 @@
 """How common terms are in a language at large, from the lists of Robyn Speer's wordfreq (data: CC BY-SA 4.0)."""
 
-import hashlib
-from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +14,8 @@ _LIST_NAMES = {"no": "nb", "tl": "fil", "bs": "sh", "hr": "sh", "sr": "sh"}
 
 def shares_of(terms: pa.Array, language: str, tokenizer: testbed.Tokenizer) -> np.ndarray | None:
     """Return each term's share of running text, or None if the language has no list."""
-    table = _cached(language, tokenizer)
+    kept = _counted(language, tokenizer)
+    table = pa.ipc.open_stream((kept.folder / "shares.arrow").read_bytes()).read_all()
     if not len(table):
         return None
     places = pc.index_in(table["term"], value_set=terms)
@@ -23,18 +23,8 @@ def shares_of(terms: pa.Array, language: str, tokenizer: testbed.Tokenizer) -> n
     return np.bincount(formats.to_numpy(places.drop_null()), wanted, len(terms))
 
 
-def _cached(language: str, tokenizer: testbed.Tokenizer) -> pa.Table:
-    identity = " ".join([language, tokenizer.key(), *map(version, ["ir-testbed", "wordfreq", "pystemmer"])])
-    path = testbed.cache_folder() / "term-shares" / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.arrow"
-    if not path.exists():
-        table = _counted(language, tokenizer)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with formats.atomic_write(path) as stream, pa.ipc.new_stream(stream, table.schema) as writer:
-            writer.write_table(table)
-    return pa.ipc.open_stream(path.read_bytes()).read_all()
-
-
-def _counted(language: str, tokenizer: testbed.Tokenizer) -> pa.Table:
+@testbed.artifact
+def _counted(folder: Path, language: str, tokenizer: testbed.Tokenizer) -> None:
     """Add up the shares of the words that give each term."""
     import wordfreq
 
@@ -43,4 +33,6 @@ def _counted(language: str, tokenizer: testbed.Tokenizer) -> pa.Table:
     tokens = testbed.encode([" ".join(words) for words in bands] or [""], tokenizer)
     shares = [wordfreq.cB_to_freq(-band) for band in range(len(tokens.offsets) - 1)]
     totals = np.bincount(tokens.codes, np.repeat(shares, np.diff(tokens.offsets)), len(tokens.terms))
-    return pa.Table.from_arrays([tokens.terms, formats.to_arrow(totals)], ["term", "share"])
+    table = pa.Table.from_arrays([tokens.terms, formats.to_arrow(totals)], ["term", "share"])
+    with (folder / "shares.arrow").open("wb") as stream, pa.ipc.new_stream(stream, table.schema) as writer:
+        writer.write_table(table)

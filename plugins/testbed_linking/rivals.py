@@ -41,7 +41,7 @@ class Rivals(testbed.Ranker):
         asked = int(np.count_nonzero(queries.sizes))
         if asked < 2:
             return found
-        usual = self._usual(request.index, queries, asked)[run.docs]
+        usual = self._usual(request, queries, asked)[run.docs]
         # A topic that did not list a document may still score it as high as its last result.
         unlisted = run.scores[run.offsets[1:][run.sizes == pool] - 1].sum() / asked
         rival = np.maximum(_best_for_others(run), np.maximum(usual, unlisted))
@@ -50,11 +50,11 @@ class Rivals(testbed.Ranker):
         scores[claims] *= ratio ** (self.strength * (asked - 1) / (asked - 1 + _FEW_TOPICS))
         return found.rescored(scores)
 
-    def _usual(self, index: testbed.Index, queries: testbed.Queries, asked: int) -> np.ndarray:
+    def _usual(self, request: testbed.Request, queries: testbed.Queries, asked: int) -> np.ndarray:
         """Return every document's score for the mean query."""
         mean = testbed.Queries.of(["mean"], np.zeros_like(queries.rows), queries.terms, queries.weights / asked)
-        run = testbed.Request(index, [testbed.Topic("mean", "")]).search(mean, index.documents, self.base)
-        return np.bincount(run.docs, np.maximum(run.scores, 0), index.documents)
+        run = request.about([testbed.Topic("mean", "")]).search(mean, len(request.corpus), self.base)
+        return np.bincount(run.docs, np.maximum(run.scores, 0), len(request.corpus))
 
 
 def _best_for_others(run: testbed.Run) -> np.ndarray:

@@ -17,7 +17,6 @@ from pathlib import Path
 from typing import Any
 
 import testbed
-from testbed import formats
 
 _JAVA = 21
 # Ctrl-C stays Python's, and the machine itself writes nothing to standard output.
@@ -29,7 +28,7 @@ lock = threading.RLock()
 @functools.cache
 def java(name: str) -> Any:
     """Return a Java class."""
-    with lock:
+    with lock, testbed.unobserved():  # where Java lies changes no result
         load = _start()
         # A class makes its logger as it is loaded, and Log4j's usual kind would look this host up in the DNS.
         logs = load("org.apache.logging.log4j.LogManager")
@@ -65,11 +64,13 @@ def versions() -> dict[str, str]:
     pyserini = importlib.metadata.version("pyserini")
     if "ANSERINI_CLASSPATH" in os.environ:  # Pyserini then loads another library than its own
         return {"lucene": _lucene_version(), "pyserini": pyserini}
-    note = testbed.cache_folder() / "lucene" / f"in-pyserini-{pyserini}"
-    if not note.exists():
-        with formats.atomic_write(note) as stream:
-            stream.write(_lucene_version().encode())
-    return {"lucene": note.read_text("ascii"), "pyserini": pyserini}
+    kept = _note_version(pyserini)
+    return {"lucene": (kept.folder / "version").read_text("ascii"), "pyserini": pyserini}
+
+
+@testbed.artifact
+def _note_version(folder: Path, pyserini: str) -> None:
+    (folder / "version").write_text(_lucene_version(), "ascii")
 
 
 def java_home() -> Path:

@@ -124,7 +124,7 @@ class Ratings(testbed.Task[Data, RatingSystem]):
 
 
 def _pairs(output: testbed.Output, data: Data) -> dict[str, np.ndarray]:
-    given = dict(zip(output.table["unit"].to_pylist(), output.table["predicted"].to_pylist(), strict=True))
+    given = output.by_unit("predicted")
     predicted = np.array([given[item] for item in data.rated])
     return {"rating": data.ratings[np.isfinite(data.ratings)], "predicted": predicted}
 

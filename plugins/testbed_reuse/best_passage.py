@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
-from numba import njit
 from pydantic import Field
 
 import testbed
@@ -59,7 +58,7 @@ class BestPassage(testbed.Ranker):
         return run.rescored(np.where(queries.sizes[run.rows] > 0, scores, run.scores))
 
 
-@njit(nogil=True, cache=True)
+@testbed.compiled
 def _best_passages(
     codes: np.ndarray,
     offsets: np.ndarray,

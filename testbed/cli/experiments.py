@@ -1,7 +1,6 @@
 """The commands `run` and `export`."""
 
 import json
-import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -31,19 +30,13 @@ def run(
     """Run an experiment and compare its systems."""
     from testbed.experiment.api import run_experiment
     from testbed.report import print_result
-    from testbed.store import Store
-    from testbed.versions.catalogue import Catalogue
+    from testbed.store.store import Store
 
-    store = Store(runs)
-    known = store.ids("versions")
-    _, result = run_experiment(file, store, data, overrides or (), force, scheduler)
+    _, result = run_experiment(file, Store(runs), data, overrides or (), force, scheduler)
     if as_json:
         print(json.dumps(result.summary(), indent=1))
     else:
         print_result(result)
-        if result.version in known and (newest := Catalogue(store).newest[result.experiment]["id"]) != result.version:
-            note = "this is an earlier version, so ask for it as %s. The name %r means the newest, %s."
-            logging.getLogger("testbed").info(note, result.version, result.experiment, newest)
 
 
 def export(

@@ -1,11 +1,11 @@
 """The `testbed` program: gather the commands, and turn errors into one message."""
 
-from __future__ import annotations
-
 import importlib
+import itertools
 import logging
 import os
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 
 import typer
@@ -15,7 +15,7 @@ from testbed.core.registry import Registry
 from testbed.core.text import printable
 
 # Each of these modules has COMMANDS, in the form that the hook testbed_commands returns.
-_MODULES = ("demo", "experiments", "retrieval", "versions", "reports", "plugins")
+_MODULES = ("experiments", "retrieval", "versions", "reports", "plugins")
 log = logging.getLogger("testbed")
 
 
@@ -37,7 +37,10 @@ def build_app(registry: Registry) -> typer.Typer:
             log.warning("the command %r of %s is taken", name, " and ".join(offer.plugin for offer in offers))
         else:
             commands[name] = offers[0].target
-    app = _group("Compare retrieval and social-media methods, and keep the results true over time.")
+    app = _group(
+        "Compare retrieval and social-media methods, and keep the results true over time. "
+        "With --debug, anywhere, an error shows its traceback."
+    )
     groups = {"": app}
     for name, function in commands.items():
         group, _, last = name.rpartition(" ")
@@ -61,13 +64,16 @@ def run(arguments: Sequence[str]) -> int:
     handler.setFormatter(_Printable())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    options = list(itertools.takewhile("--".__ne__, arguments))
+    debug = "--debug" in options
+    arguments = [*(option for option in options if option != "--debug"), *arguments[len(options) :]]
     try:
         with Registry().active() as registry:
-            typer.main.get_command(build_app(registry)).main(list(arguments), "testbed")
+            typer.main.get_command(build_app(registry)).main(arguments, "testbed")
     except SystemExit as stop:
         return int(stop.code or 0)
     except Error as error:
-        log.error("%s", error)
+        log.error("%s", "".join(traceback.format_exception(error)).strip() if debug else error)
     except UnicodeEncodeError as error:
         log.error("an argument or a file's name is not text in this locale's encoding: %r", error.object[:80])
     except MemoryError:

@@ -1,6 +1,7 @@
 """`search`, `eval`, `fuse` and `explain`: retrieval on files, with no experiment and no store."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -67,7 +68,7 @@ def search(
         "first_stage_weight": first_stage_weight,
     }
     keys |= {key: value for key, value in given.items() if value is not None}
-    _write(testbed.search(docs, topics, encoding=encoding, **keys), name, as_json)
+    _write(testbed.search_batches(docs, topics, encoding=encoding, **keys), name, as_json)
 
 
 def evaluate(
@@ -85,15 +86,17 @@ def evaluate(
 ) -> None:
     """Score run files. Several are compared with the first."""
     from testbed import analysis, formats, report
+    from testbed.retrieval.evaluation import DEFAULT_MEASURES
     from testbed.retrieval.evaluation.judgments import Judgments
-    from testbed.retrieval.evaluation.measures import DEFAULT_MEASURES, measure
+    from testbed.retrieval.evaluation.measures import measure
+    from testbed.retrieval.evaluation.scoring import score
 
     chosen = {found.name: found for found in map(measure, measures or DEFAULT_MEASURES)}
     judgments, scores = Judgments(formats.read_qrels(qrels, encoding=encoding)), {}
     for path in runs:
         run = formats.read_run(path, encoding=encoding)
         try:
-            scores[path] = judgments.score(run, list(chosen))
+            scores[path] = score(judgments, [run], list(chosen))
         except Error as error:
             raise testbed.InputError(str(error), path) from None
     rows, units = {path: found.rows for path, found in scores.items()}, testbed.Units(judgments.topics)
@@ -126,7 +129,7 @@ def fuse(
 ) -> None:
     """Fuse run files, and write a TREC run."""
     named = {path if path not in runs[:at] else f"{path} ({at + 1})": path for at, path in enumerate(runs)}
-    _write(testbed.fuse(named, options.method(fusion), depth, encoding=encoding), name, as_json)
+    _write([testbed.fuse(named, options.method(fusion), depth, encoding=encoding)], name, as_json)
 
 
 def explain(
@@ -179,13 +182,17 @@ def _saved_system(path: Path | None) -> dict[str, Any]:
     return table
 
 
-def _write(run: "Run", name: str, as_json: bool) -> None:
+def _write(batches: "Iterable[Run]", name: str, as_json: bool) -> None:
     from testbed import formats
 
-    if as_json:
-        print(json.dumps(run.to_dict()))
-    else:
-        options.write_bytes(formats.write_run(run, name))
+    if not as_json:
+        options.write_bytes(chunk for run in batches for chunk in formats.write_run(run, name))
+        return
+    opening = "{"
+    for topic, ranking in (item for run in batches for item in run.items()):
+        print(opening, json.dumps(topic), ": ", json.dumps(ranking), sep="", end="")
+        opening = ", "
+    print("{}" if opening == "{" else "}")
 
 
 COMMANDS = {"search": search, "eval": evaluate, "fuse": fuse, "explain": explain}

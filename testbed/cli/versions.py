@@ -33,19 +33,24 @@ def log(
 
 def show(id: Id, runs: Runs = Path("runs"), plugins: Plugins = None, as_json: Json = False) -> None:
     """Show a version or a run, with all that produced it."""
+    import msgspec
+
+    from testbed.cli.listings import origin_listings
     from testbed.experiment.results import provenance
     from testbed.report import print_result
     from testbed.versions.catalogue import Catalogue
+    from testbed.versions.changes import narrowed
     from testbed.versions.history import stored_result
-    from testbed.versions.listings import origin_listings
 
     catalogue = Catalogue(runs)
     found = catalogue.find(id)
     result = stored_result(found, catalogue)
-    record = found.record(catalogue.store) if found.run else found.version
+    version = narrowed(found, catalogue.store) if found.run else found.version
+    record = msgspec.to_builtins(msgspec.structs.asdict(found.record(catalogue.store) if found.run else version))
     if as_json and found.run:
+        origin = {"code": version.code, "libraries": version.libraries, "commit": version.commit}
         place = {"experiment": result.experiment, "version": result.version, "name": found.system, "run": found.run}
-        _print_json({**place, "scores": found.scores, **record})
+        _print_json({**place, "scores": found.scores, **record.pop("saved"), **record, **origin})
     elif as_json:
         summary = result.summary()
         for name, system in result.systems.items():
@@ -53,7 +58,7 @@ def show(id: Id, runs: Runs = Path("runs"), plugins: Plugins = None, as_json: Js
         _print_json({key: value for key, value in record.items() if key != "result"} | summary)
     else:
         print_result(result)
-        result.provenance = provenance({**found.version, "code": record["code"], "libraries": record["libraries"]})
+        result.provenance = provenance(version)
         print()
         _print_listings(origin_listings(result))
 
@@ -62,10 +67,10 @@ def diff(
     old: Id, new: Id, data: Data = None, runs: Runs = Path("runs"), plugins: Plugins = None, as_json: Json = False
 ) -> None:
     """Show what differs between two runs or versions, and what it did to the scores."""
+    from testbed.cli.listings import diff_listings
     from testbed.core.text import printable
     from testbed.versions.catalogue import Catalogue
     from testbed.versions.diff import diff as compute
-    from testbed.versions.listings import diff_listings
     from testbed.versions.locate import Locator
 
     catalogue = Catalogue(runs)
@@ -82,14 +87,16 @@ def verify(
     id: AnyId = None, data: Data = None, runs: Runs = Path("runs"), plugins: Plugins = None, as_json: Json = False
 ) -> None:
     """Compute stored results again. Exits 0 if identical or equivalent, 1 if changed, and 2 if unavailable."""
+    from testbed.cli.listings import verdict_listing
+    from testbed.identity.cache import distrusted
     from testbed.versions.catalogue import Catalogue
-    from testbed.versions.listings import verdict_listing
     from testbed.versions.locate import Locator
     from testbed.versions.verify import SEVERITY
     from testbed.versions.verify import verify as compute
 
     catalogue, locator = Catalogue(runs), Locator(runs, data)
-    verdicts = [verdict for found in catalogue.chosen(id) for verdict in compute(found, catalogue.store, locator)]
+    with distrusted():  # once for all versions
+        verdicts = [verdict for found in catalogue.chosen(id) for verdict in compute(found, catalogue.store, locator)]
     statuses = [verdict.status for verdict in verdicts]
     if id is None and any(path.parent.name == "versions" for path in catalogue.store.damaged):
         statuses.append("unavailable")
@@ -113,9 +120,9 @@ def port(
     as_json: Json = False,
 ) -> None:
     """Run stored results on today's code, and report what moved and why. Exits 2 if nothing can be run."""
+    from testbed.cli.listings import glue_listings
     from testbed.report import write_page
     from testbed.versions.catalogue import Catalogue
-    from testbed.versions.listings import glue_listings
     from testbed.versions.locate import Locator
     from testbed.versions.port import port as compute
 
@@ -137,9 +144,10 @@ def gc(
     as_json: Json = False,
 ) -> None:
     """Free the caches. The records stay, so every result can still be reported and verified."""
-    from testbed.store.cleaning import free
+    from testbed.identity.artifacts import free_cache
+    from testbed.store.store import Store
 
-    freed = free(runs, outputs)
+    freed = {"cache": free_cache(), **Store(runs).free(outputs)}
     sizes = ", ".join(f"{what} {size / 1e6:,.1f} MB" for what, size in freed.items() if size)
     print(json.dumps({"freed_bytes": freed}) if as_json else f"Freed: {sizes or 'nothing'}.")
 

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from testbed.core import watch
-
 
 def exports(package: str, file: str) -> tuple[Callable[[str], Any], Callable[[], list[str]], list[str]]:
     """Return a package's `__getattr__`, `__dir__` and `__all__`, from the imports in its `__init__.pyi`.
@@ -22,8 +20,6 @@ def exports(package: str, file: str) -> tuple[Callable[[str], Any], Callable[[],
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         if homes[name] == ".":
             return importlib.import_module(f".{name}", package)
-        home = importlib.import_module(homes[name], package)
-        watch.note(watch.Uses(modules={home.__name__}))
-        return getattr(home, name)
+        return getattr(importlib.import_module(homes[name], package), name)
 
     return get, lambda: sorted(homes), sorted(homes)

@@ -92,16 +92,30 @@ class Output:
     table: pa.Table
     extras: Mapping[str, pa.Table] = field(default_factory=dict)
 
+    @classmethod
+    def joined(cls, batches: Output | Iterable[Output]) -> Output:
+        """Return what `Task.run` gave as one output."""
+        import pyarrow as pa
+
+        def join(tables: list[pa.Table]) -> pa.Table:
+            return pa.concat_tables([t for t in tables if t.num_rows] or tables[:1], promote_options="permissive")
+
+        parts = [batches] if isinstance(batches, Output) else list(batches)
+        names = sorted({name for part in parts for name in part.extras})
+        extras = {name: join([part.extras[name] for part in parts if name in part.extras]) for name in names}
+        return parts[0] if len(parts) == 1 else Output(join([part.table for part in parts]), extras)
+
     def parts(self) -> Iterator[pa.Table]:
         """Yield the table in pieces, each with whole units. A large stored output is then never all in memory."""
         yield self.table
 
-    def column(self, name: str, units: Sequence[str]) -> list[Any]:
-        """Return a column's value for each of `units`, from a table with a row for each. A missing one is an error."""
-        values = dict(zip(self.table["unit"].to_pylist(), self.table[name].to_pylist(), strict=True))
-        if missing := [unit for unit in units if unit not in values]:
-            raise Error(f"the output has no {name} for {len(missing):,} units, such as {missing[0]!r}")
-        return [values[unit] for unit in units]
+    def batches(self) -> Iterator[Output]:
+        """Yield the parts as outputs, of which the first has the extras."""
+        return (Output(part, {} if at else self.extras) for at, part in enumerate(self.parts()))
+
+    def by_unit(self, column: str) -> dict[str, Any]:
+        """Return each unit's value in a column, from a table that has a row for each."""
+        return dict(zip(self.table["unit"].to_pylist(), self.table[column].to_pylist(), strict=True))
 
 
 @dataclass(frozen=True)
@@ -186,7 +200,7 @@ class Task(Method, Generic[D, S]):
 
     @abstractmethod
     def run(self, system: S, data: D, job: Job) -> Output | Iterable[Output]:
-        """Apply a system. It must not see the truth. Outputs that are yielded in batches of units stream to the store."""
+        """Apply a system. It must not see the truth. Batches of units, if it yields those, stream to the store."""
 
     @abstractmethod
     def score(self, output: Output, data: D, measures: Sequence[str]) -> Scores:

@@ -9,6 +9,9 @@ plugin's module that made it, and counts for every later result that depends on 
 Nothing is hooked until `start`, which the first registry or the first plugin's method calls.
 """
 
+# This runs at every `open`, and pathlib is slow.
+# ruff: noqa: PTH100, PTH116, PTH120
+
 import builtins
 import functools
 import importlib
@@ -108,7 +111,7 @@ class Memo:
         self._kept: dict[Hashable, tuple[Any, Uses]] = {}
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        value, uses = self._kept[key] = self._kept.pop(key, None) or observed(compute)
+        value, uses = self._kept[key] = self._kept.pop(key) if key in self._kept else observed(compute)
         if self._size is not None and len(self._kept) > self._size:
             del self._kept[next(iter(self._kept))]
         reuse(uses)
@@ -163,7 +166,7 @@ def start() -> None:
 
     def watched_import_module(name: str, package: str | None = None) -> ModuleType:
         module, frame = plain_import_module(name, package), sys._getframe(1)
-        if role(frame.f_globals) == "plugin":
+        if role(frame.f_globals) in ("core", "plugin"):
             note(Uses(modules={module.__name__}), frame)
         return module
 
@@ -175,7 +178,7 @@ def start() -> None:
                 note(Uses(variables={name: None if value is None else self.decodevalue(value)}), plugin)
             return super().__getitem__(name)
 
-    builtins.__import__, importlib.import_module = watched_import, watched_import_module  # type: ignore[assignment]
+    builtins.__import__, importlib.import_module = watched_import, watched_import_module
     os.environ.__class__ = Environment
     sys.addaudithook(_audit)
 

@@ -4,8 +4,6 @@ Arrow's own conversions (`pa.array`, `pa.scalar`, `to_numpy`) import pandas wher
 a small command's whole work. These go through the buffers.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

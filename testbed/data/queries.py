@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from testbed.data.arrays import frozen, offsets_of
+from testbed.data.arrays import frozen, offsets_of, ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +99,12 @@ class Queries:
         offsets = self.offsets[start : stop + 1]
         entries = slice(offsets[0], offsets[-1])
         return Queries(self.topics[start:stop], offsets - offsets[0], self.terms[entries], self.weights[entries])
+
+    def take(self, rows: Sequence[int]) -> Queries:
+        """Return the queries at these positions."""
+        sizes = self.sizes[at := np.asarray(rows, np.int64)]
+        topics, entries = tuple(self.topics[row] for row in rows), ranges(self.offsets[at], sizes)
+        return Queries(topics, offsets_of(sizes), self.terms[entries], self.weights[entries])
 
     def __add__(self, other: Queries) -> Queries:
         """Add the weights of two sets of queries for the same topics."""

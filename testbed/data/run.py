@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -193,6 +194,22 @@ def concatenate(runs: Sequence[Run]) -> Run:
     """Join runs that have the same `ids` and different topics."""
     sizes, docs, scores = map(np.concatenate, zip(*((run.sizes, run.docs, run.scores) for run in runs), strict=True))
     return Run(tuple(topic for run in runs for topic in run.topics), offsets_of(sizes), docs, scores, runs[0].ids)
+
+
+def spilled(runs: Iterable[Run]) -> Run:
+    """Join runs as `concatenate` does, in temporary files that are mapped, so that few are in memory at once."""
+    topics, sizes = list[str](), []
+    with tempfile.TemporaryFile() as docs, tempfile.TemporaryFile() as scores:
+        for run in runs:
+            topics += run.topics
+            sizes.append(run.sizes)
+            run.docs.astype(np.int32).tofile(docs)
+            run.scores.tofile(scores)
+        arrays = [
+            np.memmap(file, kind, "r") if file.tell() else np.zeros(0, kind)
+            for file, kind in ((docs, np.int32), (scores, float))
+        ]
+    return Run(tuple(topics), offsets_of(np.concatenate(sizes)), np.asarray(arrays[0]), np.asarray(arrays[1]), run.ids)
 
 
 def align(runs: Sequence[Run]) -> list[Run]:

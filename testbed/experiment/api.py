@@ -1,7 +1,5 @@
 """Run an experiment in one call."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Iterable, Mapping
@@ -13,7 +11,8 @@ from testbed.core import registry
 from testbed.experiment.config.reader import read_experiment
 from testbed.experiment.results import complete
 from testbed.experiment.version import execute
-from testbed.store import Record, Store
+from testbed.store.records import Version
+from testbed.store.store import Store
 
 Where = str | os.PathLike[str]
 
@@ -34,7 +33,7 @@ def compare(
     `force` computes everything again, and `scheduler` is the address of a Dask cluster.
     """
     store = Store(runs)
-    with _own_registry().active():
+    with registry.current().copy().active():  # so that its local plugins are read anew, and do not outlast it
         version, result = run_experiment(experiment, store, data, set, force, scheduler)
     return complete(result, version, store)
 
@@ -46,7 +45,7 @@ def run_experiment(
     overrides: Mapping[str, Any] | Iterable[str],
     force: bool,
     scheduler: str | None,
-) -> tuple[Record, Result]:
+) -> tuple[Version, Result]:
     """Return the version's record, and its result without what only a report needs."""
     experiment = read_experiment(given, None if data is None else Path(data), overrides)
     with contextlib.ExitStack() as stack:
@@ -55,13 +54,3 @@ def run_experiment(
 
             stack.enter_context(connected(scheduler, experiment))
         return execute(experiment, store, force)
-
-
-def _own_registry() -> registry.Registry:
-    """Copy the current registry, so that an experiment's local plugins are read anew and do not outlast it."""
-    current, own = registry.current(), registry.Registry()
-    for name, plugin in current.manager.list_name_plugin():
-        if not own.manager.has_plugin(name):
-            own.add(plugin, name)
-    own.files |= current.files
-    return own

@@ -1,7 +1,5 @@
 """An experiment's one set of folds: drawn, read from a file, or a train and test split."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections.abc import Mapping, Sequence

@@ -1,44 +1,48 @@
-"""The runs that an experiment needs, each with its identity. Planning hashes the data but never parses it."""
+"""The runs that an experiment needs, and what is known of each before it runs. Data is hashed, but never parsed."""
 
-from __future__ import annotations
-
+import functools
 import graphlib
-import logging
-import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from testbed.core.method import Parameters
-from testbed.core.task import System
+from testbed.core import watch
+from testbed.core.method import Method, Parameters
+from testbed.core.task import Measure, System
 from testbed.experiment.config.spec import Contender, Experiment
-from testbed.experiment.sources import Source
+from testbed.experiment.sources import find_source
 from testbed.experiment.work import naming
-from testbed.identity.code import Code, code_of, core_code
+from testbed.identity.code import classes_of, identify, identity_of
+from testbed.identity.digests import value_digest
+from testbed.identity.sources import Source
 from testbed.retrieval.importer import importer_of
-from testbed.store import Record, new_id
-
-log = logging.getLogger("testbed")
-COMPUTING = ("core", "formats", "data", "retrieval", "experiment")
-"""The parts of the core that can change an output."""
+from testbed.store.records import Json
 
 
 @dataclass(frozen=True, eq=False)
 class Node:
     """A run: one system with its inputs, or a sweep, which has `cells` and no `system`."""
 
-    id: str
     name: str
-    identity: Record
+    about: Json
+    """What its record says of it."""
+    own: Any
+    """What makes it what it is, but for the results that it takes. Those complete its key."""
+    sources: Sequence[Source]
     system: System | None = None
-    inputs: Mapping[str, Node] = field(default_factory=dict)
-    cells: Sequence[Node] = ()
+    inputs: Mapping[str, "Node"] = field(default_factory=dict)
+    cells: Sequence["Node"] = ()
     tuned: bool = False
     """Whether its output depends on the folds."""
     fits: bool = False
     """Whether it, or anything that it takes, is fitted."""
     coupled: bool = False
+
+    @functools.cached_property
+    def id(self) -> str:
+        """Nodes with one id are computed once."""
+        return value_digest([self.own, self.about, [node.id for node in (*self.inputs.values(), *self.cells)]])
 
     @property
     def plain_sweep(self) -> bool:
@@ -49,32 +53,23 @@ class Plan:
     """`systems` has each system's run, after those that it takes."""
 
     def __init__(self, experiment: Experiment) -> None:
-        self.experiment = experiment
-        self._classes: dict[type, Code] = {}
-        self._sources = dict(experiment.files)
+        self.experiment, self.files = experiment, dict(experiment.files)
         importers = filter(None, (importer_of(source.value) for source in experiment.data.values()))
-        self._base = core_code(*COMPUTING) | code_of([experiment.task, *importers], self._classes)
-        self._choosing = core_code("analysis/folds.py")
-        self.code = self._base | core_code("analysis")
-        self._common = {
-            "task": self.describe(experiment.task),
-            "seed": experiment.seed,
-            "encoding": experiment.encoding,
-        }
+        self.shared: list[Method] = [experiment.task, *importers]
+        self._task_files: dict[Path, Source] = {}
+        self._common = [
+            [self._identity(method, self._task_files) for method in self.shared],
+            experiment.seed,
+            experiment.encoding,
+        ]
+        self._about = {"task": self.describe(experiment.task), "seed": experiment.seed, "encoding": experiment.encoding}
+        self.sources = [*experiment.data.values(), *self._task_files.values()]
+        """What every run and every score may read."""
         self.systems: dict[str, Node] = {}
-        upstream = {name: contender.upstream for name, contender in experiment.systems.items()}
-        for name in _in_order(upstream):
+        for name in _in_order({name: contender.upstream for name, contender in experiment.systems.items()}):
             with naming(name):
                 self.systems[name] = self._node(name, experiment.systems[name])
-        self.scoring = {
-            **self._common,
-            "measures": sorted(measure.name for measure in experiment.measures),
-            "data": self._digests(list(experiment.data)),
-            **_code_identity(self._base),
-        }
-        if self.code.unhashable:
-            culprits = "; ".join(sorted(self.code.unhashable))
-            log.info("some code cannot be hashed, so what uses it is computed each time: %s", culprits)
+        self.scoring = [self._common, sorted(map(_measure, experiment.measures)), self._digests(list(experiment.data))]
 
     def nodes(self) -> Iterator[Node]:
         """Yield every run, after those that it needs."""
@@ -86,16 +81,19 @@ class Plan:
     def tuned(self) -> bool:
         return any(node.tuned for node in self.systems.values())
 
-    @property
-    def sources(self) -> list[Source]:
-        """The files that parameters and `[tuning]` name."""
-        return list(self._sources.values())
+    def uses(self, node: Node | None) -> watch.Uses:
+        """Return what a run, or for None the scoring, is known to use before it starts."""
+        uses = classes_of(*self.shared, *([node.system] if node and node.system else []))
+        uses.modules |= {"testbed.experiment.tuning", "testbed.experiment.folds"} if node and node.tuned else set()
+        if node is None:
+            uses.objects |= {part for measure in self.experiment.measures for part in _code(measure)}
+        return uses
 
-    def describe(self, parameters: Parameters) -> dict[str, Any]:
+    def describe(self, parameters: Parameters) -> Json:
         """Return every parameter, with a file as the digest of its content."""
-        return parameters.describe(self._file)
+        return parameters.describe(lambda path: {"file": self._file(path).digest})
 
-    def split(self) -> Record:
+    def split(self) -> Json:
         """Return the identity of the folds."""
         folds, train = self.experiment.folds, self.experiment.train
         return {"train": train.digest} if train else {"folds": folds if isinstance(folds, int) else folds.digest}
@@ -104,51 +102,68 @@ class Plan:
         cells = [self._cell(name, cell.system) for cell in contender.cells]
         if not contender.swept:
             return cells[0]
-        identity = self._tuned({**self._common, "cells": [cell.id for cell in cells]}, self._base)
+        (about, tuning), sources = self._tuning(), list({source: None for cell in cells for source in cell.sources})
         fits, coupled = any(cell.fits for cell in cells), any(cell.coupled for cell in cells)
-        return Node(new_id(identity), name, identity, cells=cells, tuned=True, fits=fits, coupled=coupled)
+        return Node(
+            name,
+            self._about | about,
+            [self._common, tuning],
+            sources,
+            cells=cells,
+            tuned=True,
+            fits=fits,
+            coupled=coupled,
+        )
 
     def _cell(self, name: str, system: System) -> Node:
-        inputs = {upstream: self.systems[upstream] for upstream in system.upstream}
-        code = self._base | code_of([system], self._classes)
-        self.code |= code
-        identity = {
-            **self._common,
-            "system": self.describe(system),
-            "inputs": {upstream: node.id for upstream, node in inputs.items()},
-            "couples_units": system.couples_units,
-        }
+        inputs, files = {upstream: self.systems[upstream] for upstream in system.upstream}, dict[Path, Source]()
+        described, *code = self._identity(system, files)
         if tuned := system.learns or any(node.tuned for node in inputs.values()):
-            identity = self._tuned(identity, code)
+            about, reads = self._tuning()
+            files |= {
+                source.value: source
+                for node in inputs.values()
+                for source in node.sources[len(self.sources) :]
+                if isinstance(source.value, Path)
+            }
         else:
-            keys = self.experiment.task.reads(system, list(self.experiment.data))
-            identity |= {"data": self._digests(keys), **_code_identity(code)}
+            about = reads = {"data": self._digests(self.experiment.task.reads(system, list(self.experiment.data)))}
+        about = {**self._about, "system": described, "couples_units": system.couples_units, **about}
+        own = [
+            self._common,
+            {key: value for key, value in described.items() if key not in system.input_keys},
+            code,
+            reads,
+        ]
         fits = system.learns or any(node.fits for node in inputs.values())
-        return Node(new_id(identity), name, identity, system, inputs, (), tuned, fits, system.couples_units)
+        return Node(
+            name, about, own, [*self.sources, *files.values()], system, inputs, (), tuned, fits, system.couples_units
+        )
 
-    def _tuned(self, identity: Record, code: Code) -> Record:
+    def _tuning(self) -> tuple[Json, Any]:
         """What is chosen or fitted depends on the truth, on the folds and on the deciding measure."""
-        tuning = {**self.split(), "measure": self.experiment.measures[0].name}
-        data = self._digests(list(self.experiment.data))
-        return {**identity, "tuning": tuning, "data": data, **_code_identity(code | self._choosing)}
+        measure = self.experiment.measures[0]
+        about = {"tuning": {**self.split(), "measure": measure.name}, "data": self._digests(list(self.experiment.data))}
+        return about, [about, _measure(measure)]
 
     def _digests(self, keys: Sequence[str]) -> dict[str, str]:
         return {key: self.experiment.data[key].digest for key in sorted(keys) if key in self.experiment.data}
 
-    def _file(self, path: Path) -> dict[str, str]:
-        if path not in self._sources:
-            self._sources[path] = Source.find(path, Path())
-        return {"file": self._sources[path].digest}
+    def _identity(self, parameters: Parameters, files: dict[Path, Source]) -> list[Any]:
+        return identity_of(parameters, lambda path: files.setdefault(path, self._file(path)))
+
+    def _file(self, path: Path) -> Source:
+        if path not in self.files:
+            self.files[path] = find_source(path, Path())
+        return self.files[path]
 
 
-def _code_identity(code: Code) -> Record:
-    """Code that cannot be hashed gets an identity that never comes again."""
-    identity: Record = {"code": dict(sorted(code.sources.items())), "libraries": dict(sorted(code.libraries.items()))}
-    return (
-        identity | {"unhashable": sorted(code.unhashable), "once": secrets.token_hex(8)}
-        if code.unhashable
-        else identity
-    )
+def _measure(measure: Measure) -> list[str]:
+    return [measure.name, *map(identify, _code(measure))]
+
+
+def _code(measure: Measure) -> list[Any]:
+    return [part for part in (measure.function, *measure.defined_by) if part]
 
 
 def _in_order(upstream: Mapping[str, Sequence[str]]) -> list[str]:

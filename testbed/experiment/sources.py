@@ -1,84 +1,65 @@
 """Find an experiment's data, and refer to it in records without saying where this machine keeps it."""
 
-from __future__ import annotations
-
 import contextlib
-import json
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from testbed import formats
 from testbed.core.errors import InputError
-from testbed.core.runtime import cache_folder
-from testbed.formats.opening.files import names_files
-from testbed.identity.content import source_digest, value_digest
-from testbed.store.cleaning import PLACES
+from testbed.identity import cache
+from testbed.identity.sources import Source, expanded, files_of, names_files
+from testbed.store.records import Reference
 
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst|lz4|zip)$", re.IGNORECASE)
 
 
-@dataclass(frozen=True, eq=False)
-class Source:
-    """Data: a path, a list of paths, or an object in memory. `names` are as written, and lie at `places`."""
+def find_source(given: Any, folder: Path) -> Source:
+    """Find a file, a folder, a glob or a list of those. Anything else is data in memory."""
+    given = list(given) if isinstance(given, Iterator) else given
+    if not names_files(given):
+        return Source(given)
+    written = list(map(expanded, given if isinstance(given, list | tuple) else [given]))
+    paths = [path for name in written for path in _matches(name, folder.absolute())]
+    names = [name.name if name.is_absolute() or ".." in name.parts else name.as_posix() for name in written]
+    return Source(paths[0] if len(paths) == 1 else paths, names, [folder.absolute() / name for name in written])
 
-    value: Any
-    names: Sequence[str] = ()
-    places: Sequence[Path] = ()
 
-    @classmethod
-    def find(cls, given: Any, folder: Path) -> Source:
-        """Find a file, a folder, a glob or a list of those. Anything else is data in memory."""
-        given = list(given) if isinstance(given, Iterator) else given
-        if not names_files(given):
-            return cls(given)
-        parts = given if isinstance(given, list | tuple) else [given]
-        written = [Path(os.path.expanduser(part)) for part in parts]  # noqa: PTH111 - Path's own fails on ~name
-        paths = [path for name in written for path in _matches(name, folder.absolute())]
-        names = [name.name if name.is_absolute() or ".." in name.parts else name.as_posix() for name in written]
-        return cls(paths[0] if len(paths) == 1 else paths, names, [folder.absolute() / name for name in written])
+def reference(source: Source, runs: Path) -> Reference:
+    """Return what a record says of some data."""
+    paths = [nearby(place, runs) for place in source.places]
+    size = source.value.stat().st_size if isinstance(source.value, Path) and source.value.is_file() else None
+    return Reference(list(source.names), source.digest, size, paths if all(paths) else [])
 
-    @cached_property
-    def digest(self) -> str:
-        return source_digest(self.value)
 
-    def reference(self, runs: Path) -> dict[str, Any]:
-        """Return what a record says of this data."""
-        nearby = [_relative(place, runs.resolve()) for place in self.places]
-        size = self.value.stat().st_size if isinstance(self.value, Path) and self.value.is_file() else None
-        return {"names": list(self.names), "digest": self.digest, "bytes": size, "paths": nearby if all(nearby) else []}
-
-    def remember(self, runs: Path) -> None:
-        """Note in the cache where this data lies, as its record may not say."""
-        places, note = [str(place) for place in self.places], _note(self.digest, runs)
-        if places and remembered(self.digest, runs) != places:
-            with contextlib.suppress(OSError):
-                note.parent.mkdir(parents=True, exist_ok=True)
-                note.write_text(json.dumps(places), "ascii")
+def remember(source: Source, runs: Path) -> None:
+    """Note in the cache where some data lies, as its record may not say."""
+    if (places := list(map(str, source.places))) and remembered(source.digest, runs) != places:
+        cache.remember(cache.PLACES, [source.digest, str(runs.resolve())], places)
 
 
 def remembered(digest: str, runs: Path) -> list[str]:
     """Return where data with this digest lay when this machine last stored an experiment on it in `runs`."""
-    with contextlib.suppress(OSError, ValueError):
-        return list(json.loads(_note(digest, runs).read_bytes()))
-    return []
+    return list(cache.recall(cache.PLACES, [digest, str(runs.resolve())]) or ())
 
 
-def run_file(run: Any) -> Path:
+def run_file(run: Any) -> Source:
     """Keep a ranking from memory in the cache, so that it is a file like any other that a system names."""
     import pyarrow.parquet as pq
 
+    from testbed.formats.trec.runs import read_run
+    from testbed.identity.artifacts import artifact
     from testbed.store import tables
 
-    table = tables.canonical(formats.read_run(run).to_table()).rename_columns(["topic", "doc", "score"])
-    path = cache_folder() / "given" / f"{tables.digest(table)}.parquet"
-    with formats.atomic_write(path) as stream:
-        pq.write_table(tables.restored(table, {"topic": "string", "doc": "string"}), stream)
-    return path
+    table = tables.canonical(read_run(run).to_table()).rename_columns(["topic", "doc", "score"])
+
+    @artifact
+    def write(folder: Path, name: str) -> None:
+        pq.write_table(tables.restored(table, {"topic": "string", "doc": "string"}), folder / name)
+
+    kept = write(name := f"{tables.digest(table)}.parquet")
+    return Source(kept.folder / name, [name], [kept.folder / name], kept)
 
 
 def is_glob(name: str, folder: Path) -> bool:
@@ -89,10 +70,6 @@ def is_glob(name: str, folder: Path) -> bool:
 def uncompressed(name: str) -> str:
     """Return a file's name without the suffix of its compression."""
     return _COMPRESSED.sub("", name)
-
-
-def _note(digest: str, runs: Path) -> Path:
-    return cache_folder() / PLACES / value_digest([digest, str(runs.resolve())])
 
 
 def _matches(name: Path, folder: Path) -> list[Path]:
@@ -107,13 +84,13 @@ def _matches(name: Path, folder: Path) -> list[Path]:
     if is_glob(str(name), folder):
         for pattern in (uncompressed(str(name)) + end for end in (name.name[len(uncompressed(name.name)) :], "", ".*")):
             with contextlib.suppress(InputError):
-                return formats.files_of(folder / pattern)
+                return files_of(folder / pattern)
         raise InputError("no file matches this pattern", _shown(path))
     others = sorted(path.parent.iterdir()) if path.parent.is_dir() else []
     alike = [other for other in others if uncompressed(other.name).lower() == uncompressed(path.name).lower()]
     if len(alike) != 1:
-        nearby = ", ".join(other.name for other in alike or others[:12] if not other.name.startswith("."))
-        raise InputError("there is no such file" + (f"; its folder has {nearby}" if nearby else ""), _shown(path))
+        listed = ", ".join(other.name for other in alike or others[:12] if not other.name.startswith("."))
+        raise InputError("there is no such file" + (f"; its folder has {listed}" if listed else ""), _shown(path))
     return alike
 
 
@@ -121,12 +98,12 @@ def _shown(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
-def _relative(place: Path, runs: Path) -> str | None:
+def nearby(place: Path, runs: Path) -> str:
     """Return a path from the store, unless it climbs to the root or would show the user's name."""
-    place, home = place.parent.resolve() / place.name, Path(os.path.expanduser("~"))  # noqa: PTH111 - Path's own may fail
+    place, home, runs = place.parent.resolve() / place.name, expanded("~"), runs.resolve()
     common = next((parent for parent in (runs, *runs.parents) if place.is_relative_to(parent)), None)
     if common is None or common == common.parent or (place.is_relative_to(home) and not common.is_relative_to(home)):
-        return None
+        return ""
     if common not in (runs, runs.parent) and home.name and home.name in str(place.relative_to(common).parent):
-        return None
+        return ""
     return Path(os.path.relpath(place, runs)).as_posix()

@@ -1,7 +1,5 @@
 """Join what the folds gave on their held-out units."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -27,16 +25,12 @@ def joined(parts: Sequence[Output], units: Sequence[str]) -> Output:
     """Return the parts as one output, in the order of `units`. Other units come last."""
     order = strings(units)
 
-    def join(tables: list[pa.Table]) -> pa.Table:
-        table = pa.concat_tables([t for t in tables if t.num_rows] or tables[:1], promote_options="permissive")
+    def ordered(table: pa.Table) -> pa.Table:
         table = pa.Table.from_arrays([whole(column) for column in table.columns], table.column_names)
         return table.take(to_arrow(np.argsort(_positions(table, order), kind="stable")))
 
-    extras = sorted({name for part in parts for name in part.extras})
-    return Output(
-        join([part.table for part in parts]),
-        {name: join([part.extras[name] for part in parts if name in part.extras]) for name in extras},
-    )
+    output = Output.joined(parts)
+    return Output(ordered(output.table), {name: ordered(extra) for name, extra in output.extras.items()})
 
 
 def _positions(table: pa.Table, units: pa.Array) -> np.ndarray:

@@ -5,15 +5,18 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 import numpy as np
 
 from testbed.analysis import TRAINING, assign_folds, choose_cell
 from testbed.core.task import Output, Rows, Scores, System, Units
+from testbed.core.watch import Memo
 from testbed.experiment.config.spec import FOLDS
 from testbed.experiment.plan import Node
 from testbed.experiment.work import Work, naming
+
+Wanted = tuple[str, ...] | None
+"""Some units, or None for all."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,7 @@ class Tuner:
         self.work, self.folds, self._output_of, self._scores_of = work, folds, output_of, scores_of
         self.held_out = [folds == fold for fold in range(int(folds.max()) + 1)]
         self.everything = folds == TRAINING if TRAINING in folds else np.ones(len(folds), bool)
-        self._setups: dict[tuple[str, bytes], Setup] = {}
-        self._choices: dict[tuple[str, bytes], int] = {}
-        self._scores: dict[Setup, Scores] = {}
-        self.output = lru_cache(maxsize=8)(self._output)
+        self._kept, self._outputs = Memo(), Memo(size=8)
 
     def chosen(self, sweep: Node) -> list[int]:
         """Return the position of each fold's cell."""
@@ -54,22 +54,24 @@ class Tuner:
 
         served = self._served(node)
         if served.keys() == {self.final(node)}:
-            return self.output(self.final(node))
-        ids, parts, unjudged = self.work.units.ids, [], False
+            return self._output(self.final(node), None)
+        ids, parts, asked = self.work.units.ids, [], self.work.task.asked(self.work.data)
+        others = None if asked is None else tuple(sorted(set(asked).difference(ids)))
+        unjudged = bool(others)
         for setup, units in served.items():
-            output = self.output(setup)
+            output = self._output(setup, wanted := self._ids(units))
             with naming(node.name):
-                parts.append(part_of(output, list(itertools.compress(ids, units))))
+                parts.append(part_of(output, wanted))
                 unjudged = unjudged or part_of(output, ids, inside=False).table.num_rows > 0
         if unjudged:
-            parts.append(part_of(self.output(self.final(node)), ids, inside=False))
+            parts.append(part_of(self._output(self.final(node), others), ids, inside=False))
         with naming(node.name):
             return joined(parts, ids)
 
     def stitched_scores(self, node: Node) -> Scores:
         """Return each fold's rows for its own units."""
         served = self._served(node)
-        scores = [self._scored(setup) for setup in served]
+        scores = [self._scored(setup, None) for setup in served]
         notes = [note for note in scores[0].notes if all(note in other.notes for other in scores)]
         return Scores(_stitched([score.rows for score in scores], list(served.values())), notes)
 
@@ -85,30 +87,33 @@ class Tuner:
         if node.system is None:
             return self._setup(node.cells[self._choose(node, training)], training)
         key = (node.id, np.packbits(training).tobytes() if node.tuned else b"")
-        if key not in self._setups:
+        system = node.system
+
+        def set_up() -> Setup:
             inputs = {name: self._setup(upstream, training) for name, upstream in node.inputs.items()}
-            if node.system.learns:
-                ids = list(itertools.compress(self.work.units.ids, training))
-                fitted = self.work.fit(node.name, node.system, self._outputs(inputs), ids)
-                self._setups[key] = Setup(key, node, fitted, inputs)
-            else:
-                self._setups[key] = Setup((node.id, *inputs.values()), node, node.system, inputs)
-        return self._setups[key]
+            if not system.learns:
+                return Setup((node.id, *inputs.values()), node, system, inputs)
+            given = self._inputs(inputs, None if node.coupled else self._ids(training))
+            return Setup(key, node, self.work.fit(node.name, system, given, list(self._ids(training))), inputs)
+
+        return self._kept.get(key, set_up)
 
     def _choose(self, sweep: Node, training: np.ndarray) -> int:
-        key = (sweep.id, np.packbits(training).tobytes())
-        if key not in self._choices:
+        def choose() -> int:
             rows = [self._training_rows(cell, training) for cell in sweep.cells]
             with naming(sweep.name):
-                self._choices[key] = choose_cell(rows, self.work.measures[0], training)
-        return self._choices[key]
+                return choose_cell(rows, self.work.measures[0], training)
+
+        return self._kept.get((sweep.id, np.packbits(training).tobytes()), choose)
 
     def _training_rows(self, cell: Node, training: np.ndarray) -> Rows:
         """Return a cell's rows for the training units. If it is fitted, no row comes from a fit that saw its unit."""
         if not cell.fits:
-            return self._scored(self._setup(cell, training)).rows
+            return self._scored(self._setup(cell, training), None).rows
         parts = self._inner_folds(training)
-        return _stitched([self._scored(self._setup(cell, training & ~part)).rows for part in parts], parts)
+        return _stitched(
+            [self._scored(self._setup(cell, training & ~part), self._ids(part)).rows for part in parts], parts
+        )
 
     def _inner_folds(self, training: np.ndarray) -> list[np.ndarray]:
         """Split training units by the experiment's folds, so that fits are shared; or anew, if one fold is left."""
@@ -120,20 +125,32 @@ class Tuner:
             )
         return [training & (folds == fold) for fold in np.unique(folds[training])]
 
-    def _scored(self, setup: Setup) -> Scores:
+    def _scored(self, setup: Setup, units: Wanted) -> Scores:
+        """Return scores whose rows are right for these units at least."""
         if not setup.node.tuned:
             return self._scores_of(setup.node)
-        if setup not in self._scores:
-            self._scores[setup] = self.work.score(setup.node.name, self.output(setup))
-        return self._scores[setup]
+        units = self._narrowed(setup, units)
+        return self._kept.get((setup, units), lambda: self.work.score(setup.node.name, self._output(setup, units)))
 
-    def _output(self, setup: Setup) -> Output:
+    def _output(self, setup: Setup, units: Wanted) -> Output:
+        """Return an output that has these units at least."""
         if not setup.node.tuned:
             return self._output_of(setup.node)
-        return self.work.run(setup.node.name, setup.system, self._outputs(setup.inputs))
+        name, units = setup.node.name, self._narrowed(setup, units)
+        return self._outputs.get(
+            (setup, units),
+            lambda: Output.joined(self.work.run(name, setup.system, self._inputs(setup.inputs, units), units)),
+        )
 
-    def _outputs(self, inputs: Mapping[str, Setup]) -> dict[str, Output]:
-        return {name: self.output(setup) for name, setup in inputs.items()}
+    def _narrowed(self, setup: Setup, units: Wanted) -> Wanted:
+        """What is fitted serves one fold, so it is asked only for the units that are wanted, if the task allows."""
+        return units if setup.node.fits and not setup.node.coupled and self.work.task.asked(self.work.data) else None
+
+    def _inputs(self, inputs: Mapping[str, Setup], units: Wanted) -> dict[str, Output]:
+        return {name: self._output(setup, units) for name, setup in inputs.items()}
+
+    def _ids(self, units: np.ndarray) -> tuple[str, ...]:
+        return tuple(itertools.compress(self.work.units.ids, units))
 
 
 def _stitched(rows: Sequence[Rows], parts: Sequence[np.ndarray]) -> Rows:

@@ -1,40 +1,45 @@
 """Execute an experiment and record the result as a version, unless that version is stored already."""
 
-from __future__ import annotations
-
+import contextlib
 import functools
+import logging
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from testbed import analysis
 from testbed.analysis.result import Result, SystemResult
+from testbed.core import watch
 from testbed.core.errors import blame
 from testbed.core.exhibits import Exhibit
 from testbed.core.task import ScoredSystem
+from testbed.experiment import origins, sources
 from testbed.experiment.config.spec import Experiment
 from testbed.experiment.execute import Runner
 from testbed.experiment.plan import Node, Plan
-from testbed.experiment.results import save_exhibits
-from testbed.experiment.sources import Source
-from testbed.store import Record, Store, new_id
+from testbed.experiment.results import result_of, save_exhibits
+from testbed.identity import cache
+from testbed.identity.sources import Source
+from testbed.store.records import Name, Shared, Stored, Version, new_id
+from testbed.store.store import Store
+
+log = logging.getLogger("testbed")
 
 
-def execute(experiment: Experiment, store: Store, force: bool = False) -> tuple[Record, Result]:
+def execute(experiment: Experiment, store: Store, force: bool = False) -> tuple[Version, Result]:
     """Return the version's record and its result, which says what came from the store."""
-    plan = Plan(experiment)
-    for source in (*experiment.data.values(), *plan.sources):
-        source.remember(store.folder)
-    with Runner(plan, store, force) as runner:
-        runner.finish()
-        runs = {node.id: [runner.records[node.id]["output"], runner.scores_id(node)] for node in plan.nodes()}
-        id = new_id([_design(plan), runs, plan.code.sources, plan.code.libraries])
-        version = store.get("versions", id)
-        if version is None:
-            version = store.put("versions", id, _record(runner, runs))
-        elif force or not all(store.get("shared", id) for id in _shared(version)):
-            _record(runner, runs)  # which writes again all that the version refers to
-    result = Result.model_validate({**version["result"], "version": id})
+    with watch.unobserved(), cache.distrusted() if force else contextlib.nullcontext():
+        plan = Plan(experiment)
+        for source in (*experiment.data.values(), *plan.files.values()):
+            sources.remember(source, store.folder)
+        with Runner(plan, store, force) as runner:
+            runner.finish()
+            version = _version(runner)
+    if version.unhashable:
+        log.info("some code cannot be hashed, so what uses it is computed each time: %s", "; ".join(version.unhashable))
+    if not version.partial and getattr(store.last_run(experiment.name), "version", None) != version.id:
+        store.put(Name(id=new_id(experiment.name), experiment=experiment.name, version=version.id, created=_now()))
+    result = result_of(version)
     result.systems = {name: result.systems[name] for name in experiment.systems}
     for name, node in plan.systems.items():
         result.systems[name].cached = runner.computed.isdisjoint(run.id for run in (node, *node.cells))
@@ -52,52 +57,69 @@ def merged(descriptions: Sequence[Any]) -> Any:
     return distinct
 
 
-def _design(plan: Plan) -> Record:
-    """Return what, besides its runs, makes a version what it is."""
-    experiment = plan.experiment
+def _version(runner: Runner) -> Version:
+    plan, experiment, store = runner.plan, runner.plan.experiment, runner.store
+    runs = {
+        (run := runner.record(node)).id: Stored(run.saved.output, runner.scored[node.id].id, str(run.trace))
+        for node in plan.nodes()
+    }
+    origin = origins.Origin(plan, runner.used())
     systems = {
-        name: [plan.systems[name].id, contender.compare, [cell.params for cell in contender.cells]]
+        name: [runner.record(plan.systems[name]).id, contender.compare, [cell.params for cell in contender.cells]]
         for name, contender in experiment.systems.items()
     }
-    return {
-        "name": experiment.name,
-        "systems": systems,
-        "measures": [measure.name for measure in experiment.measures],
-        "tests": [list(experiment.baselines), experiment.test, experiment.all_pairs],
-        "split": plan.split() if experiment.train else None,
-        "partial": experiment.partial,
-    }
-
-
-def _record(runner: Runner, runs: Record) -> Record:
-    plan, experiment, folder = runner.plan, runner.plan.experiment, runner.store.folder
+    tests = (
+        [measure.name for measure in experiment.measures],
+        experiment.baselines,
+        experiment.test,
+        experiment.all_pairs,
+    )
+    scores, split = {id: run.scores for id, run in runs.items()}, experiment.train and plan.split()
+    id = new_id(
+        [experiment.name, experiment.partial, systems, scores, tests, split, origin.code, origin.libraries, origin.used]
+    )
+    stored = store.get(Version, id)
+    if stored and not runner.force and all(store.get(Shared, shared) for shared in _shared(stored)):
+        return stored
     result = _compared(runner)
     result.experiment, result.task, result.unit = experiment.name, experiment.task.name, experiment.task.unit
-    result.created, result.notes = datetime.now(UTC).isoformat(timespec="microseconds"), _notes(runner)
-    return {
-        "experiment": experiment.name,
-        "created": result.created,
-        "partial": experiment.partial,
-        "task": plan.describe(experiment.task),
-        "seed": experiment.seed,
-        "encoding": experiment.encoding,
-        "all_pairs": experiment.all_pairs,
-        "tuning": {"train": _tuning(experiment.train)} if experiment.train else {"folds": _tuning(experiment.folds)},
-        "data": {key: source.reference(folder) for key, source in experiment.data.items()},
-        "files": [source.reference(folder) for source in plan.sources],
-        "code": dict(sorted(plan.code.sources.items())),
-        "libraries": dict(sorted(plan.code.libraries.items())),
-        "unhashable": sorted(plan.code.unhashable),
-        "units": runner.units_id,
-        "folds": None if runner.folds is None else runner.store.share({"folds": runner.folds.tolist()}),
-        "runs": runs,
-        "exhibits": save_exhibits(_exhibits(runner), runner.store),
-        "result": result.model_dump(mode="json", exclude_defaults=True),
-    }
+    result.created, result.notes = _now(), _notes(runner)
+    version = Version(
+        id=id,
+        experiment=experiment.name,
+        created=result.created,
+        partial=experiment.partial,
+        commit=origins.commit_of(experiment.home),
+        task=plan.describe(experiment.task),
+        seed=experiment.seed,
+        encoding=experiment.encoding,
+        all_pairs=experiment.all_pairs,
+        tuning={"train": _tuning(experiment.train)} if experiment.train else {"folds": _tuning(experiment.folds)},
+        data={key: sources.reference(source, store.folder) for key, source in experiment.data.items()},
+        files=[sources.reference(source, store.folder) for source in plan.files.values()],
+        code=origin.code,
+        libraries=origin.libraries,
+        used=origin.used,
+        unhashable=origin.trace.unhashable,
+        plugins=origin.plugins(store),
+        sources=origin.sources(store),
+        units=runner.units_id,
+        folds=None if runner.folds is None else store.share(Shared(folds=runner.folds.tolist())),
+        runs=runs,
+        exhibits=save_exhibits(_exhibits(runner), store),
+        result=result.model_dump(mode="json", exclude_defaults=True),
+    )
+    for source in plan.sources:
+        source.check()
+    return stored or store.put(version)  # one that is stored stays, now that all it refers to is written again
 
 
-def _shared(version: Record) -> list[str]:
-    return [id for id in (version["folds"], *(exhibit.get("shared") for exhibit in version["exhibits"])) if id]
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def _shared(version: Version) -> list[str]:
+    return [id for id in (version.folds, *(exhibit.get("shared") for exhibit in version.exhibits)) if id]
 
 
 def _tuning(given: int | Source) -> Any:
@@ -131,12 +153,15 @@ def _entry(runner: Runner, name: str, node: Node) -> analysis.Entry:
     pairs = zip(contender.cells, node.cells, strict=False)
     return analysis.Entry(
         rows=runner.scores(node).rows,
-        cells=[analysis.Entry(runner.scores(run).rows, run=run.id, params=cell.params) for cell, run in pairs],
-        chosen=runner.records[node.id].get("chosen", ()),
+        cells=[
+            analysis.Entry(runner.scores(run).rows, run=runner.record(run).id, params=cell.params)
+            for cell, run in pairs
+        ],
+        chosen=runner.record(node).chosen,
         learned=node.tuned and not node.plain_sweep,
         compare=contender.compare,
-        run=node.id,
-        params=merged([run.identity["system"] for run in node.cells or [node]]),
+        run=runner.record(node).id,
+        params=merged([run.about["system"] for run in node.cells or [node]]),
     )
 
 
@@ -148,6 +173,10 @@ def _notes(runner: Runner) -> list[str]:
         for note in dict.fromkeys(runner.scores(runner.plan.systems[name]).notes):
             about.setdefault(note, []).append(name)
     notes = [note if len(names) == len(systems) else f"{', '.join(names)}: {note}" for note, names in about.items()]
+    first: dict[str, str] = {}
+    for name in systems:
+        if (same := first.setdefault(runner.record(runner.plan.systems[name]).saved.output, name)) != name:
+            notes.append(f"{name}: its output is identical to that of {same}")
     return notes if runner.work.units.ids else ["There is no ground truth, so the outputs are stored but not scored."]
 
 
@@ -157,9 +186,11 @@ def _exhibits(runner: Runner) -> list[Exhibit]:
         return []
     for name in experiment.systems:
         node = runner.plan.systems[name]
-        record = runner.records[node.id]
-        system = node.system or node.cells[max(record["chosen"], key=record["chosen"].count)].system
+        record = runner.record(node)
+        system = node.system or node.cells[max(record.chosen, key=record.chosen.count)].system
         assert system is not None
-        outcomes[name] = ScoredSystem(system, runner.scores(node).rows, functools.partial(runner.outputs.load, record))
+        outcomes[name] = ScoredSystem(
+            system, runner.scores(node).rows, functools.partial(runner.outputs.load, record.saved)
+        )
     with blame(f"the {experiment.task}"):
         return experiment.task.exhibits(runner.work.data, outcomes, experiment.measures[0].name)

@@ -1,18 +1,16 @@
 """Calls into a task. What comes back is checked, and what goes wrong is named with its system."""
 
-from __future__ import annotations
-
 import secrets
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from testbed.core.errors import Error, PluginError, blame
+from testbed.core.errors import Error, PluginError, blame, origin
 from testbed.core.task import Job, Output, Scores, Sources, System, Units
+from testbed.core.watch import Memo
 from testbed.experiment.config.spec import Experiment
 
 
@@ -38,18 +36,21 @@ class Work:
         self.task, self.seed, self.measures = experiment.task, experiment.seed, experiment.measures
         given = {key: source.value for key, source in experiment.data.items()}
         self.sources = Sources(given, experiment.encoding, experiment.seed)
-        self.token = secrets.token_hex(8)
+        self.token, self._kept = secrets.token_hex(8), Memo()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("data", "units")}
+        return vars(self) | {"_kept": Memo()}
 
-    @cached_property
+    @property
     def data(self) -> Any:
         with blame(f"the {self.task}"):
-            return self.task.load(self.sources)
+            return self._kept.get("data", lambda: self.task.load(self.sources))
 
-    @cached_property
+    @property
     def units(self) -> Units:
+        return self._kept.get("units", self._units)
+
+    def _units(self) -> Units:
         with blame(f"the {self.task}"):
             units = self.task.units(self.data)
             units = Units(list(map(str, units.ids)), None if units.groups is None else list(map(str, units.groups)))
@@ -71,19 +72,23 @@ class Work:
                 raise PluginError(f"fit returned {type(fitted).__name__}, not a system")
         return fitted
 
-    def run(self, name: str, system: System, inputs: Mapping[str, Output]) -> Output:
+    def run(
+        self, name: str, system: System, inputs: Mapping[str, Output], units: Sequence[str] | None = None
+    ) -> Iterator[Output]:
+        """Yield a system's output, in the batches that the task gives."""
         import pyarrow as pa
 
         with naming(name):
-            output = self.task.run(system, self.data, Job(None, self.seed, self.measures[0].name, inputs))
-            if not isinstance(output, Output):
-                raise PluginError(f"the {self.task} returned {type(output).__name__}, not an Output")
-            for table in (output.table, *output.extras.values()):
-                if not isinstance(table, pa.Table) or "unit" not in table.column_names:
-                    raise PluginError(f"the {self.task} returned no Arrow table with a column `unit`")
-                if table.num_rows and ("string" not in str(table["unit"].type) or table["unit"].null_count):
-                    raise PluginError(f"the {self.task} returned a column `unit` that is not all text")
-        return output
+            given = self.task.run(system, self.data, Job(units, self.seed, self.measures[0].name, inputs))
+            for output in given if isinstance(given, Iterator | list) else [given]:
+                if not isinstance(output, Output):
+                    raise PluginError(f"the {self.task} returned {type(output).__name__}, not an Output")
+                for table in (output.table, *output.extras.values()):
+                    if not isinstance(table, pa.Table) or "unit" not in table.column_names:
+                        raise PluginError(f"the {self.task} returned no Arrow table with a column `unit`")
+                    if table.num_rows and ("string" not in str(table["unit"].type) or table["unit"].null_count):
+                        raise PluginError(f"the {self.task} returned a column `unit` that is not all text")
+                yield output
 
     def score(self, name: str, output: Output) -> Scores:
         ids = self.units.ids
@@ -113,6 +118,7 @@ def naming(name: str) -> Iterator[None]:
     except SystemExit as stop:
         raise _PluginFailed(name, f"it called exit({stop.code!r})") from stop
     except OSError as error:
-        raise Failed(name, f"{error.filename}: {error.strerror}" if error.filename else str(error)) from error
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        raise Failed(name, cause + origin(error)) from error
     except Error as error:
         raise (_PluginFailed if isinstance(error, PluginError) else Failed)(name, str(error)) from error

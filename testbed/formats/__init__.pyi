@@ -11,7 +11,6 @@ from testbed.data.run import align as align
 from testbed.formats.cells.names import column_names as column_names
 from testbed.formats.cells.times import parse_duration as parse_duration
 from testbed.formats.documents import read_documents as read_documents
-from testbed.formats.opening.files import files_of as files_of
 from testbed.formats.opening.files import read_text as read_text
 from testbed.formats.opening.files import read_toml as read_toml
 from testbed.formats.opening.files import write_csv as write_csv
@@ -29,3 +28,4 @@ from testbed.formats.topics import read_topics as read_topics
 from testbed.formats.trec.qrels import read_qrels as read_qrels
 from testbed.formats.trec.runs import read_run as read_run
 from testbed.formats.trec.runs import write_run as write_run
+from testbed.identity.sources import files_of as files_of

@@ -17,11 +17,12 @@ from testbed.core.errors import InputError
 from testbed.formats.cells.columns import BadCell, as_ids, as_text, column_of, is_text, table_of
 from testbed.formats.cells.names import Names
 from testbed.formats.opening import limits
-from testbed.formats.opening.files import Input, files_of, names_files
+from testbed.formats.opening.files import Input
 from testbed.formats.opening.sniffing import format_of
 from testbed.formats.records.parsers import Parsed, Parser, counted, parse_records, records_of
 from testbed.formats.tables.batches import Batch, error_at, table_parsers
 from testbed.formats.tables.table import Table
+from testbed.identity.sources import files_of, names_files
 
 _DOCUMENTS = Names(
     need=("id",),

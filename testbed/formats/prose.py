@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from testbed.core.errors import InputError
-from testbed.formats.opening.files import files_of, read_text
+from testbed.formats.opening.files import read_text
+from testbed.identity.sources import files_of
 
 _SUFFIX = re.compile(r"(?i)\.(txt|md)(\.\w+)?$")
 _RECORDS = re.compile(

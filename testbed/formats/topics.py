@@ -13,11 +13,12 @@ from testbed.data.topic import Topic
 from testbed.formats.cells.columns import shown, text_of, tidy_text
 from testbed.formats.cells.names import Names, key_of, listed
 from testbed.formats.cells.values import filled
-from testbed.formats.opening.files import Input, path_of
+from testbed.formats.opening.files import Input
 from testbed.formats.opening.sniffing import format_of
 from testbed.formats.records.parsers import Parser, records_of
 from testbed.formats.tables.batches import Batch, table_parsers
 from testbed.formats.tables.table import Table
+from testbed.identity.sources import path_of
 
 _TOPICS = Names(
     need=("id",),

@@ -7,9 +7,10 @@ from typing import Any
 
 from testbed.core.errors import InputError
 from testbed.formats.cells.names import Names, key_of
-from testbed.formats.opening.files import files_of, read_text
+from testbed.formats.opening.files import read_text
 from testbed.formats.tables.batches import Batch
 from testbed.formats.tables.table import Table
+from testbed.identity.sources import files_of
 
 _UNIT_NAMES = ("id", "topic", "qid", "query_id", "topic_id")
 _FOLDS = Names(("unit", "fold"), {"unit": _UNIT_NAMES, "fold": ("split",)}, bare=("unit", "fold"))

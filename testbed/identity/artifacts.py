@@ -51,6 +51,12 @@ class Artifact:
         (lease := FileLock(folder / ".leases" / secrets.token_hex(8), thread_local=False)).acquire()
         self._release = weakref.finalize(self, _release, lease, folder, os.getpid())
 
+    def arrays(self) -> dict[str, Any]:
+        """Return its `.npy` files by name, mapped into memory."""
+        from testbed.data.storage import load
+
+        return load(self.folder)
+
     def __getstate__(self) -> dict[str, Any]:
         return {"folder": self.folder, "digest": self.digest, "trace": self.trace}  # the sender keeps the lease
 
@@ -58,8 +64,8 @@ class Artifact:
 def artifact(build: Callable[Concatenate[Path, P], None]) -> Callable[P, Artifact]:
     """Turn `build(folder, ...)`, which writes files, into a function of the other arguments that returns an `Artifact`.
 
-    The arguments may be JSON values, methods, paths and other artifacts. It is built again when they, its code, or
-    the files, variables and libraries that it used have changed, and when it is damaged.
+    The arguments may be JSON values, methods, paths, a corpus, an index and other artifacts. It is built again when
+    they, its code, or the files, variables and libraries that it used have changed, and when it is damaged.
     """
 
     @functools.wraps(build)
@@ -68,12 +74,16 @@ def artifact(build: Callable[Concatenate[Path, P], None]) -> Callable[P, Artifac
         with watch.unobserved():
             home = build.__module__ * (not build.__module__.startswith(local.PREFIX))
             key = value_digest([home, identify(build), _described([arguments, keywords], sources, known)])
-            found = _get(key, lambda folder: traced(lambda: build(folder, *arguments, **keywords), known, sources)[1], all(s.content for s in sources))
+            found = _get(
+                key,
+                lambda folder: traced(lambda: build(folder, *arguments, **keywords), known, sources)[1],
+                all(s.content for s in sources),
+            )
         used, caller = watch.Uses(traces={key: found.trace}), sys._getframe(1)
         watch.note(used, caller) if watch.role(caller.f_globals) == "plugin" else watch.reuse(used)
         return found
 
-    return get  # type: ignore[return-value]
+    return get
 
 
 def free_cache() -> int:
@@ -86,19 +96,21 @@ def free_cache() -> int:
 
 
 def _described(value: Any, sources: list[Source], known: watch.Uses) -> Any:
-    if isinstance(value, Artifact):
-        return value.digest
+    if isinstance(stored := getattr(value, "artifact", value), Artifact):
+        return [stored.digest, getattr(value, "searched", None)]
     if isinstance(value, Path | Source):
-        sources.append(value if isinstance(value, Source) else Source(value))
-        return sources[-1].digest
+        return _added(value if isinstance(value, Source) else Source(value), sources).digest
     if isinstance(value, Parameters):
         known.update(classes_of(value))
-        described = identity_of(value, files := {})
-        sources += files.values()
-        return described
+        return identity_of(value, lambda path: _added(Source(path), sources))
     if isinstance(value, dict):
         return {name: _described(item, sources, known) for name, item in value.items()}
     return [_described(item, sources, known) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _added(source: Source, sources: list[Source]) -> Source:
+    sources.append(source)
+    return source
 
 
 def _get(key: str, build: Callable[[Path], Trace], repeatable: bool) -> Artifact:

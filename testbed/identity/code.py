@@ -9,10 +9,11 @@ A label names a file from the root of its package: `testbed_lm/dirichlet.py`, or
 
 import functools
 import importlib.util
+import re
 import secrets
 import struct
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import FunctionType, MethodType, ModuleType
@@ -25,10 +26,10 @@ from testbed.identity.digests import value_digest
 from testbed.identity.scan import Scan, scan
 from testbed.identity.sources import Source
 
-_COMPUTING = tuple(
-    f"testbed.{part}"
-    for part in "data formats retrieval analysis core.method core.task experiment.tuning experiment.stitch experiment.folds".split()
+_COMPUTING = re.compile(
+    r"testbed\.(data|formats|retrieval|analysis|core\.(method|task)|experiment\.(tuning|stitch|folds))"
 )
+"""The parts of the core that can change a result."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def code_of(uses: watch.Uses) -> Code:
             continue
         if whose == "library":
             code.libraries |= libraries.behind(name.partition(".")[0], str(module.__file__))
-        elif whose == "plugin" or name.startswith(_COMPUTING):
+        elif whose == "plugin" or _COMPUTING.match(name):
             known = parts.get(name, set())
             parts[name] = None if whose == "core" or classes is None or known is None else known | classes
             if follow and name not in followed and (file := file_of(module)):
@@ -92,7 +93,9 @@ def code_of(uses: watch.Uses) -> Code:
             code.unhashable.add(f"{name}, which has no file or was edited after it was imported")
             continue
         digest = file.digest if classes is None else file.scan.digest(classes)
-        code.sources[file.label if classes is None or not file.scan.classes else f"{file.label}:{','.join(sorted(classes))}"] = digest
+        code.sources[
+            file.label if classes is None or not file.scan.classes else f"{file.label}:{','.join(sorted(classes))}"
+        ] = digest
         if not name.startswith("testbed."):
             code.plugins[file.label] = module
     return code
@@ -110,9 +113,9 @@ def identify(thing: Any) -> str:
     return value_digest([getattr(thing, "__qualname__", ""), sorted(found)])
 
 
-def identity_of(parameters: Parameters, files: dict[Path, Source]) -> list[Any]:
-    """Return what makes a system or a method what it is. The files that it names are added to `files`."""
-    described = parameters.describe(lambda path: {"file": files.setdefault(path, Source(path)).digest})
+def identity_of(parameters: Parameters, source: Callable[[Path], Source]) -> list[Any]:
+    """Return what makes a system or a method what it is. `source` is asked about each file that it names."""
+    described = parameters.describe(lambda path: {"file": source(path).digest})
     methods = list(parameters.methods())
     return [described, [identify(type(part)) for part in (parameters, *methods)], environment_of(methods)]
 
@@ -177,7 +180,9 @@ def _importable(label: str) -> list[File]:
     if not all(part.isidentifier() for part in name.split(".")) or ".." in label:
         return []
     spec = importlib.util.find_spec(top.partition(".")[0])
-    folders = (spec.submodule_search_locations or []) if spec and inner else [spec.origin] if spec and spec.origin else []
+    folders = (
+        (spec.submodule_search_locations or []) if spec and inner else [spec.origin] if spec and spec.origin else []
+    )
     paths = (Path(folder, *inner) for folder in folders)
     return [_file(label, str(path), path.read_bytes()) for path in paths if path.is_file()][:1]
 
@@ -189,7 +194,9 @@ def _starts(uses: watch.Uses, code: Code) -> list[tuple[str, set[str] | None, bo
         homes, offering = _homes(thing), registry.current().offering(thing)
         starts += [(name, {top}, True) for name, top in homes] + [(name, set(), False) for name in offering]
         name = getattr(thing, "__qualname__", "")
-        if (isinstance(thing, type) and "<locals>" in name and not offering) or any(m not in sys.modules for m, _ in homes):
+        if (isinstance(thing, type) and "<locals>" in name and not offering) or any(
+            m not in sys.modules for m, _ in homes
+        ):
             code.unhashable.add(name)
     return starts
 
@@ -209,7 +216,12 @@ def _homes(thing: Any, seen: set[int] | None = None) -> set[tuple[str, str]]:
         inner = _contents(thing)
     elif isinstance(thing, MethodType | staticmethod | classmethod | functools.partial | property):
         inner = [getattr(thing, name, None) for name in ("__func__", "func", "fget")]
-    found = {home for part in inner if callable(part) or isinstance(part, classmethod | property) for home in _homes(part, seen)}
+    found = {
+        home
+        for part in inner
+        if callable(part) or isinstance(part, classmethod | property)
+        for home in _homes(part, seen)
+    }
     if isinstance(thing, type | FunctionType) and thing.__module__:
         found.add((thing.__module__, thing.__qualname__.partition(".")[0]))
     return found

@@ -27,6 +27,8 @@ class Source:
     value: Any
     names: Sequence[str] = ()
     places: Sequence[Path] = ()
+    holder: object = None
+    """The artifact that it lies in, if any, which stays as long as this does."""
 
     @cached_property
     def content(self) -> str | None:
@@ -58,7 +60,7 @@ class Source:
 
     def check(self) -> None:
         """Raise if a file was written or replaced since it was hashed, even if it was then put back."""
-        for path, before in self._state.items() if self.content else ():
+        for path, before in vars(self).get("_state", {}).items():
             if _state_of(path) != before:
                 raise InputError("it changed while it was in use, so nothing was stored. Run again.", path)
 

@@ -38,7 +38,7 @@ class Trace(msgspec.Struct, omit_defaults=True):
     def __or__(self, later: "Trace") -> "Trace":
         pairs = zip(msgspec.structs.astuple(self)[:-1], msgspec.structs.astuple(later), strict=False)
         merged = [dict(sorted((mine | theirs).items())) for mine, theirs in pairs]
-        return Trace(*merged, unhashable=sorted({*self.unhashable, *later.unhashable}))  # type: ignore[misc]
+        return Trace(*merged, unhashable=sorted({*self.unhashable, *later.unhashable}))  # type: ignore[misc, arg-type]
 
     def holds(self) -> bool:
         """Say whether the same computation would use the same things now."""
@@ -59,7 +59,13 @@ class Trace(msgspec.Struct, omit_defaults=True):
             yield name, was, _state(module) if module else _hidden(os.environ.get(name))
         roots = _roots(self.code) if self.files else []
         for label, was in self.files.items():
-            yield label, was, _content([*(root / label for root in roots), *map(Path, cache.recall(cache.PLACES, [label, was]) or ())])
+            yield (
+                label,
+                was,
+                _content(
+                    [*(root / label for root in roots), *map(Path, cache.recall(cache.PLACES, [label, was]) or ())]
+                ),
+            )
 
 
 def traced(function: Callable[[], T], known: watch.Uses, sources: Sequence[Source] = ()) -> tuple[T, Trace]:

@@ -227,7 +227,13 @@ def listing_text(listing: Listing) -> str:
         return "  ".join(p + c if r else c + p for c, p, r in zip(cells, pads, right, strict=True)).rstrip()
 
     title = [] if listing.title in listing.columns else [printable(listing.title)]
-    lines = [*title, line(header), line(["─" * width for width in widths]), *map(line, rows), printable(listing.note)]
+    lines = [
+        *title,
+        line(header),
+        line(["─" * width for width in widths]),
+        *map(line, rows),
+        printable(listing.note, "\n"),
+    ]
     return "\n".join(lines).strip("\n")
 
 

@@ -1,75 +1,87 @@
-"""The data of a retrieval experiment, and the work that its systems share."""
+"""The data of a retrieval experiment, each part read when it is first needed."""
 
-from __future__ import annotations
+from typing import TYPE_CHECKING, Any
 
-from collections.abc import Callable, Hashable
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
-
-from testbed import formats
 from testbed.core.task import Sources
+from testbed.core.watch import Memo
+from testbed.data.topic import Topic
+from testbed.retrieval.shelf import Shelf
 from testbed.retrieval.system import RetrievalSystem
 
 if TYPE_CHECKING:
-    from testbed.data.topic import Topic
+    from testbed.retrieval.corpus import Corpus
     from testbed.retrieval.evaluation.judgments import Judgments
     from testbed.retrieval.index.index import Index
 
-T = TypeVar("T")
-
 
 class Collection:
-    """Documents, topics and judgments, each read when first needed. There is one index for each tokenizer."""
+    """Documents, topics and judgments, and the work on them that systems share. `docs` may be an index or a corpus."""
 
-    def __init__(self, sources: Sources, index: Index | None = None) -> None:
-        self.sources, self._index = sources, index
+    def __init__(self, sources: Sources, only_judged: bool = False, shelf: Shelf | None = None) -> None:
+        self.sources, self.only_judged, self.shelf = sources, only_judged, shelf or Shelf()
         self.analyzed: dict[Any, Any] = {}
-        self._kept: dict[Hashable, Any] = {}
-        self._latest: tuple[Hashable, Any] = (None, None)
+        self._kept = Memo()
 
-    def index(self, system: RetrievalSystem) -> Index:
-        from testbed.retrieval.index.build import build_index
+    def corpus(self, fields: tuple[str, ...] | None = None) -> "Corpus":
+        return self._kept.get(("corpus", fields), lambda: self._read_corpus(fields))
 
-        def build() -> Index:
-            docs, encoding = self.sources.need("docs"), self.sources.encoding
-            return build_index(docs, system.tokenizer, fields=system.doc_fields, encoding=encoding)
+    def index(self, system: RetrievalSystem) -> "Index":
+        def build() -> "Index":
+            from testbed.retrieval.index.build import Index, build_index
 
-        return self._index or self._keep(("index", system.tokenizer.key(), system.doc_fields), build)
+            docs = self.sources.need("docs")
+            return docs if isinstance(docs, Index) else build_index(self.corpus(system.doc_fields), system.tokenizer)
+
+        return self._kept.get(("index", system.tokenizer.key(), system.doc_fields), build)
 
     def topics(self, fields: tuple[str, ...] | None = ()) -> list[Topic]:
         """Return the topics with the text of a system's `topic_fields`; by default for their ids and times alone."""
-        source, encoding = self.sources.need("topics"), self.sources.encoding
-        return self._keep(("topics", fields), lambda: formats.read_topics(source, fields, encoding=encoding))
+        from testbed.formats.topics import with_text
 
-    @cached_property
-    def topic_ids(self) -> list[str] | None:
-        """The topics that are asked, or None if there is no topic file."""
-        return [topic.id for topic in self.topics()] if "topics" in self.sources else None
+        return self._kept.get(("topics", fields), lambda: with_text(self._asked(), fields, self.sources["topics"]))
 
     @property
-    def has_docs(self) -> bool:
-        return self._index is not None or "docs" in self.sources
+    def topic_ids(self) -> list[str] | None:
+        """The topics that are asked, or None if there is no topic file."""
+        return self._kept.get(
+            "ids", lambda: [topic.id for topic in self._asked()] if "topics" in self.sources else None
+        )
 
     @property
     def timed(self) -> bool:
         """Whether any topic may see only earlier documents."""
-        topics = self.topics() if "topics" in self.sources else []
+        topics = self._asked() if "topics" in self.sources else []
         return any(topic.time is not None or topic.last_id is not None for topic in topics)
 
-    @cached_property
-    def judgments(self) -> Judgments:
+    @property
+    def judgments(self) -> "Judgments":
+        from testbed.formats.trec.qrels import read_qrels
         from testbed.retrieval.evaluation.judgments import Judgments
 
-        return Judgments(formats.read_qrels(self.sources.need("qrels"), encoding=self.sources.encoding), self.topic_ids)
+        def read() -> Judgments:
+            asked = [topic.id for topic in self._all_topics()] if "topics" in self.sources else None
+            judgments = Judgments(read_qrels(self.sources.need("qrels"), encoding=self.sources.encoding), asked)
+            judgments.unjudged = [] if self.only_judged and asked else judgments.unjudged
+            return judgments
 
-    def latest(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Keep one large result, for the folds and cells that ask for it in turn."""
-        if self._latest[0] != key:
-            self._latest = None, None
-            self._latest = key, compute()
-        return self._latest[1]
+        return self._kept.get("judgments", read)
 
-    def _keep(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if key not in self._kept:
-            self._kept[key] = compute()
-        return self._kept[key]
+    def _asked(self) -> list[Topic]:
+        judged = self.judgments.qrels if self.only_judged else None
+        return self._all_topics() if judged is None else [topic for topic in self._all_topics() if topic.id in judged]
+
+    def _all_topics(self) -> list[Topic]:
+        from testbed.formats.topics import read_topics
+
+        return self._kept.get(
+            "all", lambda: read_topics(self.sources.need("topics"), (), encoding=self.sources.encoding)
+        )
+
+    def _read_corpus(self, fields: tuple[str, ...] | None) -> "Corpus":
+        from testbed.retrieval.corpus import Corpus, read_corpus, with_fields
+
+        if fields is not None:
+            return with_fields(self.corpus(), fields, self.sources["docs"])
+        docs = self.sources.need("docs")
+        given = getattr(docs, "corpus", docs)
+        return given if isinstance(given, Corpus) else read_corpus(docs, encoding=self.sources.encoding)

@@ -1,7 +1,5 @@
 """The retrieval task's own parts of a report."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import cast
 
@@ -9,11 +7,11 @@ import numpy as np
 import pyarrow.compute as pc
 
 from testbed.core.exhibits import Browser, Curves, Exhibit, Listing, Series
-from testbed.core.task import ScoredSystem
+from testbed.core.task import Output, ScoredSystem
 from testbed.data.run import Run, entry_keys
 from testbed.formats import align, strings, to_arrow
 from testbed.retrieval.collection import Collection
-from testbed.retrieval.index.index import Index
+from testbed.retrieval.corpus import Corpus
 from testbed.retrieval.system import RetrievalSystem
 
 _TOPICS_SHOWN, _DOCUMENTS_SHOWN, _CHARACTERS_SHOWN = 40, 10, 160
@@ -22,27 +20,30 @@ _LONG_QUERY, _BINS = 50, 5
 
 def exhibits(data: Collection, outcomes: Mapping[str, ScoredSystem], measure: str) -> list[Exhibit]:
     systems = {name: cast(RetrievalSystem, outcome.system) for name, outcome in outcomes.items()}
-    runs = {name: Run.from_table(output.table) for name, outcome in outcomes.items() if (output := outcome.output())}
-    index = next((data.index(system) for system in systems.values() if system.ranker or system.priors), None)
+    outputs = {name: output for name, outcome in outcomes.items() if (output := outcome.output())}
+    corpus = next(
+        (data.corpus(system.doc_fields) for system in systems.values() if system.ranker or system.priors), None
+    )
+    indexed = next((system for system in systems.values() if system.ranker and system.ranker.uses_terms), None)
     fields = next((system.topic_fields for system in systems.values() if system.ranker), ())
     texts = {topic.id: topic.text for topic in data.topics(fields)} if data.topic_ids else {}
     values = {name: np.asarray(outcome.rows[measure]) for name, outcome in outcomes.items()}
-    found: list[Exhibit] = list(_unique_finds(data, systems, runs))
+    found: list[Exhibit] = list(_unique_finds(data, systems, outputs))
     if all(len(column) == len(data.judgments.topics) for column in values.values()):
-        if index is not None and texts:
-            found += _by_length_ratio(data, texts, index, values, measure)
-        found.append(_top_documents(data, texts, index, runs, values, measure))
+        if indexed and texts:
+            found += _by_length_ratio(data, texts, indexed, values, measure)
+        found.append(_top_documents(data, texts, corpus, outputs, values, measure))
     return found
 
 
 def _unique_finds(
-    data: Collection, systems: Mapping[str, RetrievalSystem], runs: Mapping[str, Run]
+    data: Collection, systems: Mapping[str, RetrievalSystem], outputs: Mapping[str, Output]
 ) -> Iterator[Listing]:
     """For the widest fusion, count the relevant documents that each of its systems finds, and finds alone."""
-    names = [name for name in max((system.of for system in systems.values()), key=len) if name in runs]
+    names = [name for name in max((system.of for system in systems.values()), key=len) if name in outputs]
     if len(names) < 2:
         return
-    aligned, columns = align([runs[name] for name in names]), []
+    aligned, columns = align([Run.from_table(outputs[name].table) for name in names]), []
     for depth in (100, None):
         cut = [run if depth is None else run.cut(depth) for run in aligned]
         keys = [entry_keys(run)[data.judgments.grades(run) > 0] for run in cut]
@@ -57,7 +58,7 @@ def _unique_finds(
 
 
 def _by_length_ratio(
-    data: Collection, texts: Mapping[str, str], index: Index, values: Mapping[str, np.ndarray], measure: str
+    data: Collection, texts: Mapping[str, str], system: RetrievalSystem, values: Mapping[str, np.ndarray], measure: str
 ) -> Iterator[Curves]:
     """Where the topics are whole texts, plot each system's score against their length over their documents'."""
     topics = data.judgments.topics
@@ -69,7 +70,7 @@ def _by_length_ratio(
         for doc, grade in data.judgments.qrels[topic].items()
         if grade > 0
     ]
-    docs = index.find_docs([doc for _, doc in pairs])
+    docs = (index := data.index(system)).find_docs([doc for _, doc in pairs])
     rows = np.array([row for row, _ in pairs], np.int64)[docs >= 0]
     counts, tokens = (
         np.bincount(rows, minlength=len(topics)),
@@ -97,8 +98,8 @@ def _by_length_ratio(
 def _top_documents(
     data: Collection,
     titles: Mapping[str, str],
-    index: Index | None,
-    runs: Mapping[str, Run],
+    corpus: Corpus | None,
+    outputs: Mapping[str, Output],
     values: Mapping[str, np.ndarray],
     measure: str,
 ) -> Browser:
@@ -106,8 +107,8 @@ def _top_documents(
     judgments = data.judgments
     rows = np.argsort(-np.ptp(list(values.values()), axis=0), kind="stable")[:_TOPICS_SHOWN].tolist()
     topics = [judgments.topics[row] for row in rows]
-    tops = {name: run.select(topics).cut(_DOCUMENTS_SHOWN).to_dict() for name, run in runs.items()}
-    texts = _openings(index, sorted({doc for top in tops.values() for ranking in top.values() for doc in ranking}))
+    tops = {name: _top(output, topics) for name, output in outputs.items()}
+    texts = _openings(corpus, sorted({doc for top in tops.values() for ranking in top.values() for doc in ranking}))
     pages = {}
     for row, topic in zip(rows, topics, strict=True):
         pages[f"{topic}  {_shortened(titles.get(topic, ''), 80)}".strip()] = [
@@ -116,7 +117,7 @@ def _top_documents(
                 columns=["Rank", "Document", "Grade", "Score", "Text"],
                 rows=[
                     [rank, doc, judgments.qrels[topic].get(doc), score, texts.get(doc, "")]
-                    for rank, (doc, score) in enumerate(top[topic].items(), 1)
+                    for rank, (doc, score) in enumerate(top.get(topic, {}).items(), 1)
                 ],
             )
             for name, top in tops.items()
@@ -125,11 +126,16 @@ def _top_documents(
     return Browser(title="Top documents", note=note, pages=pages, quotes_data=True)
 
 
-def _openings(index: Index | None, ids: list[str]) -> dict[str, str]:
-    if index is None:
+def _top(output: Output, topics: list[str]) -> dict[str, dict[str, float]]:
+    tops = (Run.from_table(part).select(topics).cut(_DOCUMENTS_SHOWN) for part in output.parts())
+    return {topic: ranking for top in tops for topic, ranking in top.items() if ranking}
+
+
+def _openings(corpus: Corpus | None, ids: list[str]) -> dict[str, str]:
+    if corpus is None or not corpus.searched:
         return {}
-    docs = index.find_docs(ids)
-    texts = pc.utf8_slice_codeunits(index.texts(docs[docs >= 0]), 0, 2 * _CHARACTERS_SHOWN).to_pylist()
+    docs = corpus.find_docs(ids)
+    texts = pc.utf8_slice_codeunits(corpus.texts(docs[docs >= 0]), 0, 2 * _CHARACTERS_SHOWN).to_pylist()
     known = strings(ids).filter(to_arrow(docs >= 0)).to_pylist()
     return {doc: _shortened(text, _CHARACTERS_SHOWN) for doc, text in zip(known, texts, strict=True)}
 

@@ -1,19 +1,14 @@
 """Importers, which read an index that another engine built."""
 
-from __future__ import annotations
-
 import os
 from abc import abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-from testbed.core import registry
+from testbed.core import registry, watch
 from testbed.core.method import Method
-
-if TYPE_CHECKING:
-    from testbed.retrieval.index.index import Index
-    from testbed.retrieval.tokenizer import Tokenizer
+from testbed.retrieval.tokenizer import Tokenizer
 
 
 class Importer(Method):
@@ -30,13 +25,14 @@ class Importer(Method):
         """Yield records with `id`, `terms` (term to count) and any stored fields."""
 
     @abstractmethod
-    def tokenizer(self, index: Index, asked: Tokenizer | None) -> Tokenizer:
-        """Return what analyses the queries. `asked` is None if the system has the default."""
+    def tokenizer(self, index: Any, asked: Tokenizer | None) -> Tokenizer:
+        """Return what analyses the queries of an `Index`. `asked` is None if the system has the default."""
 
 
 def importer_of(source: Any) -> Importer | None:
     """Return the importer that recognises a source, if any does."""
     if not (isinstance(source, str | os.PathLike) and Path(source).is_dir()):
         return None
-    importers = map(Importer.of, registry.current().offers("importer"))
-    return next((importer for importer in importers if importer.recognises(Path(source))), None)
+    with watch.unobserved():
+        importers = map(Importer.of, registry.current().offers("importer"))
+        return next((importer for importer in importers if importer.recognises(Path(source))), None)

@@ -1,41 +1,185 @@
-"""Ask a ranker of any kind, and hold its answer to the rules."""
+"""A request, the query model and the ranker that answer it, and the rules to which their answers are held."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
-from dataclasses import replace
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
 from testbed.core import runtime
 from testbed.core.errors import Error, InputError, PluginError, blame
+from testbed.core.method import Method
+from testbed.data.arrays import offsets_of
 from testbed.data.queries import Queries
 from testbed.data.run import Run, checked, entry_keys
 from testbed.data.topic import Topic
-from testbed.formats import offsets_of
-from testbed.retrieval.cutoffs import limits_of
-from testbed.retrieval.engine import reference as plain
-from testbed.retrieval.engine import search as engine
-from testbed.retrieval.index.index import Index
-from testbed.retrieval.ranker import Ranker, SumRanker
-from testbed.retrieval.requests import Request
+from testbed.retrieval.cutoffs import allowed, limits_of
+from testbed.retrieval.engine.contract import Limits, Summed
 
-_TOPICS_IN_A_BATCH = 128
+if TYPE_CHECKING:
+    from testbed.retrieval.corpus import Corpus
+    from testbed.retrieval.index.index import Index
+
+T = TypeVar("T")
+_TOPICS_FOR_A_WORKER = 128
+
+
+@dataclass(frozen=True)
+class Training(Generic[T]):
+    """What a method may learn from: its usual input and the judgments, both for the training topics alone."""
+
+    given: T
+    grades: Callable[[Run], np.ndarray]
+    """Gives the grade of each entry of a run; 0 where it is unjudged."""
+    score: Callable[[Run], np.ndarray]
+    """Gives a run's value of the deciding measure for each training topic, in the order of the given topics."""
+    seed: int = 0
+
+
+class QueryModel(Method):
+    """Turns topics into weighted terms."""
+
+    kind: ClassVar[str] = "query_model"
+
+    @abstractmethod
+    def build(self, request: Request) -> Queries:
+        """Return a query for each of `request.topics`. Its weights sum to the token count of its source text."""
+
+    def fit(self, training: Training[Request]) -> Self:
+        """If it `learns`, return a copy that has what it learned in its fields."""
+        return self
+
+
+class Ranker(Method):
+    """Scores documents for queries. Subclass this for a ranker that is no sum over terms."""
+
+    kind: ClassVar[str] = "ranker"
+
+    likelihood: ClassVar[bool] = False
+    """Whether scores are log-likelihoods, which priors and feedback can use as they are."""
+    uses_terms: ClassVar[bool] = True
+    """If not, it gets empty queries, and no index is built for it. It reads `request.topics` and `request.corpus`."""
+
+    def rank(self, request: Request, queries: Queries, depth: int) -> Run:
+        """Return the best `depth` documents for each topic, among those that `request.allows`.
+
+        With `request.candidates`, return a score for each of those, and for no others.
+        """
+        raise NotImplementedError("a Ranker needs rank(); for a formula, subclass TermRanker")
+
+    def fit(self, training: Training[Request]) -> Self:
+        """If it `learns`, return a copy that has what it learned in its fields."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """Topics to answer on a collection. Whatever it searches respects each topic's time, and `drop_self`."""
+
+    topics: Sequence[Topic]
+    ranker: Ranker | None
+    drop_self: bool
+    _corpus: Callable[[], Corpus]
+    _index: Callable[[], Index]
+    _queries: Callable[[Request], Queries]
+    _analyzed: dict[Any, Queries] = field(default_factory=dict)
+    candidates: Run | None = None
+    """When reranking, the first stage's results, with these topics and the corpus's ids."""
+
+    @property
+    def corpus(self) -> Corpus:
+        """The documents' ids and fields."""
+        return self._corpus()
+
+    @property
+    def index(self) -> Index:
+        """The index under the system's tokenizer, which is built when it is first asked for."""
+        return self._index()
+
+    @functools.cached_property
+    def queries(self) -> Queries:
+        """What the system's query model makes of the topics."""
+        return self._queries(self)
+
+    @functools.cached_property
+    def ids(self) -> tuple[str, ...]:
+        """The topics' ids."""
+        return tuple(topic.id for topic in self.topics)
+
+    @functools.cached_property
+    def limits(self) -> Limits:
+        """What each topic may not see, as arrays. `allows` is simpler to use."""
+        return limits_of(self.corpus.ids, self._corpus, self.topics, self.drop_self)
+
+    @property
+    def feedback_is_likelihood(self) -> bool:
+        """Whether the scores that `feedback` gives are log-likelihoods."""
+        return self.candidates is None and self.ranker is not None and self.ranker.likelihood
+
+    def analyze(self, texts: Sequence[str]) -> Queries:
+        """Return the term counts of one text for each topic."""
+        key = self.index, self.ids, tuple(texts)  # not its folder, which an imported index shares among tokenizers
+        if key not in self._analyzed:
+            self._analyzed[key] = self.index.analyze(self.ids, texts)
+        return self._analyzed[key]
+
+    def only(self, rows: Sequence[int]) -> Request:
+        """Return the request for the topics at these positions."""
+        topics = [self.topics[row] for row in rows]
+        candidates = None if self.candidates is None else self.candidates.select([topic.id for topic in topics])
+        return replace(self, topics=topics, candidates=candidates, _queries=lambda _: self.queries.take(rows))
+
+    def about(self, topics: Sequence[Topic]) -> Request:
+        """Return a request to search the whole collection for other topics."""
+        return replace(self, topics=topics, candidates=None, drop_self=False)
+
+    def allows(self, run: Run) -> np.ndarray:
+        """Say for each entry of a run, with these topics and the corpus's ids, whether its topic may see it."""
+        return allowed(self.limits, run)
+
+    def fault_in(self, queries: Queries) -> str | None:
+        """Say what is wrong, if anything, with the queries that a plugin made for these topics."""
+        if not isinstance(queries, Queries) or queries.topics != self.ids:
+            return "must give Queries with one query for each of request.topics, in their order"
+        if not queries.is_sound(self.index.vocabulary):
+            return "must give the index's term numbers, distinct and ascending in each query. Use Queries.of()."
+        if not np.isfinite(queries.weights).all():
+            topic = queries.topics[queries.rows[np.argmin(np.isfinite(queries.weights))]]
+            return f"gave topic {topic!r} a weight that is not finite"
+        return None
+
+    def search(self, queries: Queries, depth: int, ranker: Ranker | None = None) -> Run:
+        """Rank with the system's ranker, or another. When reranking, that scores the candidates, and cuts nothing."""
+        if fault := self.fault_in(queries):
+            raise ValueError(f"whoever calls request.search() {fault}")
+        if depth < 1:
+            raise ValueError("request.search() takes a depth of 1 or more")
+        return rank(self, ranker or self.ranker, queries, depth)
+
+    def feedback(self, queries: Queries, depth: int) -> Run:
+        """Return the top documents to learn terms from: those of the system that is reranked, or else of a search."""
+        return self.search(queries, depth) if self.candidates is None else self.candidates.cut(depth)
 
 
 def rank(request: Request, ranker: Ranker | None, queries: Queries, depth: int) -> Run:
-    """Search the index or, if the request has candidates, score each of them."""
-    index, candidates = request.index, request.candidates
+    """Search the collection or, if the request has candidates, score each of them."""
+    candidates = request.candidates
     if ranker is None:
         raise Error("the system needs a ranker")
-    if isinstance(ranker, SumRanker):
-        if candidates is not None:
-            return plain.rescore(index, ranker, queries, candidates)
+    if isinstance(ranker, Summed) and candidates is not None:
+        from testbed.retrieval.engine.reference import rescore
+
+        return rescore(request.index, ranker, queries, candidates)
+    if isinstance(ranker, Summed):
         return _search(request, ranker, queries, depth)
+    corpus = request.corpus
     try:
         with blame(ranker):
-            run = on_index(checked(ranker.rank(request, queries, depth), request.ids), index).select(request.ids)
+            run = corpus.numbered(checked(ranker.rank(request, queries, depth), request.ids)).select(request.ids)
             run = run.rescored(run.scores)
     except InputError as error:
         raise PluginError(f"{ranker}: {error}") from None
@@ -46,41 +190,23 @@ def rank(request: Request, ranker: Ranker | None, queries: Queries, depth: int) 
     return run
 
 
-def _search(request: Request, ranker: SumRanker, queries: Queries, depth: int) -> Run:
+def _search(request: Request, ranker: Summed, queries: Queries, depth: int) -> Run:
     """Search here or, under a cluster, in batches of topics. A topic's scores do not depend on its batch."""
-    coupled = any(method.couples_units for method in ranker.methods())
-    if runtime.cluster.get() is None or coupled or len(queries) <= _TOPICS_IN_A_BATCH:
-        return engine.search(request.index, ranker, queries, depth, request.limits)
-    batches = [
-        (request.topics[start : start + _TOPICS_IN_A_BATCH], queries.part(start, start + _TOPICS_IN_A_BATCH))
-        for start in range(0, len(queries), _TOPICS_IN_A_BATCH)
-    ]
-    search = functools.partial(_search_batch, request.index, ranker, depth, request.drop_self)
-    sizes, docs, scores = map(np.concatenate, zip(*runtime.spread(search, batches), strict=True))
-    return Run(queries.topics, offsets_of(sizes), docs, scores, request.index.ids)
+    from testbed.retrieval.engine.search import search
 
+    index, step = request.index, _TOPICS_FOR_A_WORKER
+    if (
+        runtime.cluster.get() is None
+        or any(method.couples_units for method in ranker.methods())
+        or len(queries) <= step
+    ):
+        return search(index, ranker, queries, depth, request.limits)
+    drop_self = request.drop_self
 
-def _search_batch(
-    index: Index, ranker: SumRanker, depth: int, drop_self: bool, batch: tuple[Sequence[Topic], Queries]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    run = engine.search(index, ranker, batch[1], depth, limits_of(index, batch[0], drop_self))
-    return run.sizes, run.docs, run.scores
+    def search_batch(batch: tuple[Sequence[Topic], Queries]) -> tuple[np.ndarray, ...]:
+        run = search(index, ranker, batch[1], depth, limits_of(index.ids, lambda: index.corpus, batch[0], drop_self))
+        return run.sizes, run.docs, run.scores
 
-
-def on_index(run: Run, index: Index) -> Run:
-    """Return the run with the index's `ids`. A document that the index lacks is an error."""
-    if run.ids is index.ids:
-        return run
-    docs = index.find_docs(run.ids)[run.docs]
-    if (docs < 0).any():
-        at = int(np.argmax(docs < 0))
-        doc, topic = run.ids[int(run.docs[at])].as_py(), run.topics[run.rows[at]]
-        raise InputError(f"topic {topic!r} has the result {doc!r}, which is not among the documents")
-    return replace(run, docs=docs, ids=index.ids)
-
-
-def scores_in_order_of(run: Run, other: Run) -> np.ndarray:
-    """Return the scores of `run`, in the order in which `other` has the same entries."""
-    scores = np.empty(len(run.scores))
-    scores[np.argsort(entry_keys(other))] = run.scores[np.argsort(entry_keys(run))]
-    return scores
+    batches = [(request.topics[at : at + step], queries.part(at, at + step)) for at in range(0, len(queries), step)]
+    sizes, docs, scores = map(np.concatenate, zip(*runtime.spread(search_batch, batches), strict=True))
+    return Run(queries.topics, offsets_of(sizes), docs, scores, index.ids)

@@ -1,21 +1,21 @@
 """What a system of the retrieval task says."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from testbed.core.method import named
 from testbed.core.task import System
-from testbed.retrieval.methods import Fusion, Prior, QueryModel
-from testbed.retrieval.ranker import Ranker
+from testbed.retrieval.methods import Fusion, Prior
+from testbed.retrieval.ranking import QueryModel, Ranker
 from testbed.retrieval.tokenizer import Tokenizer
 
 
 class RetrievalSystem(System):
     """A search, an imported run, a reranking or a fusion."""
+
+    input_keys: ClassVar[tuple[str, ...]] = ("rerank",)
 
     ranker: Ranker | None = Field(default=None, description="Scores the documents.")
     query_model: QueryModel = named("text", "Turns each topic into weighted terms.")

@@ -1,23 +1,17 @@
 """The retrieval task. Its steps are imported where they are used, so that a stored result loads none of them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-from testbed import formats
-from testbed.core.errors import Error
+import pyarrow as pa
+from pydantic import Field
+
 from testbed.core.exhibits import Exhibit
 from testbed.core.task import Job, Measure, Output, ScoredSystem, Scores, Sources, System, Task, Units
 from testbed.data.run import Run
 from testbed.retrieval.collection import Collection
-from testbed.retrieval.evaluation import measures
+from testbed.retrieval.evaluation import DEFAULT_MEASURES
 from testbed.retrieval.system import RetrievalSystem
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from testbed.data.run import Run
 
 _TIME_NOTE = "A topic sees only documents up to its time, but term statistics are those of the whole collection."
 
@@ -34,11 +28,16 @@ class Retrieval(Task[Collection, RetrievalSystem]):
     truth_keys: ClassVar[tuple[str, ...]] = ("qrels",)
     unit: ClassVar[str] = "topic"
 
+    only_judged: bool = Field(default=False, description="Ask only the topics that have judgments.")
+
     def load(self, sources: Sources) -> Collection:
-        return Collection(sources)
+        return Collection(sources, self.only_judged)
 
     def units(self, data: Collection) -> Units:
         return Units(data.judgments.topics)
+
+    def asked(self, data: Collection) -> Sequence[str] | None:
+        return data.topic_ids
 
     def check(self, system: RetrievalSystem, data: Collection) -> None:
         if system.ranker is not None or system.priors:
@@ -46,28 +45,38 @@ class Retrieval(Task[Collection, RetrievalSystem]):
         if system.ranker is not None:
             data.topics(system.topic_fields)
 
-    def run(self, system: RetrievalSystem, data: Collection, job: Job) -> Output:
-        run, queries = results(system, data, job.inputs)
-        return Output(run.to_table(), {} if queries is None else {"queries": queries})
+    def run(self, system: RetrievalSystem, data: Collection, job: Job) -> Iterator[Output]:
+        from testbed.retrieval.stages.pipeline import Pipeline
+
+        only_judged = self.only_judged and data.topic_ids is None
+        for results in Pipeline(system, data, job.inputs).run(data.judgments.topics if only_judged else job.units):
+            request, has_terms = results.request, system.ranker and system.ranker.uses_terms and results.request.topics
+            yield Output(
+                results.run.to_table(), {"queries": request.index.query_table(request.queries)} if has_terms else {}
+            )
 
     def fit(self, system: RetrievalSystem, data: Collection, job: Job) -> RetrievalSystem:
-        from testbed.retrieval.learning import fit
+        from testbed.retrieval.stages.pipeline import Pipeline
 
-        return fit(system, data, job)
+        return Pipeline(system, data, job.inputs).fit(job)
 
     def score(self, output: Output, data: Collection, measures: Sequence[str]) -> Scores:
-        scores = data.judgments.score(Run.from_table(output.table), measures)
+        from testbed.retrieval.evaluation.scoring import score
+
+        scores = score(data.judgments, map(Run.from_table, output.parts()), measures)
         return Scores(scores.rows, [*scores.notes, _TIME_NOTE]) if data.timed else scores
 
     def reads(self, system: RetrievalSystem, keys: Sequence[str]) -> tuple[str, ...]:
         """With no topic file, given results take their topics' spelling from the judgments."""
-        return ("docs", "topics") if "topics" in keys else ("docs", "qrels")
+        return ("docs", "topics") if "topics" in keys and not self.only_judged else ("docs", "topics", "qrels")
 
     def default_measures(self, keys: Sequence[str]) -> list[str]:
-        return list(measures.DEFAULT_MEASURES)
+        return list(DEFAULT_MEASURES)
 
     def measure(self, name: str) -> Measure:
-        return measures.measure(name)
+        from testbed.retrieval.evaluation.measures import measure
+
+        return measure(name)
 
     def exhibits(self, data: Collection, outcomes: Mapping[str, ScoredSystem], measure: str) -> list[Exhibit]:
         from testbed.retrieval.exhibits import exhibits
@@ -75,21 +84,6 @@ class Retrieval(Task[Collection, RetrievalSystem]):
         return exhibits(data, outcomes, measure)
 
     def export(self, table: pa.Table, name: str) -> Iterator[bytes]:
-        return formats.write_run(Run.from_table(table), name)
+        from testbed.formats.trec.runs import write_run
 
-
-def results(
-    system: RetrievalSystem, data: Collection, upstream: Mapping[str, Output], with_queries: bool = True
-) -> tuple[Run, pa.Table | None]:
-    """Return a system's run and, if it has a ranker, its weighted queries."""
-    from testbed.retrieval.inputs import given_results
-
-    if system.learns:
-        raise Error("the system learns from judgments, so run it in an experiment; `export --what model` then saves it")
-    given = None if system.searches else given_results(system, data, upstream)
-    if given is not None and system.ranker is None and not system.priors:
-        return given.cut(system.depth), None
-    from testbed.retrieval.steps import rank
-
-    run, queries = rank(system, data, given)
-    return run, data.index(system).query_table(queries) if with_queries and system.ranker else None
+        return write_run(Run.from_table(table), name)

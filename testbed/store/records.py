@@ -1,141 +1,190 @@
-"""Records: JSON files that are never changed.
+"""The kinds of record, as the newest format has them, and how older ones become those."""
 
-A file is called `ID-CHECKSUM.json`. Equal names therefore mean equal content, so stores merge without conflict, writers
-need no lock, and damage shows on reading. This module imports nothing heavy, so that listing is quick.
-"""
+from functools import cached_property
+from typing import Any, ClassVar
 
-from __future__ import annotations
+import msgspec
+from msgspec import Struct
 
-import hashlib
-import json
-import logging
-import os
-import re
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, Literal
+from testbed.identity.digests import value_digest
 
-from testbed.core.errors import Error
-
-FORMAT = 1
-Record = dict[str, Any]
-Kind = Literal["versions", "runs", "scores", "shared"]
-log = logging.getLogger("testbed")
-
-_NAME = re.compile(r"([0-9a-f]{12})-[0-9a-f]{8}\.json")
+FORMAT = 2
+Json = dict[str, Any]
 
 
 def new_id(identity: Any) -> str:
     """Return the id of a JSON value, whatever the order of its keys."""
-    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12]
+    return value_digest(identity)[:12]
 
 
-class Store:
-    """A `runs` folder. Nothing is written until there is something to keep."""
+class Record(Struct, kw_only=True, omit_defaults=True, dict=True):
+    """A file of the store. `format` is the one that it was written in."""
 
-    def __init__(self, folder: str | os.PathLike[str] = "runs") -> None:
-        self.folder = Path(folder)
-        self.damaged: set[Path] = set()
-        self._listed: dict[str, dict[str, list[str]]] = {}
-
-    def ids(self, kind: Kind) -> list[str]:
-        """Return the ids that have a file, whole or not."""
-        return sorted(self._names(kind))
-
-    def get(self, kind: Kind, id: str, **wanted: Any) -> Record | None:
-        """Return a whole record with this id and the `wanted` values. Of several, it is the one written last."""
-        paths = [f"{self.folder}/{kind}/{name}" for name in self._names(kind).get(id, [])]
-        for path in sorted(paths, key=os.path.getmtime, reverse=True) if len(paths) > 1 else paths:
-            record = self._read(path)
-            if record and record["id"] == id and all(record.get(key) == value for key, value in wanted.items()):
-                return record
-        return None
-
-    def need(self, kind: Kind, id: str, **wanted: Any) -> Record:
-        """Return a record that another one refers to."""
-        if record := self.get(kind, id, **wanted):
-            return record
-        raise Error(f"the record {self.folder / kind / id}-*.json is missing or damaged. Run its experiment again.")
-
-    def put(self, kind: Kind, id: str, body: Record) -> Record:
-        """Write a record, and return it."""
-        record = {"format": FORMAT, "id": id, **body}
-        data = f"{_readable(record)}\n".encode(errors="backslashreplace")
-        name = f"{id}-{_checksum(data)}.json"
-        with self.writing(self.folder / kind / name) as temporary:
-            temporary.write_bytes(data)
-        if name not in (names := self._names(kind).setdefault(id, [])):
-            names.append(name)
-        return record
-
-    def share(self, body: Record) -> str:
-        """Keep what many records have in common once, under the id of its content."""
-        id = new_id(body)
-        if not self.get("shared", id):
-            self.put("shared", id, body)
-        return id
-
-    @contextmanager
-    def writing(self, path: Path) -> Iterator[Path]:
-        """Yield a temporary path, whose file becomes `path` only if the block succeeds."""
-        if not path.parent.is_dir():
-            path.parent.mkdir(parents=True, exist_ok=True)
-        temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")
-        try:
-            yield temporary
-            temporary.replace(path)
-        except OSError as error:
-            raise Error(f"cannot write {path}: {error.strerror or error}. The runs that finished are kept.") from error
-        finally:
-            temporary.unlink(missing_ok=True)
-
-    def distrust(self, path: Path, why: str = "is damaged") -> None:
-        """Name a file that cannot be used, once."""
-        if path not in self.damaged:
-            self.damaged.add(path)
-            log.warning("%s %s, so it is not used", path, why)
-
-    def _names(self, kind: Kind) -> dict[str, list[str]]:
-        if kind not in self._listed:
-            found: dict[str, list[str]] = {}
-            for name in os.listdir(self.folder / kind) if (self.folder / kind).is_dir() else []:  # noqa: PTH208
-                if match := _NAME.fullmatch(name):
-                    found.setdefault(match[1], []).append(name)
-            self._listed.setdefault(kind, found)
-        return self._listed[kind]
-
-    def _read(self, path: str) -> Record | None:
-        try:
-            with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 - pathlib would double the time of a listing
-                data = stream.read()
-            record = json.loads(data) if path.endswith(f"-{_checksum(data)}.json") else None
-        except (OSError, ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict) or "id" not in record:
-            self.distrust(Path(path))
-        elif record.get("format") != FORMAT:
-            self.distrust(Path(path), f"has format {record.get('format')}, which needs a newer release")
-        else:
-            return record
-        return None
+    folder: ClassVar[str]
+    id: str = ""
+    format: int = FORMAT
 
 
-def _checksum(data: bytes) -> str:
-    """Git may have changed the line ends."""
-    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:8]
+class Result(Record, kw_only=True):
+    """What was computed from `key`. It is served again while its `trace`, a shared record, holds."""
+
+    key: str = ""
+    trace: str | Json = {}
 
 
-def _readable(value: Any, indent: str = "") -> str:
-    """Return JSON with a line for each key, and one line for what is short or a list of plain values."""
-    inner = indent + " "
-    if isinstance(value, list) and not any(isinstance(item, dict | list) for item in value[:1]):
-        return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    line = json.dumps(value, ensure_ascii=False) if indent else ""
-    if not isinstance(value, dict | list) or 0 < len(line) <= 120:
-        return line
-    if isinstance(value, list):
-        return "[\n" + ",\n".join(inner + _readable(item, inner) for item in value) + f"\n{indent}]"
-    lines = (f"{inner}{json.dumps(key, ensure_ascii=False)}: {_readable(item, inner)}" for key, item in value.items())
-    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+class Saved(Struct):
+    """An output: the digest of its table, of that table's `parts` if it is large, and of each extra table."""
+
+    output: str
+    rows: int
+    fingerprint: Json
+    extras: dict[str, str]
+    plain: dict[str, dict[str, str]]
+    parts: list[str] = []
+
+
+class RunRecord(Result, kw_only=True):
+    """One system's output. A sweep has `cells` and `chosen` in place of `system`."""
+
+    folder: ClassVar[str] = "runs"
+    task: Json
+    seed: int
+    encoding: str
+    system: Json = {}
+    inputs: dict[str, str] = {}
+    cells: list[str] = []
+    couples_units: bool = False
+    data: dict[str, str] = {}
+    tuning: Json = {}
+    chosen: list[int] = []
+    model: Json | str | None = None
+    """The final fitted system, or the digest of a file that holds it."""
+    saved: Saved
+
+
+class ScoresRecord(Result, kw_only=True):
+    """The rows that one output scored. `units` is the id of the shared record that lists them."""
+
+    folder: ClassVar[str] = "scores"
+    output: str
+    measures: list[str]
+    units: str
+    notes: list[str]
+    types: dict[str, str]
+    rows: dict[str, list[Any]]
+
+
+class Shared(Record, kw_only=True):
+    """What many records have in common: units, folds, an exhibit, a trace, or a local plugin's source."""
+
+    folder: ClassVar[str] = "shared"
+    units: list[str] = []
+    groups: list[str] | None = None
+    names: str = ""
+    folds: list[int] = []
+    exhibit: Json = {}
+    trace: Json = {}
+    source: str = ""
+
+
+class Name(Record, kw_only=True):
+    """A version was run under an experiment's name. The latest of these says what the name means."""
+
+    folder: ClassVar[str] = "names"
+    experiment: str
+    version: str
+    created: str
+
+
+class Reference(Struct):
+    """Some data. `paths` lead to it from the store, if it lies near."""
+
+    names: list[str]
+    digest: str
+    bytes: int | None
+    paths: list[str]
+
+    def __str__(self) -> str:
+        return ", ".join(self.names) or "data in memory"
+
+
+class Plugin(Struct, omit_defaults=True):
+    """Where some methods came from: a local `file`, from the store if it lies near, or an installed `package`."""
+
+    offers: list[str] = []
+    file: str = ""
+    package: str = ""
+
+
+class Stored(Struct, array_like=True):
+    """A run as one version had it."""
+
+    output: str
+    scores: str
+    trace: str = ""
+
+
+class Standing(Struct):
+    """What a version's result says of a system, or of one of its cells."""
+
+    run: str
+    scores: dict[str, float | None]
+    params: Json = {}
+    compare: bool = True
+    learned: bool = False
+    cells: list["Standing"] = []
+
+
+class Outline(Struct):
+    """The part of a version's result that is read without the statistics."""
+
+    units: int
+    measures: list[str]
+    systems: dict[str, Standing]
+    baselines: list[str] = []
+    lower_is_better: list[str] = []
+    test: str = "t"
+
+
+class Version(Record, kw_only=True):
+    """An experiment's result."""
+
+    folder: ClassVar[str] = "versions"
+    experiment: str
+    created: str
+    partial: bool = False
+    commit: str | None = None
+    task: Json
+    seed: int
+    encoding: str
+    all_pairs: bool
+    tuning: Json
+    data: dict[str, Reference]
+    files: list[Reference]
+    code: dict[str, str]
+    libraries: dict[str, str]
+    used: dict[str, str] = {}
+    """The digest of each other file, and of each variable, that plugins read."""
+    unhashable: list[str]
+    plugins: list[Plugin] = []
+    sources: dict[str, str] = {}
+    """For each file of a local plugin, the shared record that has its text."""
+    units: str
+    folds: str | None
+    runs: dict[str, Stored]
+    exhibits: list[dict[str, str]]
+    result: Json
+
+    @cached_property
+    def outline(self) -> Outline:
+        return msgspec.convert(self.result, Outline)
+
+
+def upgraded(kind: type[Record], body: Json) -> Json:
+    """Return a record's JSON in the newest format."""
+    if body["format"] == 1 and kind is RunRecord:
+        body["saved"] = dict(body)
+        body["trace"] = {"code": body["code"], "libraries": body["libraries"]}
+    if body["format"] == 1 and kind is Version:
+        body["plugins"] = [{"file": name} for name in body["code"] if name.endswith(".py") and "/" not in name]
+    return body

@@ -1,7 +1,5 @@
 """The logical content of an Arrow table: a canonical form, its digest, and a fingerprint that survives rounding."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math
@@ -14,7 +12,7 @@ import pyarrow.compute as pc
 import xxhash
 
 from testbed.data.arrays import strings, to_arrow, to_bytes, to_numpy
-from testbed.identity.content import LENGTH
+from testbed.identity.digests import LENGTH
 
 _BLOCK = 1 << 16
 TOLERANCE = 1e-9
@@ -90,6 +88,12 @@ def fingerprints_agree(old: dict[str, Any], new: dict[str, Any]) -> bool:
     if old["keys"] != new["keys"] or len(old["sums"]) != len(new["sums"]):
         return False
     return bool(np.all(np.abs(np.subtract(old["sums"], new["sums"])) <= 2 * TOLERANCE * np.array(old["sizes"])))
+
+
+def end_of_unit(table: pa.Table, row: int) -> int:
+    """Return the first row after `row` that has another unit, or the number of rows."""
+    codes = to_numpy(pc.dictionary_encode(whole(table["unit"].slice(row))).indices)
+    return row + int(np.argmax(np.append(codes != codes[0], True)))
 
 
 def close(old: np.ndarray, new: np.ndarray) -> np.ndarray:

@@ -14,7 +14,8 @@ from testbed.retrieval.api import search
 from testbed.retrieval.index.build import build_index
 from testbed.retrieval.index.encoding import check_fast_path
 from testbed.retrieval.index.index import Index
-from testbed.retrieval.ranker import Ranker, Smoother, SumRanker
+from testbed.retrieval.methods import Smoother, SumRanker
+from testbed.retrieval.ranking import Ranker
 from testbed.retrieval.tokenizer import Tokenizer
 from testbed.testing.trial import Trial, kit_experiment
 

@@ -71,7 +71,7 @@ class Trial:
         inputs = {upstream: self.output(upstream) for upstream in system.upstream}
         if system.learns:
             system = self.task.fit(system, self.data, Job(self.task.units(self.data).ids, 0, self.measures[0], inputs))
-        return self.task.run(system, self.data, Job(units, 0, self.measures[0], inputs))
+        return Output.joined(self.task.run(system, self.data, Job(units, 0, self.measures[0], inputs)))
 
 
 def _filled(value: Any, method: Any) -> Any:

@@ -1,14 +1,15 @@
 """Share a difference among several changed parameters, by changing one at a time."""
 
-from __future__ import annotations
-
 import tempfile
 from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
+
 from testbed.core.errors import Error
+from testbed.experiment.config.overrides import with_value
 from testbed.experiment.version import execute
-from testbed.store import Store
+from testbed.store.store import Store
 from testbed.versions.catalogue import Found
 from testbed.versions.changes import ABSENT, differences, parameters
 from testbed.versions.locate import Locator
@@ -35,13 +36,15 @@ def attribute(old: Found, new: Found, store: Store, locator: Locator) -> dict[st
     changed = list(differences(before, after))
     if len(changed) < 2:
         return {}
-    variants = [before, after, *(_with(before, path, value) for path, _, value in changed)]
-    files = old.version["files"] + new.version["files"]
-    replay = Replay(Found({**new.version, "files": files}), store, locator, exact=True)
+    variants = [before, after, *(_without_absent(with_value(before, path, value)) for path, _, value in changed)]
+    files = old.version.files + new.version.files
+    replay = Replay(Found(msgspec.structs.replace(new.version, files=files)), store, locator, exact=True)
     base, full, *singles = _scores(variants, old, new, replay)
     shares = {}
-    for measure in (name for name in new.scores if old.scores.get(name) is not None and new.scores[name] is not None):
-        total = new.scores[measure] - old.scores[measure]
+    for measure, now in new.scores.items():
+        if now is None or (was := old.scores.get(measure)) is None:
+            continue
+        total = now - was
         effects = {
             ".".join(path): one[measure] - base[measure] for (path, _, _), one in zip(changed, singles, strict=True)
         }
@@ -71,10 +74,7 @@ def _scores(variants: list[dict[str, Any]], old: Found, new: Found, replay: Repl
     return [result.systems[name].scores for name in added]
 
 
-def _with(table: Any, path: tuple[str, ...], value: Any) -> Any:
-    if not path:
-        return value
-    if isinstance(table, list):
-        return [_with(item, path[1:], value) if str(at) == path[0] else item for at, item in enumerate(table)]
-    changed = {**table, path[0]: _with(table.get(path[0]), path[1:], value)}
-    return {key: item for key, item in changed.items() if item != ABSENT}
+def _without_absent(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_absent(item) for key, item in value.items() if item != ABSENT}
+    return list(map(_without_absent, value)) if isinstance(value, list) else value

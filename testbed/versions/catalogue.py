@@ -9,41 +9,41 @@ from functools import cached_property
 from pathlib import Path
 
 from testbed.core.errors import Error
-from testbed.store.records import Record, Store
+from testbed.store.records import RunRecord, Standing, Version
+from testbed.store.store import Store
 
 
 @dataclass(frozen=True)
 class Found:
     """A version, or one run in it: a system's own, or a cell of its sweep."""
 
-    version: Record
+    version: Version
     system: str | None = None
     run: str | None = None
-    cell: Record | None = None
-    """What the result says of the run, if it is a cell."""
+    cell: Standing | None = None
 
     @property
     def id(self) -> str:
-        return self.run or str(self.version["id"])
+        return self.run or self.version.id
 
     @property
-    def systems(self) -> Record:
-        """What the version's result says of each system."""
-        systems: Record = self.version["result"]["systems"]
-        return systems
+    def systems(self) -> dict[str, Standing]:
+        return self.version.outline.systems
 
     @property
-    def scores(self) -> Record:
-        """The run's score on each measure."""
-        return dict((self.cell or self.systems[str(self.system)])["scores"])
+    def standing(self) -> Standing:
+        """What the version's result says of the run."""
+        return self.cell or self.systems[str(self.system)]
+
+    @property
+    def scores(self) -> dict[str, float | None]:
+        return self.standing.scores
 
     def of(self, system: str) -> Found:
         """Return one system of the version."""
         if system not in self.systems:
-            raise Error(
-                f"version {self.version['id']} has no system {system!r}. Choose from: {', '.join(self.systems)}."
-            )
-        return replace(self, system=system, run=self.systems[system]["run"], cell=None)
+            raise Error(f"version {self.version.id} has no system {system!r}. Choose from: {', '.join(self.systems)}.")
+        return replace(self, system=system, run=self.systems[system].run, cell=None)
 
     def each_system(self) -> list[Found]:
         """Return the run itself, or each system of the version."""
@@ -51,17 +51,14 @@ class Found:
 
     def cells(self) -> list[Found]:
         """Return the cells of a sweep."""
-        cells = [] if self.cell else self.systems[str(self.system)].get("cells", [])
-        return [replace(self, run=cell["run"], cell=cell) for cell in cells]
+        return [replace(self, run=cell.run, cell=cell) for cell in self.standing.cells]
 
-    def record(self, store: Store) -> Record:
-        """Return the run's record."""
-        return store.need("runs", str(self.run), output=self.version["runs"][self.run][0])
-
-
-def is_partial(version: Record) -> bool:
-    """Say whether a version is a port that lacks some of the original's systems."""
-    return bool(version.get("partial"))
+    def record(self, store: Store) -> RunRecord:
+        """Return the run's record, as it was for this version."""
+        stored = self.version.runs[self.id]
+        return store.need(
+            RunRecord, self.id, lambda run: run.saved.output == stored.output and stored.trace in ("", run.trace)
+        )
 
 
 class Catalogue:
@@ -71,26 +68,33 @@ class Catalogue:
         self.store = runs if isinstance(runs, Store) else Store(runs)
 
     @cached_property
-    def versions(self) -> list[Record]:
+    def versions(self) -> list[Version]:
         """All whole versions, oldest first."""
-        return sorted(self.unsorted(), key=lambda version: (version["created"], version["id"]))
+        return sorted(self.unsorted(), key=lambda version: (version.created, version.id))
 
     @cached_property
-    def newest(self) -> dict[str, Record]:
-        """The version that each experiment's name means. A partial port counts only if there is nothing else."""
-        return {version["experiment"]: version for version in self._best_last}
+    def newest(self) -> dict[str, Version]:
+        """The version that was last run under each name. A partial port counts only if nothing else does."""
+        found, by_id = (
+            {version.experiment: version for version in self._best_last},
+            {version.id: version for version in self.versions},
+        )
+        for name, version in found.items():
+            if (last := self.store.last_run(name)) and last.created >= version.created:
+                found[name] = by_id.get(last.version, version)
+        return found
 
     @property
-    def _best_last(self) -> list[Record]:
-        return sorted(self.versions, key=is_partial, reverse=True)
+    def _best_last(self) -> list[Version]:
+        return sorted(self.versions, key=lambda version: not version.partial)
 
-    def unsorted(self) -> Iterator[Record]:
+    def unsorted(self) -> Iterator[Version]:
         """Yield the whole versions one by one, which is twice as fast as holding them all."""
-        return (record for id in self.store.ids("versions") if (record := self.store.get("versions", id)))
+        return (record for id in self.store.ids(Version) if (record := self.store.get(Version, id)))
 
-    def history(self, experiment: str) -> list[Record]:
+    def history(self, experiment: str) -> list[Version]:
         """Return an experiment's versions, oldest first."""
-        return [version for version in self.versions if version["experiment"] == experiment]
+        return [version for version in self.versions if version.experiment == experiment]
 
     def chosen(self, id: str | None) -> list[Found]:
         """Return what an ID means or, without one, the newest version of each experiment."""
@@ -117,17 +121,17 @@ class Catalogue:
         if len(matches) > 1:
             raise Error(f"{id!r} is the start of several ids: {', '.join(match for _, match in matches[:8])}")
         for kind, match in matches:
-            return Found(self.store.need("versions", match)) if kind == "versions" else self._holding(match)
+            return Found(self.store.need(Version, match)) if kind is Version else self._holding(match)
         return None
 
-    def _starting_with(self, prefix: str) -> Iterator[tuple[str, str]]:
-        for kind in ("versions", "runs"):
+    def _starting_with(self, prefix: str) -> Iterator[tuple[type, str]]:
+        for kind in (Version, RunRecord):
             yield from ((kind, id) for id in self.store.ids(kind) if id.startswith(prefix))
 
     def _holding(self, run: str) -> Found:
-        """Return a run in the newest version that has it."""
-        for version in reversed(self._best_last):
-            if run in version["runs"]:
+        """Return a run in the version that a name means, or else in the newest that has it."""
+        for version in (*self.newest.values(), *reversed(self._best_last)):
+            if run in version.runs:
                 systems = Found(version).each_system()
                 cells = (cell for system in systems for cell in system.cells())
                 return next(found for found in itertools.chain(systems, cells) if found.run == run)

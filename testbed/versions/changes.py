@@ -1,14 +1,16 @@
 """What differs between two versions or two runs, from their records alone."""
 
-from __future__ import annotations
-
+import difflib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
+
 from testbed.core.text import setting
-from testbed.experiment.results import file_name, tuning_of
-from testbed.store import Record, Store
+from testbed.experiment.results import tuning_of
+from testbed.store.records import Json, Reference, RunRecord, ScoresRecord, Shared, Version
+from testbed.store.store import Store
 from testbed.versions.catalogue import Found
 
 ABSENT = "(none)"
@@ -22,6 +24,8 @@ class Change:
     name: str
     old: Any
     new: Any
+    edit: str = ""
+    """For a local plugin's file, the lines that differ."""
 
     def __str__(self) -> str:
         if self.kind == "system":
@@ -31,25 +35,25 @@ class Change:
         return f"{self.name} {setting(self.old)} → {setting(self.new)}"
 
 
-def version_changes(old: Record, new: Record) -> list[Change]:
+def version_changes(old: Version, new: Version) -> list[Change]:
     """Return all that differs between two versions."""
-    before, after = old["result"]["systems"], new["result"]["systems"]
+    before, after = old.outline.systems, new.outline.systems
     changes = _shared_changes(old, new) + _code_changes(old, new)
-    for key, default in (("measures", []), ("baselines", []), ("test", "t")):
-        changes += _leaves("setting", key, old["result"].get(key, default), new["result"].get(key, default))
-    changes += _leaves("setting", "all_pairs", old["all_pairs"], new["all_pairs"])
+    for key in ("measures", "baselines", "test"):
+        changes += _leaves("setting", key, getattr(old.outline, key), getattr(new.outline, key))
+    changes += _leaves("setting", "all_pairs", old.all_pairs, new.all_pairs)
     for name in {**before, **after}:
         if name in before and name in after:
-            tables = [{**s.get("params", {}), "compare": s.get("compare", True)} for s in (before[name], after[name])]
+            tables = [{**system.params, "compare": system.compare} for system in (before[name], after[name])]
             changes += _parameter_changes(name, tables, old, new)
         else:
-            changes.append(Change("system", name, *(s[name]["run"] if name in s else ABSENT for s in (before, after))))
+            changes.append(Change("system", name, *(s[name].run if name in s else ABSENT for s in (before, after))))
     return changes
 
 
 def run_changes(old: Found, new: Found, store: Store) -> list[Change]:
     """Return all that differs between two runs, and between the runs that they take."""
-    changes = _shared_changes(old.version, new.version) + _code_changes(_code(old, store), _code(new, store))
+    changes = _shared_changes(old.version, new.version) + _code_changes(narrowed(old, store), narrowed(new, store))
     changes += _parameter_changes("", [parameters(old, store), parameters(new, store)], old.version, new.version)
     for name in sorted(set(upstream(old, store)) & set(upstream(new, store))):
         tables = [parameters(found.of(name), store) for found in (old, new)]
@@ -57,15 +61,42 @@ def run_changes(old: Found, new: Found, store: Store) -> list[Change]:
     return changes
 
 
-def parameters(found: Found, store: Store) -> Record:
+def with_edits(changes: list[Change], old: Version, new: Version, store: Store) -> list[Change]:
+    """Add to each change of a local plugin the lines that differ."""
+
+    def edit(name: str) -> str:
+        texts = [store.get(Shared, version.sources[name]) for version in (old, new) if name in version.sources]
+        lines = [text.source.splitlines() for text in texts if text]
+        return (
+            "\n".join(difflib.unified_diff(lines[0], lines[1], name, name, lineterm="", n=2)) if len(lines) == 2 else ""
+        )
+
+    return [replace(change, edit=edit(change.name)) if change.kind == "code" else change for change in changes]
+
+
+def parameters(found: Found, store: Store) -> Json:
     """Return a run's parameters. Those of a sweep have lists of values."""
-    return dict(found.record(store)["system"] if found.cell else found.systems[str(found.system)].get("params", {}))
+    return dict(found.record(store).system if found.cell else found.standing.params)
 
 
 def upstream(found: Found, store: Store) -> list[str]:
     """Return the systems that a run takes, directly or not."""
-    names = list({name: None for record in _own_records(found, store) for name in record.get("inputs", {})})
+    names = list({name: None for record in _own_records(found, store) for name in record.inputs})
     return list(dict.fromkeys([*names, *(further for name in names for further in upstream(found.of(name), store))]))
+
+
+def narrowed(found: Found, store: Store) -> Version:
+    """Return a run's version with only the code that the run, its inputs and its scores used."""
+    version = found.version
+    records: list[Any] = [
+        record for run in [found, *map(found.of, upstream(found, store))] for record in _own_records(run, store)
+    ]
+    traces = [store.trace(record) for record in (*records, store.need(ScoresRecord, version.runs[found.id].scores))]
+    used = {label.partition(":")[0] for trace in traces for label in trace.get("code", ())}
+    renamed = {label for label in version.sources if used - version.code.keys()}
+    return msgspec.structs.replace(
+        version, code={label: digest for label, digest in version.code.items() if label in used | renamed}
+    )
 
 
 def differences(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
@@ -101,50 +132,45 @@ def with_files(value: Any, files: Mapping[str, Any]) -> Any:
     return [with_files(item, files) for item in value] if isinstance(value, list) else value
 
 
-def file_names(version: Record) -> dict[str, str]:
-    """Return the name of each file that a version's parameters name, by digest."""
-    return {reference["digest"]: file_name(reference) for reference in version["files"]}
-
-
 def _same_methods(old: Any, new: Any) -> bool:
     lists = isinstance(old, list) and isinstance(new, list) and len(old) == len(new)
     return lists and all(isinstance(item, Mapping) for item in (*old, *new))
 
 
-def _own_records(found: Found, store: Store) -> list[Record]:
-    record = found.record(store)
-    return [record, *(store.need("runs", cell) for cell in record.get("cells", []))]
+def _own_records(found: Found, store: Store) -> list[RunRecord]:
+    return [run.record(store) for run in (found, *found.cells())]
 
 
-def _code(found: Found, store: Store) -> Record:
-    runs = [found, *map(found.of, upstream(found, store))]
-    records = [record for run in runs for record in _own_records(run, store)]
-    return {key: {name: v for record in records for name, v in record[key].items()} for key in ("code", "libraries")}
-
-
-def _shared_changes(old: Record, new: Record) -> list[Change]:
+def _shared_changes(old: Version, new: Version) -> list[Change]:
     changes = []
-    for key in {**old["data"], **new["data"]}:
-        before, after = (version["data"].get(key, {}) for version in (old, new))
-        if before.get("digest") != after.get("digest"):
+    for key in {**old.data, **new.data}:
+        before, after = (version.data.get(key) for version in (old, new))
+        if not (before and after and before.digest == after.digest):
             changes.append(Change("data", key, *(_shown(r) if r else ABSENT for r in (before, after))))
-    for key in ("task", "seed", "encoding"):
-        changes += _leaves("setting", key, old[key], new[key])
+    changes += _leaves(
+        "setting", "task", {**new.task, **old.task}, new.task
+    )  # a new setting changes nothing by default
+    changes += _leaves("setting", "seed", old.seed, new.seed) + _leaves(
+        "setting", "encoding", old.encoding, new.encoding
+    )
     return changes + _leaves("setting", "tuning", tuning_of(old), tuning_of(new))
 
 
-def _code_changes(old: Record, new: Record) -> list[Change]:
+def _code_changes(old: Version, new: Version) -> list[Change]:
     """Code that only one side has comes with another method, or with an edit that shows elsewhere."""
+    sides = {"code": (old.code, new.code), "data": (old.used, new.used), "library": (old.libraries, new.libraries)}
+    if old.format != new.format:  # whose digests cannot be compared
+        sides["code"] = {"testbed": f"format {old.format}"}, {"testbed": f"format {new.format}"}
     return [
-        Change(kind, name, old[key][name], new[key][name])
-        for kind, key in (("code", "code"), ("library", "libraries"))
-        for name in sorted(old[key].keys() & new[key].keys())
-        if old[key][name] != new[key][name]
+        Change(kind, name, before[name], after[name])
+        for kind, (before, after) in sides.items()
+        for name in sorted(before.keys() & after.keys())
+        if before[name] != after[name]
     ]
 
 
-def _parameter_changes(prefix: str, tables: list[Record], old: Record, new: Record) -> list[Change]:
-    files = [{reference["digest"]: _shown(reference) for reference in version["files"]} for version in (old, new)]
+def _parameter_changes(prefix: str, tables: list[Json], old: Version, new: Version) -> list[Change]:
+    files = [{reference.digest: _shown(reference) for reference in version.files} for version in (old, new)]
     return [
         Change(
             "data" if is_file(was) and is_file(now) else "parameter",
@@ -160,5 +186,5 @@ def _leaves(kind: str, name: str, old: Any, new: Any) -> list[Change]:
     return [Change(kind, ".".join(path), was, now) for path, was, now in differences(old, new, (name,))]
 
 
-def _shown(reference: Record) -> str:
-    return f"{file_name(reference)} ({reference['digest'][:12]})"
+def _shown(reference: Reference) -> str:
+    return f"{reference} ({reference.digest[:12]})"

@@ -1,15 +1,13 @@
 """What differs between two runs or versions, and what it did to the scores."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 from testbed.analysis import holm
 from testbed.core.errors import Error
-from testbed.store import Store
+from testbed.store.store import Store
 from testbed.versions.attribution import Share, attribute
 from testbed.versions.catalogue import Found
-from testbed.versions.changes import Change, run_changes, version_changes
+from testbed.versions.changes import Change, run_changes, version_changes, with_edits
 from testbed.versions.locate import Locator
 from testbed.versions.movement import Movement, movement
 
@@ -35,16 +33,18 @@ def diff(old: Found, new: Found, store: Store, locator: Locator) -> Diff:
     else:
         pairs = {name: (old.of(name), new.of(name)) for name in new.systems if name in old.systems}
         changes = version_changes(old.version, new.version)
-    found = Diff(old.id, new.id, changes, movements(pairs, store))
+    found = Diff(old.id, new.id, with_edits(changes, old.version, new.version, store), movements(pairs, store))
     for name, pair in pairs.items():
         try:
             if shares := attribute(*pair, store, locator):
                 found.shares[name] = shares
         except Error as error:
             found.notes.append(f"{name}: the parameters' shares are unknown: {error}")
-    sizes = [found.version["result"]["units"] for found in (old, new)]
+    sizes = [found.version.outline.units for found in (old, new)]
     for shared in {moved.shared_units for moved in found.systems.values()} - ({sizes[0]} & {sizes[1]}):
-        found.notes.append(f"The tests are on the {shared} units that both have, of {sizes[0]} and {sizes[1]}.")
+        found.notes.append(
+            f"The differences and the tests are on the {shared} units that both have, of {sizes[0]} and {sizes[1]}."
+        )
     return found
 
 

@@ -1,7 +1,5 @@
 """Compare two outputs value by value."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 

@@ -1,7 +1,5 @@
 """Write what a stored run holds: its output, an extra table, its scores, or the system that it fitted."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import itertools
@@ -12,12 +10,13 @@ from typing import Any
 
 from testbed.core.errors import Error, blame
 from testbed.core.task import Output
-from testbed.experiment.results import recorded_task, reported
+from testbed.experiment.results import file_names, recorded_task, reported
 from testbed.formats import write_csv
-from testbed.store import Outputs, Store
 from testbed.store.evaluations import unit_names
+from testbed.store.outputs import Outputs
+from testbed.store.store import Store
 from testbed.versions.catalogue import Found
-from testbed.versions.changes import file_names, parameters, upstream, with_files
+from testbed.versions.changes import parameters, with_files
 from testbed.versions.locate import Locator
 
 log = logging.getLogger("testbed")
@@ -29,29 +28,32 @@ def export(found: Found, what: str, store: Store, locator: Locator, as_json: boo
         return _table(*_scores(found, store), as_json)
     run, *others = found.each_system()
     if others:
-        choices = ", ".join(f"{found.version['experiment']}:{name}" for name in found.systems)
+        choices = ", ".join(f"{found.version.experiment}:{name}" for name in found.systems)
         raise Error(f"version {found.id} has several systems. Give a run's id, or one of: {choices}.")
     if what == "model":
         return [_model(run, store, as_json).encode()]
-    if what not in (parts := ["output", *run.record(store)["extras"]]):
-        raise Error(f"run {run.id} has no {what!r}. Choose from: {', '.join([*parts, 'scores', 'model'])}.")
+    if what not in (names := ["output", *run.record(store).saved.extras]):
+        raise Error(f"run {run.id} has no {what!r}. Choose from: {', '.join([*names, 'scores', 'model'])}.")
     output = _output(run, store, locator)
-    table = output.table if what == "output" else output.extras[what]
-    if what == "output" and not as_json and (chunks := _in_own_format(run, table)) is not None:
-        return chunks
-    batches = (batch.to_pydict().values() for batch in table.to_batches(1 << 16))
-    return _table(table.column_names, (row for columns in batches for row in zip(*columns, strict=True)), as_json)
+    parts = output.parts() if what == "output" else iter([output.extras[what]])
+    first = next(parts)
+    if what == "output" and not as_json and (chunks := _in_own_format(run, first)) is not None:
+        return itertools.chain(chunks, (chunk for part in parts for chunk in _in_own_format(run, part) or ()))
+    batches = (
+        batch.to_pydict().values() for part in itertools.chain([first], parts) for batch in part.to_batches(1 << 16)
+    )
+    return _table(first.column_names, (row for columns in batches for row in zip(*columns, strict=True)), as_json)
 
 
 def _output(run: Found, store: Store, locator: Locator) -> Output:
     """Return the output. One that was freed, or never came with the records, is computed again."""
-    if output := Outputs(store).load(run.record(store)):
+    if output := Outputs(store).load(run.record(store).saved):
         return output
     from testbed.versions.verify import verify
 
     log.info("the output of run %s is not in %s, so it is computed again", run.id, store.folder)
     (verdict,) = verify(run, store, locator, restore=True)
-    if output := Outputs(store).load(run.record(store)):
+    if output := Outputs(store).load(run.record(store).saved):
         return output
     why = verdict.reason or "today's code does not give the very same one; port the run, and export the new one"
     raise Error(f"the output of run {run.id} cannot be restored: {why}")
@@ -61,7 +63,7 @@ def _in_own_format(run: Found, table: Any) -> Iterable[bytes] | None:
     task = None
     with contextlib.suppress(Error):
         task = recorded_task(run.version)
-    with blame(f"the task {run.version['task']['name']}"):
+    with blame(f"the task {run.version.task['name']}"):
         return None if task is None else task.export(table, str(run.system))
 
 
@@ -70,7 +72,7 @@ def _scores(found: Found, store: Store) -> tuple[list[str], list[list[Any]]]:
     for run in found.each_system():
         units, rows = reported(run.version, run.id, store)
         columns = [name for name in dict.fromkeys([*run.scores, *rows]) if name in rows]
-        ids = unit_names(store, run.version["units"], units.ids)
+        ids = unit_names(store, run.version.units, units.ids)
         values = zip(ids, *(rows[name].tolist() for name in columns), strict=True)
         lines += [[*([] if found.run else [run.system]), *line] for line in values]
     return [*([] if found.run else ["system"]), "unit", *columns], lines
@@ -79,16 +81,24 @@ def _scores(found: Found, store: Store) -> tuple[list[str], list[list[Any]]]:
 def _model(run: Found, store: Store, as_json: bool) -> str:
     import tomli_w
 
-    model = run.record(store).get("model")
-    if model is None:
-        inputs = {name: parameters(run.of(name), store) for name in upstream(run, store)}
-        model = {"system": parameters(run, store), "upstream": inputs}
-    elif isinstance(model, str) and (model := Outputs(store).value(model)) is None:
-        raise Error(f"the fitted system of run {run.id} is not in {store.folder}. Run its experiment with --force.")
-    systems = with_files({**model["upstream"], run.system: model["system"]}, file_names(run.version))
+    systems = with_files(_final_systems(run, store), file_names(run.version))
     if as_json:
         return json.dumps({"systems": systems}) + "\n"
     return tomli_w.dumps({"systems": _without_none(systems)})
+
+
+def _final_systems(run: Found, store: Store) -> dict[str, Any]:
+    """Return a system as it was finally chosen and fitted, after all that it takes."""
+    model: Any = run.record(store).model or {"system": {}}
+    if isinstance(model, str) and (model := Outputs(store).value(model)) is None:
+        raise Error(f"the fitted system of run {run.id} is not in {store.folder}. Run its experiment with --force.")
+    if "upstream" in model:  # as format 1 has it
+        return {**model["upstream"], run.system: model["system"]}
+    cell = (run.cells() or [run])[model.get("cell", 0)]
+    taken = [_final_systems(run.of(name), store) for name in cell.record(store).inputs]
+    return {name: system for some in taken for name, system in some.items()} | {
+        str(run.system): parameters(cell, store) | model["system"]
+    }
 
 
 def _without_none(value: Any) -> Any:

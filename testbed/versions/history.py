@@ -1,15 +1,13 @@
 """A stored result, with all that a report shows."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 
 from testbed.analysis.result import Past, Result, SystemResult
-from testbed.experiment.results import complete
-from testbed.store import Record
-from testbed.versions.catalogue import Catalogue, Found, is_partial
-from testbed.versions.changes import file_names, parameters, version_changes, with_files
+from testbed.experiment.results import complete, file_names, result_of
+from testbed.store.records import Version
+from testbed.versions.catalogue import Catalogue, Found
+from testbed.versions.changes import parameters, version_changes, with_files
 
 _CAUSES_SHOWN = 4
 
@@ -19,15 +17,15 @@ def load_result(runs: str | os.PathLike[str], id: str) -> Result:
     catalogue = Catalogue(Path(runs))
     found = catalogue.find(id)
     result = complete(stored_result(found, catalogue), found.version, catalogue.store)
-    history = catalogue.history(found.version["experiment"])
-    versions = [version for version in history if not is_partial(version) or version["id"] == result.version]
+    history = catalogue.history(found.version.experiment)
+    versions = [version for version in history if not version.partial or version.id == result.version]
     result.history = [_past(version, before) for version, before in zip(versions, [None, *versions], strict=False)]
     return result
 
 
 def stored_result(found: Found, catalogue: Catalogue) -> Result:
     """Return a version's result as its record has it, narrowed to one run if that is what was found."""
-    result = Result.model_validate({**found.version["result"], "version": found.version["id"]})
+    result = result_of(found.version)
     if found.cell:
         cell = SystemResult(run=found.run, params=parameters(found, catalogue.store), scores=found.scores)
         result.systems, result.baselines, result.contrasts = {f"{found.system} (one cell)": cell}, [], []
@@ -40,12 +38,12 @@ def stored_result(found: Found, catalogue: Catalogue) -> Result:
     return result
 
 
-def _past(version: Record, before: Record | None) -> Past:
+def _past(version: Version, before: Version | None) -> Past:
     causes = [str(change) for change in version_changes(before, version)] if before else []
     more = [f"{len(causes) - _CAUSES_SHOWN} more"] if len(causes) > _CAUSES_SHOWN else []
     return Past(
-        version=version["id"],
-        created=version["created"],
-        scores={name: system["scores"] for name, system in version["result"]["systems"].items()},
+        version=version.id,
+        created=version.created,
+        scores={name: system.scores for name, system in version.outline.systems.items()},
         change="; ".join(causes[:_CAUSES_SHOWN] + more),
     )

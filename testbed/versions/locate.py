@@ -1,18 +1,15 @@
 """Find the data that a record refers to: where it was, or under a given folder by name and digest."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from testbed.core.errors import Error
-from testbed.experiment.sources import Source, remembered
-from testbed.identity.content import files_under
-from testbed.store import Record
+from testbed.experiment.sources import find_source, remembered
+from testbed.identity.sources import Source, files_under
+from testbed.store.records import Reference
 
 
 class Locator:
@@ -23,44 +20,40 @@ class Locator:
             raise Error(f"the data folder {folder} does not exist")
         self.runs, self.folder = runs, folder
 
-    def find(self, reference: Record) -> Source | None:
+    def find(self, reference: Reference) -> Source | None:
         """Return the data with the recorded digest; or else what is now in its place, if anything is."""
         in_place = list(itertools.islice(self._in_place(reference), 1))
-        same = (source for source in self._anywhere(reference, in_place) if source.digest == reference["digest"])
+        same = (source for source in self._anywhere(reference, in_place) if source.digest == reference.digest)
         found = next(same, in_place[0] if in_place else None)
-        return found and _renamed(found, reference["names"])
+        if found:
+            found.names = reference.names
+        return found
 
-    def _in_place(self, reference: Record) -> Iterator[Source]:
+    def _in_place(self, reference: Reference) -> Iterator[Source]:
         if self.folder:
-            yield from _existing(reference["names"], self.folder)
-            yield from _existing([Path(name).name for name in reference["names"]], self.folder)
+            yield from _existing(reference.names, self.folder)
+            yield from _existing([Path(name).name for name in reference.names], self.folder)
         else:
-            yield from _existing(reference["paths"], self.runs.resolve())
-            yield from _existing(remembered(reference["digest"], self.runs), Path())
+            yield from _existing(reference.paths, self.runs.resolve())
+            yield from _existing(remembered(reference.digest, self.runs), Path())
 
-    def _anywhere(self, reference: Record, in_place: list[Source]) -> Iterator[Source]:
+    def _anywhere(self, reference: Reference, in_place: list[Source]) -> Iterator[Source]:
         yield from in_place
-        if self.folder and reference["bytes"] is not None:
+        if self.folder and reference.bytes is not None:
             for path in self._files:
-                if path.is_file() and path.stat().st_size == reference["bytes"]:
-                    yield Source.find(path.absolute(), Path())
+                if path.is_file() and path.stat().st_size == reference.bytes:
+                    yield find_source(path.absolute(), Path())
         elif self.folder:
             folders = {parent for path in self._files for parent in path.parents if parent.is_relative_to(self.folder)}
             for folder in sorted(folders):
-                yield from _existing([Path(name).name for name in reference["names"]], folder)
+                yield from _existing([Path(name).name for name in reference.names], folder)
 
     @cached_property
     def _files(self) -> list[Path]:
-        return list(files_under(self.folder).values()) if self.folder else []
+        return sorted(files_under(self.folder)) if self.folder else []
 
 
 def _existing(names: list[str], folder: Path) -> Iterator[Source]:
     with contextlib.suppress(Error):
         if names:
-            yield Source.find(names, folder)
-
-
-def _renamed(source: Source, names: list[str]) -> Source:
-    renamed = replace(source, names=names)
-    vars(renamed)["digest"] = source.digest
-    return renamed
+            yield find_source(names, folder)

@@ -1,29 +1,27 @@
 """The list of versions and runs. It imports nothing heavy, as it must be quick on a large store."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from testbed.core.text import printable
-from testbed.store.records import Record
-from testbed.versions.catalogue import Catalogue, is_partial
+from testbed.store.records import Json, RunRecord, Version
+from testbed.versions.catalogue import Catalogue
 
 
-def log_entries(catalogue: Catalogue, experiment: str | None) -> Record:
+def log_entries(catalogue: Catalogue, experiment: str | None) -> Json:
     """Return the versions, newest first, and the runs that none of them has."""
     if experiment is None:
-        versions, unfinished = catalogue.unsorted(), set(catalogue.store.ids("runs"))
+        versions, unfinished = catalogue.unsorted(), set(catalogue.store.ids(RunRecord))
     else:
-        versions, unfinished = iter(catalogue.history(catalogue.find(experiment).version["experiment"])), set()
+        versions, unfinished = iter(catalogue.history(catalogue.find(experiment).version.experiment)), set()
     entries = []
     for version in versions:
-        unfinished.difference_update(version["runs"])
+        unfinished.difference_update(version.runs)
         entries.append(_entry(version))
     entries.sort(key=lambda entry: (entry["created"], entry["version"]), reverse=True)
     return {"versions": entries, "unfinished": sorted(unfinished)}
 
 
-def log_lines(entries: Record) -> Iterator[str]:
+def log_lines(entries: Json) -> Iterator[str]:
     """Yield the log as text."""
     for version in entries["versions"]:
         when = version["created"][:19].replace("T", " ")
@@ -40,15 +38,15 @@ def log_lines(entries: Record) -> Iterator[str]:
         yield f"{len(entries['unfinished'])} finished runs belong to no version yet; `run` picks them up."
 
 
-def _entry(version: Record) -> Record:
+def _entry(version: Version) -> Json:
     systems = {
         name: {key: system[key] for key in ("run", "scores", "cells") if key in system}
-        for name, system in version["result"]["systems"].items()
+        for name, system in version.result["systems"].items()
     }
     return {
-        "version": version["id"],
-        "experiment": version["experiment"],
-        "created": version["created"],
-        "partial": is_partial(version),
+        "version": version.id,
+        "experiment": version.experiment,
+        "created": version.created,
+        "partial": version.partial,
         "systems": systems,
     }

@@ -1,7 +1,5 @@
 """How the scores moved from one run to another, on the units that both report."""
 
-from __future__ import annotations
-
 import contextlib
 from dataclasses import dataclass
 
@@ -13,8 +11,9 @@ from testbed.analysis.result import Contrast
 from testbed.core.errors import Error
 from testbed.core.task import Measure, Rows, Units
 from testbed.experiment.results import recorded_task, reported, stored_folds
-from testbed.store import Record, Store
 from testbed.store.evaluations import unit_names
+from testbed.store.records import Version
+from testbed.store.store import Store
 from testbed.versions.catalogue import Found
 
 _MOVERS = 10
@@ -22,7 +21,7 @@ _MOVERS = 10
 
 @dataclass(frozen=True)
 class Move:
-    """One measure before and after. The interval and `p` are of the difference on the shared units."""
+    """One measure before and after. The difference, its interval and `p` are on the shared units."""
 
     old: float | None
     new: float | None
@@ -48,6 +47,8 @@ class Movement:
     shared_units: int
     by: str | None
     movers: list[Mover]
+    identical: bool
+    """Whether the two outputs are equal."""
 
 
 def movement(old: Found, new: Found, store: Store) -> Movement:
@@ -62,35 +63,34 @@ def movement(old: Found, new: Found, store: Store) -> Movement:
     if shared and measures:
         groups = new_units.groups and list(_pick({"": np.array(new_units.groups)}, new_units, shared)[""])
         entries = {"old": _entry(old, store, shared), "new": _entry(new, store, shared)}
-        folds = _folds(new, store, shared) if new.version["folds"] else _folds(old, store, shared)
+        folds = _folds(new, store, shared) if new.version.folds else _folds(old, store, shared)
         result = analysis.compare(
             Units(shared, groups),
             measures,
             entries,
             baselines="old",
             folds=folds,
-            test=new.version["result"].get("test", "t"),
+            test=new.version.outline.test,  # type: ignore[arg-type]
         )
         tests = {measure.name: result.contrast("new", measure.name) for measure in measures}
         if by := next((measure.name for measure in measures if measure.function is None), None):
-            ids = unit_names(store, new.version["units"], shared)
+            ids = unit_names(store, new.version.units, shared)
             movers = _movers(ids, entries["old"].rows[by], entries["new"].rows[by])
     moves = {name: _move(old.scores[name], new.scores[name], tests.get(name)) for name in names}
-    return Movement(moves, len(shared), by, movers)
+    return Movement(moves, len(shared), by, movers, old.version.runs[old.id].output == new.version.runs[new.id].output)
 
 
 def _move(old: float | None, new: float | None, test: Contrast | None) -> Move:
     difference = None if old is None or new is None else new - old
-    return Move(old, new, difference, test.interval, test.p) if test else Move(old, new, difference)
+    return Move(old, new, test.difference, test.interval, test.p) if test else Move(old, new, difference)
 
 
-def _measures(version: Record, names: list[str], columns: set[str]) -> list[Measure]:
+def _measures(version: Version, names: list[str], columns: set[str]) -> list[Measure]:
     """A measure that is no mean needs its task. Without that, it is shown but not tested."""
     with contextlib.suppress(Error):
         task = recorded_task(version)
         return [task.measure(name) for name in names]
-    lower = version["result"].get("lower_is_better", [])
-    return [Measure(name, name not in lower) for name in names if name in columns]
+    return [Measure(name, name not in version.outline.lower_is_better) for name in names if name in columns]
 
 
 def _entry(found: Found, store: Store, shared: list[str]) -> analysis.Entry:
@@ -100,8 +100,8 @@ def _entry(found: Found, store: Store, shared: list[str]) -> analysis.Entry:
         units, all_rows = reported(found.version, run, store)
         return _pick(all_rows, units, shared)
 
-    system, cells = found.systems[str(found.system)], [analysis.Entry(rows(cell.id)) for cell in found.cells()]
-    return analysis.Entry(rows(found.id), cells, learned=system.get("learned", False))
+    cells = [analysis.Entry(rows(cell.id)) for cell in found.cells()]
+    return analysis.Entry(rows(found.id), cells, learned=found.standing.learned)
 
 
 def _folds(found: Found, store: Store, shared: list[str]) -> np.ndarray | None:

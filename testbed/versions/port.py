@@ -1,17 +1,21 @@
 """Carry stored results to today's code, and say what moved and why."""
 
-from __future__ import annotations
-
+import contextlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from testbed.analysis import Result, holm
-from testbed.store import Record, Store
+from testbed.analysis.inference import holm
+from testbed.analysis.result import Result
+from testbed.core.errors import Error
+from testbed.experiment.results import result_of
+from testbed.identity import code
+from testbed.store.records import Json
+from testbed.store.store import Store
 from testbed.versions.catalogue import Found
-from testbed.versions.changes import Change, run_changes, version_changes
+from testbed.versions.changes import Change, narrowed, run_changes, version_changes, with_edits
 from testbed.versions.diff import movements
 from testbed.versions.locate import Locator
 from testbed.versions.movement import Movement
@@ -67,7 +71,9 @@ def port(chosen: Sequence[Found], store: Store, locator: Locator) -> list[Glue]:
     for found, (glue, own) in zip(chosen, ported, strict=True):
         alike = [pairs for other, (_, pairs) in zip(chosen, ported, strict=True) if _task(other) == _task(found)]
         for name in glue.not_rerun:
-            for measure, old in (found if name == found.system else found.of(name)).scores.items():
+            edited = _edited(lost := found if name == found.system else found.of(name), store)
+            glue.causes += [change for change in edited if change.name not in {cause.name for cause in glue.causes}]
+            for measure, old in () if edited else lost.scores.items():  # other systems say nothing of its own edit
                 pairs = own.get(measure, [])
                 pairs = pairs if len(pairs) >= 3 else [pair for other in alike for pair in other.get(measure, [])]
                 if pairs and old is not None:
@@ -76,14 +82,31 @@ def port(chosen: Sequence[Found], store: Store, locator: Locator) -> list[Glue]:
 
 
 def _task(found: Found) -> str:
-    return str(found.version["task"]["name"])
+    return str(found.version.task["name"])
+
+
+def _edited(found: Found, store: Store) -> list[Change]:
+    """Return the plugin code of a system that cannot be run, where that is still here and has changed."""
+    version, files = narrowed(found, store), {}
+    with contextlib.suppress(Error):
+        traces = [store.trace(run.record(store)).get("code", {}) for run in (found, *found.cells())]
+        gone = {
+            label.partition(":")[0]
+            for trace in traces
+            for label, digest in trace.items()
+            if not code.find(label, digest)
+        }
+        files = {
+            label: code.find(label) for label in version.code if label in gone and not label.startswith("testbed/")
+        }
+    return [Change("code", label, version.code[label], file.digest) for label, file in files.items() if file]
 
 
 def _port(found: Found, store: Store, locator: Locator) -> tuple[Glue, dict[str, Pairs]]:
     """Return the glue, and each measure's old and new scores of all that was run again."""
     replay = Replay(found, store, locator, exact=False)
     version = replay.execute(store)
-    glue = Glue(found.version["experiment"], found.id, version and version["id"], replay.skipped)  # type: ignore[arg-type]
+    glue = Glue(found.version.experiment, found.id, version.id if version else None, replay.skipped)
     if version is None:
         return glue, {}
     new = Found(version)
@@ -95,20 +118,21 @@ def _port(found: Found, store: Store, locator: Locator) -> tuple[Glue, dict[str,
     else:
         changes = version_changes(found.version, version)
         glue.causes = [change for change in changes if change.kind != "system" and change.name != "baselines"]
+    glue.causes = with_edits(glue.causes, found.version, version, store)
     glue.systems = movements(pairs, store)
     scores: dict[str, Pairs] = {}
-    for measure in version["result"]["measures"]:
+    for measure in version.outline.measures:
         glue.kendall_tau[measure] = _kendall(_known([(a.scores, b.scores) for a, b in pairs.values()], measure))
         scores[measure] = _known([tables for pair in pairs.values() for tables in _score_tables(*pair)], measure)
-    glue.findings = list(_findings(*(Result.model_validate(v["result"]) for v in (found.version, version))))
+    glue.findings = list(_findings(result_of(found.version), result_of(version)))
     return glue, scores
 
 
-def _score_tables(old: Found, new: Found) -> list[tuple[Record, Record]]:
+def _score_tables(old: Found, new: Found) -> list[tuple[Json, Json]]:
     return [(a.scores, b.scores) for a, b in list(zip(old.cells(), new.cells(), strict=True)) or [(old, new)]]
 
 
-def _known(tables: list[tuple[Record, Record]], measure: str) -> Pairs:
+def _known(tables: list[tuple[Json, Json]], measure: str) -> Pairs:
     return [(old[measure], new[measure]) for old, new in tables if None not in (old.get(measure), new.get(measure))]
 
 

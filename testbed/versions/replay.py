@@ -1,23 +1,23 @@
 """Make an experiment again from a version's records. Names are looked up among the plugins; nothing is executed."""
 
-from __future__ import annotations
-
+import os
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from testbed.analysis import Result
+from testbed.core import registry
 from testbed.core.errors import Error, blame
 from testbed.core.task import Task
 from testbed.experiment.config.grid import Grid
 from testbed.experiment.config.spec import FOLDS, Contender, Experiment, Variant
-from testbed.experiment.results import file_name
-from testbed.experiment.sources import Source
 from testbed.experiment.version import execute
 from testbed.experiment.work import Failed
-from testbed.store import Record, Store
-from testbed.versions.catalogue import Found, is_partial
+from testbed.identity.sources import Source
+from testbed.store.records import Json, Reference, Version
+from testbed.store.store import Store
+from testbed.versions.catalogue import Found
 from testbed.versions.changes import upstream, with_files
 from testbed.versions.locate import Locator
 
@@ -42,11 +42,11 @@ class Replay:
         except Error as error:
             self.skipped = {str(run.system): self._advised(error) for run in self.found.each_system()}
 
-    def execute(self, store: Store) -> Record | None:
+    def execute(self, store: Store) -> Version | None:
         """Run it, leaving out any system that fails. Return the new version, unless no system is left."""
         while self.experiment and (systems := self._runnable(self.experiment.systems)):
             baselines = [name for name in self.experiment.baselines if name in systems]
-            partial = is_partial(self.found.version) or bool(self.found.cell) or len(systems) < len(self.found.systems)
+            partial = self.found.version.partial or bool(self.found.cell) or len(systems) < len(self.found.systems)
             experiment = replace(self.experiment, systems=systems, baselines=baselines, partial=partial)
             try:
                 return execute(experiment, store)[0]
@@ -56,53 +56,53 @@ class Replay:
                 self.skipped |= dict.fromkeys(systems, str(error))
         return None
 
-    def system(self, task: Task[Any, Any], described: Record) -> Any:
+    def system(self, task: Task[Any, Any], described: Json) -> Any:
         """Return a system from its recorded parameters."""
         with blame("a method"):
             return task.system.parse(with_files(described, self._paths))
 
-    def contender(self, task: Task[Any, Any], described: Record) -> Contender:
+    def contender(self, task: Task[Any, Any], described: Json) -> Contender:
         """Return a system from recorded parameters that may have sweeps."""
         with blame("a method"):
             choices = Grid(Path).cells(task.system, with_files(described, self._paths))
             return Contender([Variant(task.system.parse(choice.value), choice.params) for choice in choices])
 
-    def source(self, reference: Record, label: str = "") -> Source:
+    def source(self, reference: Reference, label: str = "") -> Source:
         """Return the data that a reference means, or say why not."""
-        name = f"data {label}{file_name(reference)}"
-        if not reference["names"]:
+        name = f"data {label}{reference}"
+        if not reference.names:
             raise Error(f"data {label}was given in memory")
         if (source := self.locator.find(reference)) is None:
             raise Error(f"{name} is missing; --data DIR says where it lies")
-        if self.exact and source.digest != reference["digest"]:
-            raise Error(f"{name} has changed: its digest was {reference['digest'][:12]} and is {source.digest[:12]}")
+        if self.exact and source.digest != reference.digest:
+            raise Error(f"{name} has changed: its digest was {reference.digest[:12]} and is {source.digest[:12]}")
         if not label:
             self._files[source.value] = source
         return source
 
     def _experiment(self) -> Experiment:
         version = self.found.version
-        result = Result.model_validate(version["result"])
-        data = {key: self.source(reference, f"{key}: ") for key, reference in version["data"].items()}
-        same = [source.digest == version["data"][key]["digest"] for key, source in data.items()]
+        result = version.outline
+        data = {key: self.source(reference, f"{key}: ") for key, reference in version.data.items()}
+        same = [source.digest == version.data[key].digest for key, source in data.items()]
         if self.locator.folder and len(same) > 1 and not any(same):
             raise Error(f"{self.locator.folder} holds other data: none of its files is one that this version used")
-        task: Task[Any, Any] = Task.of(with_files(version["task"], self._paths))
-        tuning = {key: self._tuning(value) for key, value in version["tuning"].items()}
+        task: Task[Any, Any] = Task.of(with_files(version.task, self._paths))
+        tuning = {key: self._tuning(value) for key, value in version.tuning.items()}
         return Experiment(
-            name=version["experiment"],
+            name=version.experiment,
             task=task,
             measures=[task.measure(name) for name in result.measures],
             baselines=result.baselines,
-            systems=self._systems(task, result),
+            systems=self._systems(task),
             data=data,
             files=self._files,
-            encoding=version["encoding"],
-            seed=version["seed"],
+            encoding=version.encoding,
+            seed=version.seed,
             folds=tuning.get("folds", FOLDS),
             train=tuning.get("train"),
-            test=result.test,
-            all_pairs=version["all_pairs"],
+            test=result.test,  # type: ignore[arg-type]
+            all_pairs=version.all_pairs,
         )
 
     def _tuning(self, recorded: Any) -> Any:
@@ -110,17 +110,18 @@ class Replay:
             return recorded
         return Source(recorded["given"]) if "given" in recorded else self._files[self._paths[recorded["file"]]]
 
-    def _systems(self, task: Task[Any, Any], result: Result) -> dict[str, Contender]:
+    def _systems(self, task: Task[Any, Any]) -> dict[str, Contender]:
         found, systems = self.found, {}
-        wanted = {found.system, *upstream(found, self.store)} if found.run else set(result.systems)
-        for name, system in ((name, system) for name, system in result.systems.items() if name in wanted):
-            runs = {cell.run: cell.params for cell in system.cells} or {system.run: {}}
+        wanted = {found.system, *upstream(found, self.store)} if found.run else set(found.systems)
+        for name in filter(wanted.__contains__, found.systems):
+            run = found if name == found.system else found.of(name)
             try:
                 cells = [
-                    Variant(self.system(task, self.store.need("runs", str(run))["system"]), params)
-                    for run, params in ({found.run: {}} if found.cell and name == found.system else runs).items()
+                    Variant(self.system(task, cell.record(self.store).system), cell.standing.params)
+                    for cell in run.cells()
                 ]
-                systems[name] = Contender(cells, system.compare)
+                whole = cells or [Variant(self.system(task, run.record(self.store).system))]
+                systems[name] = Contender(whole, run.standing.compare)
             except Error as error:
                 self.skipped[name] = self._advised(error)
         return systems
@@ -134,10 +135,24 @@ class Replay:
         return left
 
     def _advised(self, error: Error) -> str:
-        files = [name for name in self.found.version["code"] if name.endswith(".py") and "/" not in name]
-        if files and "there is no " in str(error):
-            return f"{error} This version used {', '.join(files)}; give local plugins with --plugin FILE."
-        return str(error)
+        """Add the commands that supply the version's plugins which are not here."""
+        plugins, files, commands = registry.current(), [], []
+        for plugin in self.found.version.plugins:
+            offered = (
+                name in plugins.offers(kind) for kind, _, name in (offer.partition(" ") for offer in plugin.offers)
+            )
+            if not (any(offered) or Path(plugin.file).name in {path.name for path in plugins.files}):
+                near = os.path.normpath(self.store.folder / plugin.file) if "/" in plugin.file else plugin.file
+                files += ["--plugin", near] if plugin.file else []
+                commands += [shlex.join(["pip", "install", plugin.package])] if plugin.package else []
+        if files:
+            files += [word for path in plugins.files for word in ("--plugin", os.path.relpath(path))]
+            runs = [] if self.store.folder == Path("runs") else ["--runs", str(self.store.folder)]
+            data = ["--data", str(self.locator.folder)] if self.locator.folder else []
+            commands.append(
+                shlex.join(["testbed", "verify" if self.exact else "port", self.found.id, *runs, *data, *files])
+            )
+        return f"{error} To supply its plugins, run: {' && '.join(commands)}" if commands else str(error)
 
 
 class _Paths(dict[str, Path]):
@@ -147,7 +162,7 @@ class _Paths(dict[str, Path]):
         self.replay = replay
 
     def __missing__(self, digest: str) -> Path:
-        for reference in self.replay.found.version["files"]:
-            if reference["digest"] == digest:
+        for reference in self.replay.found.version.files:
+            if reference.digest == digest:
                 return self.setdefault(digest, self.replay.source(reference).value)
         raise Error(f"this version has no file with the digest {digest}")

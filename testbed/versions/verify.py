@@ -10,7 +10,10 @@ import numpy as np
 
 from testbed.core.errors import Error
 from testbed.experiment.results import reported
-from testbed.store import Outputs, Store, tables
+from testbed.identity import cache
+from testbed.store import tables
+from testbed.store.outputs import Outputs
+from testbed.store.store import Store
 from testbed.versions.catalogue import Found
 from testbed.versions.changes import version_changes
 from testbed.versions.equivalence import equivalent
@@ -18,7 +21,7 @@ from testbed.versions.locate import Locator
 from testbed.versions.replay import Replay
 
 Status = Literal["identical", "equivalent", "unavailable", "changed"]
-Finding = tuple[Status, str]
+Ruling = tuple[Status, str]
 SEVERITY: list[Status] = ["identical", "equivalent", "unavailable", "changed"]
 
 
@@ -36,19 +39,18 @@ class Verdict:
 
 def verify(found: Found, store: Store, locator: Locator, restore: bool = False) -> list[Verdict]:
     """Return a verdict on each system. With `restore`, identical outputs that the store lacks are put back."""
-    replay, verdicts = Replay(found, store, locator, exact=True), []
-    with tempfile.TemporaryDirectory(prefix="testbed-") as folder:
-        scratch = Store(folder)
+    with tempfile.TemporaryDirectory(prefix="testbed-") as folder, cache.distrusted():
+        replay, scratch, verdicts = Replay(found, store, locator, exact=True), Store(folder), []
         version = replay.execute(scratch)
         for old in found.each_system():
             name = str(old.system)
-            finding: Finding = "unavailable", replay.skipped.get(name, "")
+            finding: Ruling = "unavailable", replay.skipped.get(name, "")
             if version is not None and name not in replay.skipped:
                 new = Found(version).of(name)
                 finding = _judge(_Side(old, store), _Side(new, scratch))
-                if restore and (record := new.record(scratch))["output"] == old.record(store)["output"]:
-                    Outputs(store).save(Outputs(scratch).need(record))
-            verdicts.append(Verdict(found.version["experiment"], found.version["id"], name, old.id, *finding))
+                if restore and (saved := new.record(scratch).saved).output == old.record(store).saved.output:
+                    Outputs(store).saving(Outputs(scratch).need(saved).batches()).finish()
+            verdicts.append(Verdict(found.version.experiment, found.version.id, name, old.id, *finding))
     return verdicts
 
 
@@ -70,7 +72,7 @@ class _Side:
         return sorted(units.ids), np.concatenate([overall, *(rows[name][order] for name in measures if name in rows)])
 
 
-def _judge(old: _Side, new: _Side) -> Finding:
+def _judge(old: _Side, new: _Side) -> Ruling:
     try:
         findings = [_compare(*pair) for pair in [(old, new), *zip(old.cells(), new.cells(), strict=True)]]
     except Error as error:
@@ -78,25 +80,29 @@ def _judge(old: _Side, new: _Side) -> Finding:
     status, reason = max(findings, key=lambda finding: SEVERITY.index(finding[0]))
     if status == "changed":
         changes = version_changes(old.found.version, new.found.version)
-        causes = [str(change) for change in changes if change.kind in ("code", "library")]
+        causes = [str(change) for change in changes if change.kind in ("code", "library", "data")]
         reason += f"; {', '.join(causes)}" if causes else ", with the same code and libraries"
     return status, reason
 
 
-def _compare(old: _Side, new: _Side) -> Finding:
-    before, after = old.found.record(old.store), new.found.record(new.store)
+def _compare(old: _Side, new: _Side) -> Ruling:
+    before, after = old.found.record(old.store).saved, new.found.record(new.store).saved
+    digest, fingerprint = after.output, after.fingerprint
+    if after.parts and not before.parts:  # format 1 kept even a large output whole
+        whole = tables.canonical(Outputs(new.store).need(after).table)
+        digest, fingerprint = tables.digest(whole), tables.fingerprint(whole)
     what = f"the output of cell {old.found.run}" if old.found.cell else "the output"
-    if before["output"] == after["output"]:
+    if before.output == digest:
         return ("identical", "") if _same_scores(old, new) else ("changed", f"{what} scores otherwise")
     if kept := Outputs(old.store).load(before):
         close = equivalent(kept.table, Outputs(new.store).need(after).table)
     else:
-        close = tables.fingerprints_agree(before["fingerprint"], after["fingerprint"])
+        close = tables.fingerprints_agree(before.fingerprint, fingerprint)
     if close:
         return "equivalent", ""
     measure = next(iter(old.found.scores))
     was, now = old.found.scores[measure], new.found.scores.get(measure)
-    return "changed", f"{what} differs" + ("" if None in (was, now) else f" ({measure} {was:.4f} → {now:.4f})")
+    return "changed", f"{what} differs" + ("" if was is None or now is None else f" ({measure} {was:.4f} → {now:.4f})")
 
 
 def _same_scores(old: _Side, new: _Side) -> bool:

@@ -1,7 +1,5 @@
 """Turn a system's table into its cells: a list nested one level deeper than its field's type is a sweep."""
 
-from __future__ import annotations
-
 import collections.abc
 import itertools
 import math

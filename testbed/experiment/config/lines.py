@@ -1,7 +1,5 @@
 """Find the line of an experiment file that an error is about. The TOML parser keeps no positions."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

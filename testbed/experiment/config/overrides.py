@@ -1,7 +1,5 @@
 """Apply `--set KEY=VALUE` to an experiment's table."""
 
-from __future__ import annotations
-
 import contextlib
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,8 +20,8 @@ def overridden(table: Mapping[str, Any], overrides: Mapping[str, Any] | Iterable
                 if len(path) > 3:
                     raise Error(f"--set {key}: there is no system {path[1]!r}")
             elif path[2] in table and path[2] not in systems[path[1]]:
-                table = _with(table, path[:3], table[path[2]], key)  # change the default that it would have had
-        table = _with(table, path, value, key)
+                table = with_value(table, path[:3], table[path[2]], key)  # change the default that it would have had
+        table = with_value(table, path, value, key)
     return table
 
 
@@ -51,16 +49,19 @@ def _path(key: str) -> list[str]:
     return parts
 
 
-def _with(holder: Any, path: Sequence[str], value: Any, key: str) -> Any:
+def with_value(holder: Any, path: Sequence[str], value: Any, key: str = "") -> Any:
+    """Return a copy of nested tables and lists with one value set. Errors name `key`."""
     if not path:
         return value
     if isinstance(holder, list | tuple):
         if not path[0].isdecimal() or int(path[0]) >= len(holder):
             raise Error(f"--set {key}: {path[0]!r} must be a position in a list, from 0 to {len(holder) - 1}")
-        return [_with(item, path[1:], value, key) if at == int(path[0]) else item for at, item in enumerate(holder)]
+        return [
+            with_value(item, path[1:], value, key) if at == int(path[0]) else item for at, item in enumerate(holder)
+        ]
     if isinstance(holder, Parameters):
         holder = holder.describe()
     holder = {"name": holder} if isinstance(holder, str) else {} if holder is None else holder
     if not isinstance(holder, Mapping):
         raise Error(f"--set {key}: {holder!r:.60} is not a table, so it has no {path[0]!r}")
-    return {**holder, path[0]: _with(holder.get(path[0]), path[1:], value, key)}
+    return {**holder, path[0]: with_value(holder.get(path[0]), path[1:], value, key)}

@@ -1,7 +1,5 @@
 """Read an experiment file, or a dictionary like one, and check all that can be checked without the data."""
 
-from __future__ import annotations
-
 import codecs
 import graphlib
 import os
@@ -19,9 +17,9 @@ from testbed.experiment.config.grid import Grid, holds_names
 from testbed.experiment.config.lines import pointing
 from testbed.experiment.config.overrides import overridden
 from testbed.experiment.config.spec import FOLDS, Contender, Experiment, Variant
-from testbed.experiment.sources import Source, is_glob, run_file, uncompressed
+from testbed.experiment.sources import find_source, is_glob, run_file, uncompressed
 from testbed.formats import read_toml
-from testbed.formats.opening.files import names_files
+from testbed.identity.sources import Source, names_files
 
 _TABLES = ("data", "tuning", "systems")
 
@@ -93,6 +91,7 @@ class _Reader:
             train=train,
             test=settings.test,
             all_pairs=settings.all_pairs,
+            home=self.home,
         )
 
     def _settings(self) -> Settings:
@@ -137,7 +136,7 @@ class _Reader:
                     raise Error(f"unknown key {key!r} under [data]; the valid ones are: {valid}")
                 if isinstance(value, int | float) or (isinstance(value, list) and not value):
                     raise Error(f"{key} must name a file, a folder, a glob or a list of those, not {value!r}")
-                found[key] = Source.find(value, self.folder)
+                found[key] = find_source(value, self.folder)
         return found, encoding
 
     def _tuning(self) -> tuple[int | Source, Source | None]:
@@ -176,9 +175,10 @@ class _Reader:
                 run = members[name].get("run")
                 records = isinstance(run, list | tuple) and run and not names_files(run)
                 if records or not isinstance(run, str | Path | list | tuple | int | float | None):
-                    members[name]["run"] = run_file(run)
+                    members[name]["run"] = (source := run_file(run)).value
+                    self.files[source.value] = source
                 elif isinstance(run, str | Path) and is_glob(str(run), self.folder):
-                    files = _named_by_file(name, Source.find(run, self.folder))
+                    files = _named_by_file(name, find_source(run, self.folder))
                     members = {member: {**members[name], "run": path} for member, path in files.items()}
                     globs[name] = list(members)
                 for member in members.keys() & tables.keys():
@@ -213,7 +213,7 @@ class _Reader:
         return systems
 
     def _find_file(self, name: Any) -> Path:
-        source = Source.find(name, self.folder)
+        source = find_source(name, self.folder)
         if not isinstance(source.value, Path):
             raise Error(f"{name} must be one file or folder")
         self.files.setdefault(source.value, source)

@@ -1,14 +1,12 @@
 """An experiment, checked and with nothing left to look up."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from testbed.core.task import Measure, System, Task
-from testbed.experiment.sources import Source
+from testbed.identity.sources import Source
 
 FOLDS = 5
 
@@ -55,6 +53,8 @@ class Experiment:
     train: Source | None
     test: Literal["t", "permutation"]
     all_pairs: bool
+    home: Path = Path()
+    """The folder whose git commit is recorded."""
     partial: bool = False
     """Whether it is only what `port` took of a version, and so must not pass for the newest one."""
 

@@ -2,7 +2,6 @@
 
 import codecs
 import csv
-import glob
 import io
 import itertools
 import os
@@ -19,57 +18,6 @@ from testbed.formats.opening.compression import decompressed
 
 PARQUET = b"PAR1\x15"
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-
-
-def names_files(source: object) -> bool:
-    """Say whether a source is a path or a list of paths, and not data in memory."""
-    if isinstance(source, list | tuple):
-        return bool(source) and all(isinstance(item, str | os.PathLike) for item in source)
-    return isinstance(source, str | os.PathLike)
-
-
-def path_of(source: object) -> Path | None:
-    """Return a source that is one path, for a message."""
-    return Path(source) if isinstance(source, str | os.PathLike) else None
-
-
-def files_of(source: Any) -> list[Path]:
-    """Return the files of a path, a folder, a glob or a list of those. Folders and globs give theirs sorted."""
-    if isinstance(source, list | tuple):
-        return list(dict.fromkeys(file for item in source for file in files_of(item)))
-    if not os.fspath(source) or "\0" in os.fspath(source):
-        raise InputError(f"{os.fspath(source)!r} is not the name of a file")
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's own fails on a name such as ~$films.xlsx)
-    if path.is_dir():
-        if files := sorted(_files_below(path, ())):
-            return files
-        raise InputError("this folder holds no files", path)
-    if path.exists():
-        return [path]
-    if not glob.has_magic(str(path)):
-        raise InputError("no such file or folder", path)
-    root = next(parent for parent in path.parents if parent.is_dir())  # whose own name may hold brackets
-    matches = sorted(glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True))  # noqa: PTH207
-    found = [root / match for match in matches if not _is_hidden(Path(match).name)]
-    if files := [file for match in found for file in (_files_below(match, ()) if match.is_dir() else [match])]:
-        return sorted(set(files))
-    raise InputError("no file matches this pattern", path)
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith((".", "~$")) or name.lower() in ("thumbs.db", "desktop.ini", "__macosx", "_success")
-
-
-def _files_below(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-    if (real := folder.resolve()) in above:
-        return
-    with os.scandir(folder) as entries:
-        visible = [entry for entry in entries if not _is_hidden(entry.name)]
-    for entry in visible:
-        if entry.is_dir():
-            yield from _files_below(folder / entry.name, (*above, real))
-        else:
-            yield folder / entry.name
 
 
 class Input:

@@ -11,10 +11,11 @@ import pyarrow as pa
 
 from testbed.core.errors import InputError
 from testbed.formats.cells.names import Names
-from testbed.formats.opening.files import Input, files_of, names_files
+from testbed.formats.opening.files import Input
 from testbed.formats.opening.lines import chunks
 from testbed.formats.opening.sniffing import format_of
 from testbed.formats.records.parsers import Parsed, Parser, sliced
+from testbed.identity.sources import files_of, names_files
 
 
 def table_parsers(file: Input, names: Names) -> Iterator[Parser]:

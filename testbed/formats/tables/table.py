@@ -25,8 +25,8 @@ from testbed.formats.cells.columns import (
 )
 from testbed.formats.cells.names import Names, folded, key_of, listed
 from testbed.formats.cells.values import column_flags, column_lists, column_numbers
-from testbed.formats.opening.files import path_of
 from testbed.formats.tables.batches import Batch, error_at
+from testbed.identity.sources import path_of
 
 T = TypeVar("T")
 

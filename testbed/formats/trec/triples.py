@@ -21,12 +21,13 @@ from testbed.data.arrays import from_bytes, to_arrow, to_bytes
 from testbed.formats.cells.columns import BadCell, as_ids, column_of, floats, matches, shown, table_of, text_of, tidy
 from testbed.formats.cells.names import Names
 from testbed.formats.cells.values import column_numbers
-from testbed.formats.opening.files import Input, files_of, names_files
+from testbed.formats.opening.files import Input
 from testbed.formats.opening.lines import Chunk, chunks
 from testbed.formats.opening.sniffing import format_of
 from testbed.formats.records.parsers import Parsed, Parser
 from testbed.formats.tables.batches import Batch, error_at, table_parsers
 from testbed.formats.tables.table import Table
+from testbed.identity.sources import files_of, names_files
 
 TOPIC_NAMES = ("qid", "query_id", "topic_id", "unit", "query")
 DOC_NAMES = ("docno", "doc_id", "corpus_id", "document_id", "document", "pid")

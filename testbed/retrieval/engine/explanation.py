@@ -1,7 +1,5 @@
 """One score, taken apart."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +7,9 @@ import numpy as np
 from testbed.core.exhibits import Listing
 from testbed.data.queries import Queries
 from testbed.formats import to_arrow
-from testbed.retrieval.engine import reference as plain
+from testbed.retrieval.engine import reference
+from testbed.retrieval.engine.contract import Summed
 from testbed.retrieval.index.index import Index
-from testbed.retrieval.ranker import SumRanker
 
 
 @dataclass(frozen=True)
@@ -55,9 +53,9 @@ class Explanation:
         )
 
 
-def explain(index: Index, ranker: SumRanker, query: Queries, doc: int) -> Explanation:
+def explain(index: Index, ranker: Summed, query: Queries, doc: int) -> Explanation:
     """Return what each term of a single query adds to the score of one document."""
-    scorer, docs = plain.Scorer(index, plain.prepared(ranker, index, query), query), np.array([doc])
+    scorer, docs = reference.Scorer(index, reference.prepared(ranker, index, query), query), np.array([doc])
     counts, values = scorer.term_values(0, docs)
     names = index.terms.take(to_arrow(query.terms)).to_pylist()
     columns = query.weights, counts[0].astype(int), index.df[query.terms].astype(int), np.vstack(values).T
@@ -67,7 +65,7 @@ def explain(index: Index, ranker: SumRanker, query: Queries, doc: int) -> Explan
         length=int(index.lengths[doc]),
         score=float(scorer.scores(0, docs)[0]),
         offset=float(scorer.offsets(0, docs)[0]),
-        finished=type(ranker).finish is not SumRanker.finish,
+        finished=type(ranker).finish is not Summed.finish,
         sums=[part.label for part, _ in scorer.sums],
         terms=sorted(parts, key=lambda part: (not part.tf, -part.values[0], part.term)),
     )

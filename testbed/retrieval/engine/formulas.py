@@ -1,7 +1,5 @@
 """Call a ranker's formulas: check what they return, and spot-check what they declare."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,13 +8,13 @@ import numpy as np
 
 from testbed.core.errors import PluginError, blame
 from testbed.data.queries import Queries
+from testbed.retrieval.engine.contract import Stats, Sum, Summed
 from testbed.retrieval.index.index import Index
-from testbed.retrieval.ranker import Ranker, Stats, Sum
 
 _SPOTS = 48
 
 
-def call(owner: Ranker, function: Callable[..., Any], shape: tuple[int, ...], *arguments: Any) -> np.ndarray:
+def call(owner: Summed, function: Callable[..., Any], shape: tuple[int, ...], *arguments: Any) -> np.ndarray:
     """Return what a ranker's function gives, as floats of this shape. They may not all be finite."""
     with blame(culprit(owner)), np.errstate(all="ignore"):
         values = function(*arguments)
@@ -32,7 +30,7 @@ def call(owner: Ranker, function: Callable[..., Any], shape: tuple[int, ...], *a
 class culprit:
     """Names a ranker and the methods in it, when an error needs that."""
 
-    def __init__(self, ranker: Ranker) -> None:
+    def __init__(self, ranker: Summed) -> None:
         self.ranker = ranker
 
     def __str__(self) -> str:
@@ -53,7 +51,7 @@ def finite(values: np.ndarray) -> np.ndarray:
 class Formula:
     """A sum of a ranker on an index, with the weights that it sees and the optional statistics that it reads."""
 
-    owner: Ranker
+    owner: Summed
     sum: Sum
     index: Index
     weights: np.ndarray
@@ -64,11 +62,11 @@ class Formula:
         return call(self.owner, self.sum.formula, shape, stats)
 
 
-def weights_seen(owner: Ranker, part: Sum, queries: Queries) -> np.ndarray:
+def weights_seen(owner: Summed, part: Sum, queries: Queries) -> np.ndarray:
     return queries.weights if part.weights is None else call(owner, part.weights, queries.weights.shape, queries)
 
 
-def inspect(owner: Ranker, part: Sum, index: Index, queries: Queries) -> Formula:
+def inspect(owner: Summed, part: Sum, index: Index, queries: Queries) -> Formula:
     """Try a formula on a sample of the queries' terms and of the documents. Raise if a declaration fails there."""
     weights = weights_seen(owner, part, queries)
     entries, docs, others, tf = _spots(index, queries, weights)

@@ -16,14 +16,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 
-from testbed.core.runtime import in_threads
+from testbed.core.runtime import compiled, in_threads
 from testbed.data.arrays import frozen, offsets_of
 from testbed.data.queries import Queries
+from testbed.retrieval.engine.contract import Stats
 from testbed.retrieval.engine.formulas import Formula, NotFinite
 from testbed.retrieval.index.segments import Coding, Segment
-from testbed.retrieval.ranker import Stats
 
 VALUES_AT_ONCE = 1 << 17  # fewer would make threads queue for the interpreter; more would leave the cache
 
@@ -141,7 +140,7 @@ def _spans(offsets: np.ndarray, found: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return starts, np.where(found >= 0, offsets[found + 1] - starts, 0)
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _rows_of(firsts: np.ndarray, lasts: np.ndarray, width: int, column: np.ndarray) -> np.ndarray:
     """Return rows of a coding's column, as floats. A slot's last value pads its last row."""
     rows = np.empty((len(firsts), width))
@@ -154,7 +153,7 @@ def _rows_of(firsts: np.ndarray, lasts: np.ndarray, width: int, column: np.ndarr
     return rows
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _difference(matched: np.ndarray, unmatched: np.ndarray, gains: np.ndarray) -> bool:
     """Fill in the gains, with no -0.0, which the kernel takes for no match. Say whether all are finite."""
     bad = 0

@@ -11,13 +11,14 @@ above a threshold, guessed from a sample or set by the results so far, are sorte
 It is one file because numba's cache of a function does not notice edits to those that it calls in other files.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
+
+from testbed.core.runtime import compiled
+from testbed.retrieval.engine.contract import Limits
 
 _UNMATCHED = np.iinfo(np.int64).min  # the bits of -0.0
 _SAMPLE_STEP = 15
@@ -50,15 +51,6 @@ class Work(NamedTuple):
     classes: np.ndarray
 
 
-class Limits(NamedTuple):
-    """Query `q` may not return `skip[q]`, nor, unless `clock[q]` is -1, a `d` with `ticks[clock[q], d] > latest[q]`."""
-
-    skip: np.ndarray
-    clock: np.ndarray
-    latest: np.ndarray
-    ticks: np.ndarray
-
-
 class Best(NamedTuple):
     """The best `counts[q]` documents of each query so far, in order."""
 
@@ -67,7 +59,7 @@ class Best(NamedTuple):
     counts: np.ndarray
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def rank_queries(work: Work, limits: Limits, best: Best, start: int, first: int, sums: np.ndarray) -> None:
     """Update `best` from the segment at document `start`. `sums` is room: a row for each query from `first`."""
     last = first + len(sums)
@@ -86,7 +78,7 @@ def rank_queries(work: Work, limits: Limits, best: Best, start: int, first: int,
             _keep_best(scores, start, best, query, space)
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def sum_queries(work: Work, first: int, sums: np.ndarray, mark: bool) -> None:
     """Fill a row of `sums` for each query from `first`. With `mark`, documents that match nothing get -inf."""
     shared = _shared_slots(work, first, first + len(sums))
@@ -96,7 +88,7 @@ def sum_queries(work: Work, first: int, sums: np.ndarray, mark: bool) -> None:
         _complete(work, first + row, sums[row], np.bool_(mark))
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def keep_queries(scores: np.ndarray, limits: Limits, best: Best, start: int, first: int) -> None:
     """Update `best` from a row of finished scores for each query from `first`."""
     space = _sorting_space(scores.shape[1])
@@ -105,7 +97,7 @@ def keep_queries(scores: np.ndarray, limits: Limits, best: Best, start: int, fir
         _keep_best(scores[row], start, best, first + row, space)
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _shared_slots(work: Work, first: int, last: int) -> np.ndarray:
     """Choose the frequent terms that are cheaper to add as whole rows of gains, shared among these queries.
 
@@ -128,7 +120,7 @@ def _shared_slots(work: Work, first: int, last: int) -> np.ndarray:
     return shared[:chosen]
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _add_shared(work: Work, first: int, shared: np.ndarray, sums: np.ndarray) -> None:
     """Set `sums` to the gains of the shared slots, a tile of documents at a time, so that its rows stay in cache."""
     if not len(shared):
@@ -148,7 +140,7 @@ def _add_shared(work: Work, first: int, shared: np.ndarray, sums: np.ndarray) ->
                 target[doc] = total[doc]
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _rows_of_queries(
     work: Work, first: int, count: int, shared: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -167,7 +159,7 @@ def _rows_of_queries(
     return places, factors, sizes
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _fill_tile(work: Work, shared: np.ndarray, cursors: np.ndarray, start: int, tile: np.ndarray) -> None:
     docs, codes, gains = work.docs, work.codes, work.gains
     for row in range(len(shared) + 1):
@@ -181,7 +173,7 @@ def _fill_tile(work: Work, shared: np.ndarray, cursors: np.ndarray, start: int, 
             cursors[row] = p
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _add_rows(tile: np.ndarray, places: np.ndarray, factors: np.ndarray, size: int, total: np.ndarray) -> None:
     for doc in range(_TILE):
         total[doc] = -0.0
@@ -192,7 +184,7 @@ def _add_rows(tile: np.ndarray, places: np.ndarray, factors: np.ndarray, size: i
             total[doc] = total[doc] + fa * tile[a + doc] + fb * tile[b + doc] + fc * tile[c + doc] + fd * tile[d + doc]
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _add_postings(work: Work, query: int, shared: np.ndarray, sums: np.ndarray) -> None:
     """Add the gains of the query's other slots, posting by posting. With none shared, start the sums here."""
     if not len(shared):
@@ -214,7 +206,7 @@ def _add_postings(work: Work, query: int, shared: np.ndarray, sums: np.ndarray) 
                 sums[docs[p]] += factor * gains[codes[p]] + 0.0  # never -0.0
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _complete(work: Work, query: int, sums: np.ndarray, mark: np.bool_) -> None:
     """Add what a document scores with no match. With `mark`, one that matched nothing gets -inf."""
     constant, scale, by_class = work.constants[query], work.scales[query], work.table[work.rows[query]]
@@ -230,7 +222,7 @@ def _complete(work: Work, query: int, sums: np.ndarray, mark: np.bool_) -> None:
             sums[doc] = -np.inf if mark & (value.view(np.int64) == _UNMATCHED) else total
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _gain_needed(work: Work, best: Best, query: int) -> float:
     """Once earlier segments have filled a query's results, return a sum of gains that a newcomer must exceed."""
     if best.counts[query] < best.docs.shape[1]:
@@ -241,7 +233,7 @@ def _gain_needed(work: Work, best: Best, query: int) -> float:
     return floor - constant - most - 1e-12 * (abs(floor) + abs(constant) + abs(most))
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _complete_few(
     work: Work, limits: Limits, query: int, start: int, sums: np.ndarray, needed: float, found: np.ndarray
 ) -> int:
@@ -257,7 +249,7 @@ def _complete_few(
     return count
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _exclude(limits: Limits, query: int, start: int, scores: np.ndarray) -> None:
     if start <= limits.skip[query] < start + len(scores):
         scores[limits.skip[query] - start] = -np.inf
@@ -267,12 +259,12 @@ def _exclude(limits: Limits, query: int, start: int, scores: np.ndarray) -> None
             scores[doc] = -np.inf if ticks[doc] > latest else scores[doc]
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _sorting_space(size: int) -> np.ndarray:
     return np.empty((2, size + 256), np.uint64)
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _keep_best(scores: np.ndarray, start: int, best: Best, query: int, space: np.ndarray) -> None:
     """Find the documents of a segment that may be among the best, and merge them in."""
     depth = best.docs.shape[1]
@@ -284,7 +276,7 @@ def _keep_best(scores: np.ndarray, start: int, best: Best, query: int, space: np
     _merge(scores, start, best, query, space, found)
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _merge(scores: np.ndarray, start: int, best: Best, query: int, space: np.ndarray, found: int) -> None:
     """Merge the first `found` documents of `space[0]` into the best so far. They come later, so they lose ties."""
     docs, kept, count, depth = best.docs[query], best.scores[query], best.counts[query], best.docs.shape[1]
@@ -305,7 +297,7 @@ def _merge(scores: np.ndarray, start: int, best: Best, query: int, space: np.nda
     best.counts[query] = min(count + found, depth)
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _guess_threshold(scores: np.ndarray, depth: int, space: np.ndarray) -> float:
     """Bisect a sample for a score that somewhat more than `depth` documents are likely to exceed."""
     size, low, high = 0, np.inf, -np.inf
@@ -334,7 +326,7 @@ def _guess_threshold(scores: np.ndarray, depth: int, space: np.ndarray) -> float
     return guess
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _collect(scores: np.ndarray, threshold: float, found: np.ndarray) -> int:
     """List the documents above a threshold, comparing 64 at a time into a bit mask."""
     count, whole = 0, len(scores) // 64 * 64
@@ -359,7 +351,7 @@ def _descending_key(score: float) -> np.uint64:
     return u64(bits if bits < 0 else bits ^ 0x7FFFFFFFFFFFFFFF)
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _sort(scores: np.ndarray, items: np.ndarray, spare: np.ndarray) -> np.ndarray:
     """Order ascending documents by score descending. In the result, each is the low 16 bits of an item.
 
@@ -385,7 +377,7 @@ def _sort(scores: np.ndarray, items: np.ndarray, spare: np.ndarray) -> np.ndarra
     return items
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _radix_sort(items: np.ndarray, spare: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Sort stably by bits 16 to 40. Return the sorted array, which is one of the two, and the other."""
     places = np.zeros((3, 256), np.uint32)
@@ -404,7 +396,7 @@ def _radix_sort(items: np.ndarray, spare: np.ndarray) -> tuple[np.ndarray, np.nd
     return items, spare
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _insertion_sort(scores: np.ndarray, items: np.ndarray) -> bool:
     """Finish a nearly sorted order, stably. Give up, and return false, if it is far from sorted."""
     moves = 0

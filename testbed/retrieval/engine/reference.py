@@ -1,7 +1,5 @@
 """Score given documents term by term, with no shortcut: for reranking and explaining."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,22 +8,22 @@ from testbed.core.errors import PluginError, blame
 from testbed.core.runtime import in_threads
 from testbed.data.queries import Queries
 from testbed.data.run import Run
+from testbed.retrieval.engine.contract import Block, Sum, Summed
 from testbed.retrieval.engine.formulas import call, culprit, inspect, weights_seen
 from testbed.retrieval.index.index import Index
-from testbed.retrieval.ranker import Block, Sum, SumRanker
 
 _VALUES_AT_ONCE = 1 << 17
 
 
-def prepared(ranker: SumRanker, index: Index, queries: Queries) -> SumRanker:
+def prepared(ranker: Summed, index: Index, queries: Queries) -> Summed:
     with blame(culprit(ranker)):
         return ranker.prepare(index, queries)
 
 
-def sums_of(ranker: SumRanker) -> Sequence[Sum]:
+def sums_of(ranker: Summed) -> Sequence[Sum]:
     with blame(culprit(ranker)):
         sums = list(ranker.sums())
-    if not sums or (len(sums) > 1 and type(ranker).finish is SumRanker.finish):
+    if not sums or (len(sums) > 1 and type(ranker).finish is Summed.finish):
         raise PluginError(f"{culprit(ranker)} must have one sum, or several and a finish()")
     return sums
 
@@ -34,7 +32,7 @@ def block_of(index: Index, queries: Queries, rows: np.ndarray, docs: np.ndarray)
     return Block(rows, docs, index.stats(docs=docs, query_length=lambda: queries.lengths[rows]))
 
 
-def rescore(index: Index, ranker: SumRanker, queries: Queries, candidates: Run) -> Run:
+def rescore(index: Index, ranker: Summed, queries: Queries, candidates: Run) -> Run:
     """Score every candidate, matching or not. Under an empty query, the candidates keep their scores."""
     scorer = Scorer(index, prepared(ranker, index, queries), queries)
     for part, _ in scorer.sums if len(queries.terms) else ():
@@ -51,7 +49,7 @@ def rescore(index: Index, ranker: SumRanker, queries: Queries, candidates: Run) 
 class Scorer:
     """A prepared ranker with its queries."""
 
-    def __init__(self, index: Index, ranker: SumRanker, queries: Queries) -> None:
+    def __init__(self, index: Index, ranker: Summed, queries: Queries) -> None:
         self.index, self.ranker, self.queries = index, ranker, queries
         self.sums = [(part, weights_seen(ranker, part, queries)) for part in sums_of(ranker)]
 

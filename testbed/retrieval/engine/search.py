@@ -1,7 +1,5 @@
 """Search a whole index with a ranker that is a sum over terms: formulas in NumPy, postings in the kernel."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,12 +12,11 @@ from testbed.core.runtime import in_threads, progress, thread_count
 from testbed.data.arrays import offsets_of
 from testbed.data.queries import Queries
 from testbed.data.run import Run
-from testbed.retrieval.engine import formulas, gains, kernel, unmatched
-from testbed.retrieval.engine import reference as plain
+from testbed.retrieval.engine import formulas, gains, kernel, reference, unmatched
+from testbed.retrieval.engine.contract import Block, Limits, Summed
 from testbed.retrieval.engine.formulas import Formula, NotFinite
 from testbed.retrieval.index.index import Index
 from testbed.retrieval.index.segments import Segment
-from testbed.retrieval.ranker import Block, SumRanker
 
 _MOST_VALUES = 1 << 23  # in any one table of a batch of queries: gains, scores with no match, or results
 _SUMS_IN_A_JOB = 1 << 22
@@ -40,11 +37,11 @@ class _Sum:
         return kernel.Work(**entries, **gains.gains(slots, segment), **vars(self.unmatched), classes=classes)
 
 
-def search(index: Index, ranker: SumRanker, queries: Queries, depth: int, limits: kernel.Limits) -> Run:
+def search(index: Index, ranker: Summed, queries: Queries, depth: int, limits: Limits) -> Run:
     """Return the best `depth` documents of each query, among those that share a term with it and are within limits."""
     depth, parts = min(depth, index.documents), []
     if len(queries.terms):
-        search = _Search(index, plain.prepared(ranker, index, queries), queries, depth, limits)
+        search = _Search(index, reference.prepared(ranker, index, queries), queries, depth, limits)
         parts = [search.batch(first, sums) for first, sums in progress(search.batches(), "Searching")]
     nothing = np.zeros(0, np.int32), np.zeros(0), np.zeros(len(queries), np.int64)
     docs, scores, counts = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts or [nothing], strict=True))
@@ -52,12 +49,12 @@ def search(index: Index, ranker: SumRanker, queries: Queries, depth: int, limits
 
 
 class _Search:
-    def __init__(self, index: Index, ranker: SumRanker, queries: Queries, depth: int, limits: kernel.Limits) -> None:
+    def __init__(self, index: Index, ranker: Summed, queries: Queries, depth: int, limits: Limits) -> None:
         self.index, self.ranker, self.queries, self.depth, self.limits = index, ranker, queries, depth, limits
         self.formulas: list[Formula] = [
-            formulas.inspect(ranker, part, index, queries) for part in plain.sums_of(ranker)
+            formulas.inspect(ranker, part, index, queries) for part in reference.sums_of(ranker)
         ]
-        self.has_offset = type(ranker).offset is not SumRanker.offset
+        self.has_offset = type(ranker).offset is not Summed.offset
         self.offset_reads_distinct = self.has_offset and self._offset_reads_distinct()
 
     def batches(self, first: int = 0, last: int | None = None) -> Iterator[tuple[int, list[gains.Slots]]]:
@@ -119,7 +116,7 @@ class _Search:
     def _scan(self, segment: Segment, sums: Sequence[_Sum], first: int, best: kernel.Best) -> None:
         works, count = [one.work(segment) for one in sums], len(best.counts)
         skip, clock, latest, ticks = self.limits
-        limits = kernel.Limits(skip[first:], clock[first:], latest[first:], ticks)
+        limits = Limits(skip[first:], clock[first:], latest[first:], ticks)
         cost = int((works[0].ends - works[0].starts)[works[0].slots].sum()) + 2 * count * segment.size
         threads = thread_count() if cost > _POSTINGS_WORTH_A_THREAD else 1
         jobs = min(count, threads * math.ceil(len(works) * count * segment.size / _SUMS_IN_A_JOB / threads))
@@ -127,7 +124,7 @@ class _Search:
 
         def job(span: tuple[int, int]) -> None:
             room = np.empty((len(works), span[1] - span[0], segment.size))
-            if type(self.ranker).finish is SumRanker.finish:
+            if type(self.ranker).finish is Summed.finish:
                 kernel.rank_queries(works[0], limits, best, segment.start, span[0], room[0])
                 return
             for number, work in enumerate(works):
@@ -156,13 +153,13 @@ class _Search:
                 raise NotFinite
         elif len(places := np.flatnonzero(matched)):
             rows, docs = np.divmod(places, scores.shape[1])
-            block = plain.block_of(self.index, self.queries, block.queries[rows, 0], block.docs[0, docs])
+            block = reference.block_of(self.index, self.queries, block.queries[rows, 0], block.docs[0, docs])
             values = [one.take(places) for one in sums]
             scores.put(places, formulas.finite(formulas.call(self.ranker, finish, places.shape, values, block)))
 
     def _name_non_finite(self, first: int, last: int) -> None:
         """Score plainly until the topic and the document turn up."""
-        docs, scorer = np.flatnonzero(self.index.lengths > 0), plain.Scorer(self.index, self.ranker, self.queries)
+        docs, scorer = np.flatnonzero(self.index.lengths > 0), reference.Scorer(self.index, self.ranker, self.queries)
         for row in range(first, last):
             scorer.scores(row, docs)
         raise PluginError(f"{formulas.culprit(self.ranker)} gave NaN or infinity. It must be finite also at tf = 0.")

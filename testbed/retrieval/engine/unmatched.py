@@ -13,15 +13,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 
-from testbed.core.runtime import in_threads
+from testbed.core.runtime import compiled, in_threads
 from testbed.data.arrays import frozen, offsets_of
 from testbed.data.queries import Queries
+from testbed.retrieval.engine.contract import Summed
 from testbed.retrieval.engine.formulas import call, finite
 from testbed.retrieval.engine.gains import VALUES_AT_ONCE, Slots, distinct_rows
 from testbed.retrieval.index.index import Index
-from testbed.retrieval.ranker import SumRanker
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ def of_sum(slots: Slots, docs: np.ndarray) -> Unmatched:
     return Unmatched(constants, np.ones(count), np.arange(count), _sum_rows(slots, keys, len(docs), document_part))
 
 
-def of_offset(ranker: SumRanker, index: Index, queries: Queries, docs: np.ndarray) -> Unmatched:
+def of_offset(ranker: Summed, index: Index, queries: Queries, docs: np.ndarray) -> Unmatched:
     """Evaluate the ranker's offset for each distinct query length and each class."""
     stand_in = queries.lengths[queries.rows[0]]  # for empty queries, which match nothing
     lengths, rows = np.unique(np.where(queries.sizes > 0, queries.lengths, stand_in), return_inverse=True)
@@ -115,7 +114,7 @@ def _sum_rows(slots: Slots, keys: np.ndarray, classes: int, grid: Callable[[slic
     return table
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _add_rows(sums: np.ndarray, tile: np.ndarray, offsets: np.ndarray, rows: np.ndarray, factors: np.ndarray) -> None:
     for key in range(len(tile)):
         for entry in range(offsets[key], offsets[key + 1]):

@@ -1,1 +1,3 @@
 """Scoring rankings against judgments."""
+
+DEFAULT_MEASURES = ("AP", "nDCG@10", "P@10", "RR")

@@ -1,7 +1,5 @@
 """The measures of rankings: those of ir-measures, under its names or trec_eval's."""
 
-from __future__ import annotations
-
 import functools
 import math
 from typing import Any
@@ -12,14 +10,12 @@ from ir_measures.measures import SumAgg
 from testbed.core.errors import Error
 from testbed.core.task import Measure, Rows
 
-DEFAULT_MEASURES = ("AP", "nDCG@10", "P@10", "RR")
 _UP_TO_ONE = {
     "AP", "Bpref", "Compat", "ERR", "infAP", "IPrec", "Judged", "nDCG", "P", "R", "RBP", "Rprec", "RR", "SetAP", "SetF",
     "SetP", "SetR", "Success",
 }  # fmt: skip
 
 
-@functools.cache
 def parse(name: str) -> Any:
     """Return the measure of ir-measures that has this name, in any letter case."""
     typed = name.strip()
@@ -45,7 +41,11 @@ def measure(name: str) -> Measure:
     parsed = parse(name)
     is_count = isinstance(parsed.aggregator(), SumAgg)
     function = functools.partial(_total, str(parsed)) if is_count else None
-    return Measure(str(parsed), function=function, bounds=(0, 1 if parsed.NAME in _UP_TO_ONE else math.inf))
+    provider = next(
+        each for each in ir_measures.DefaultPipeline.providers if each.is_available() and each.supports(parsed)
+    )
+    code = (type(parsed), type(provider), *filter(callable, vars(parsed).values()))
+    return Measure(str(parsed), True, function, (0, 1 if parsed.NAME in _UP_TO_ONE else math.inf), code)
 
 
 def _total(column: str, rows: Rows) -> float:

@@ -6,8 +6,6 @@ Every path must give the terms that `tokenize` gives for the whole text, which `
 number, but with threads that number depends on timing, so `merge` numbers them again.
 """
 
-from __future__ import annotations
-
 import itertools
 import string
 import threading
@@ -17,9 +15,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
 from testbed.core.errors import PluginError, blame
+from testbed.core.runtime import compiled
 from testbed.data.arrays import frozen, offsets_of, strings, to_bytes
 from testbed.retrieval.index.strings import Interner, grown
 from testbed.retrieval.tokenizer import DerivedTokenizer, Tokenizer, Tokens
@@ -145,7 +143,7 @@ def _appended(values: np.ndarray, used: int, more: np.ndarray) -> np.ndarray:
     return values
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _word_edges(data: np.ndarray, bounds: np.ndarray, breaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return where each word starts and ends, in turn, and the number of words before each text."""
     edges, offsets = np.empty(bounds[-1] - bounds[0] + 2 * len(bounds), np.int64), np.zeros(len(bounds), np.int64)
@@ -162,7 +160,7 @@ def _word_edges(data: np.ndarray, bounds: np.ndarray, breaks: np.ndarray) -> tup
     return edges[:count], offsets
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _expand(
     words: np.ndarray, bounds: np.ndarray, starts: np.ndarray, sizes: np.ndarray, terms: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

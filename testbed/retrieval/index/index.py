@@ -1,28 +1,25 @@
 """An index that is open for searching."""
 
-from __future__ import annotations
-
-import json
+import sys
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from testbed.core.errors import Error
 from testbed.core.runtime import in_threads
-from testbed.data.arrays import from_bytes, frozen, offsets_of, positions, ranges, strings, to_arrow
+from testbed.core.watch import Memo
+from testbed.data import storage
+from testbed.data.arrays import frozen, offsets_of, ranges, strings, to_arrow
 from testbed.data.queries import Queries
-from testbed.formats.cells.times import column_times
-from testbed.retrieval import fields
-from testbed.retrieval.index import encoding as analysis
-from testbed.retrieval.index import storage
+from testbed.data.stats import Stats
+from testbed.identity.artifacts import Artifact
+from testbed.retrieval.corpus import Corpus
+from testbed.retrieval.index import encoding
 from testbed.retrieval.index.segments import Segment
 from testbed.retrieval.index.strings import Lexicon
-from testbed.retrieval.ranker import Stats
 from testbed.retrieval.tokenizer import DerivedTokenizer, Tokenizer, Tokens
 
 T = TypeVar("T")
@@ -49,33 +46,24 @@ class Classes(NamedTuple):
     examples: np.ndarray
 
 
-def is_whole(home: Path) -> bool:
-    """Say whether a folder holds a finished index. Its layout is written last, and has the size of every file."""
-    try:
-        sizes = json.loads((home / "layout.json").read_bytes())["sizes"]
-        return all((home / name).stat().st_size == size for name, size in sizes.items())
-    except (OSError, ValueError):
-        return False
-
-
 class Index:
-    """A collection's postings, statistics and fields. All its arrays are read-only.
+    """A corpus's postings and statistics under one tokenizer. All its arrays are read-only.
 
-    Documents are numbered by id descending: `ids`, `lengths` and `distinct` have an entry for each. `terms`, `df`, `cf`
-    and `background` have one for each term.
+    `ids`, `lengths` and `distinct` have an entry for each document; `terms`, `df`, `cf` and `background` for each term.
+    `fields`, `field`, `texts`, `times` and `find_docs` are those of `corpus`. `artifact` stands for the index as an
+    argument of another artifact.
     """
 
-    def __init__(self, folder: Path, tokenizer: Tokenizer, searched: Sequence[str]) -> None:
-        self.folder, self.tokenizer = folder, tokenizer
-        self._layout = json.loads((folder / "layout.json").read_bytes())
-        self._arrays = arrays = storage.load(folder)
+    def __init__(self, artifact: Artifact, corpus: Corpus, tokenizer: Tokenizer) -> None:
+        self.artifact, self.corpus, self.tokenizer = artifact, corpus, tokenizer
+        self.ids, self.fields, self.searched = corpus.ids, corpus.fields, corpus.searched
+        self.field, self.texts, self.find_docs = corpus.field, corpus.texts, corpus.find_docs
+        self._arrays = arrays = storage.load(artifact.folder)
         self._lexicon = Lexicon(arrays["term_hashes"], arrays["term_data"], arrays["term_offsets"])
         self._words = Lexicon(arrays["word_hashes"], arrays["word_data"], arrays["word_offsets"])
-        self._remembered: dict[Hashable, Any] = {}
-        self.fields: list[str] = self._layout["fields"]
-        self.searched = fields.stored_names(searched, self.fields)
-        self.segments = [Segment.open(folder / name, start) for name, start in self._layout["segments"].items()]
-        self.ids, self.terms = from_bytes(arrays["id_data"], arrays["id_offsets"]), self._lexicon.strings()
+        self._remembered, self.terms = Memo(), self._lexicon.strings()
+        folders = {int(path.name.partition("-")[2]): path for path in artifact.folder.glob("segment-*")}
+        self.segments = [Segment.open(folders[start], start) for start in sorted(folders)]
         self.lengths, self.distinct, self.df, self.cf = (arrays[name] for name in ("lengths", "distinct", "df", "cf"))
         self.documents, self.vocabulary, self.tokens = len(self.ids), len(self.terms), int(self.lengths.sum())
         self.mean_length = self.tokens / self.documents
@@ -95,15 +83,15 @@ class Index:
             values |= {"length": lambda: self.lengths[docs], "distinct": lambda: self.distinct[docs]}
         return Stats(**values | more)
 
-    def encode(self, texts: analysis.Texts) -> Tokens:
+    def encode(self, texts: encoding.Texts) -> Tokens:
         """Tokenize texts as the documents were. A term that the collection lacks has the code -1."""
-        column = analysis.as_array(texts)
+        column = encoding.as_array(texts)
         pieces = min(len(column), column.nbytes // _BYTES_AT_ONCE) or 1
         cuts = np.linspace(0, len(column), pieces + 1).astype(int).tolist()
         if self.tokenizer.by_word and not isinstance(self.tokenizer, DerivedTokenizer):
             encode = self._encode_words
         else:
-            encoder = analysis.Encoder(self.tokenizer)
+            encoder = encoding.Encoder(self.tokenizer)
 
             def encode(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
                 tokens = encoder.encode(texts)
@@ -114,18 +102,14 @@ class Index:
         sizes = np.concatenate([np.diff(offsets) for _, offsets in done])
         return Tokens(self.terms, np.concatenate([codes for codes, _ in done]), offsets_of(sizes))
 
-    def analyze(self, topics: Sequence[str], texts: analysis.Texts) -> Queries:
+    def analyze(self, topics: Sequence[str], texts: encoding.Texts) -> Queries:
         """Return the counts of each text's terms, as the queries of `topics`."""
         tokens = self.encode(texts)
         return Queries.of(topics, np.repeat(np.arange(len(topics)), np.diff(tokens.offsets)), tokens.codes)
 
-    def find_terms(self, terms: analysis.Texts) -> np.ndarray:
+    def find_terms(self, terms: encoding.Texts) -> np.ndarray:
         """Return the number of each term, or -1."""
-        return self._lexicon.find(analysis.as_array(terms))
-
-    def find_docs(self, ids: analysis.Texts) -> np.ndarray:
-        """Return the number of the document with each id, or -1."""
-        return positions(analysis.as_array(ids).cast(pa.large_string()), self.ids)
+        return self._lexicon.find(encoding.as_array(terms))
 
     def vectors(self, docs: np.ndarray) -> Vectors:
         """Return the terms and counts of these documents."""
@@ -164,22 +148,9 @@ class Index:
         spans = [(s, at, min(at + 512, s.size)) for s in self.segments for at in range(0, s.size, 512)]
         return np.concatenate(list(in_threads(reduced, spans)))
 
-    def field(self, name: str, docs: np.ndarray | None = None) -> pa.Array:
-        """Return a stored field of these documents, or of all; null where a document lacks it."""
-        if name not in self.fields:
-            raise Error(f"no document has the field {name!r}. They have: {', '.join(self.fields)}.")
-        column = self.remember(("field", name), lambda: fields.read_field(self.folder, self._layout["blocks"], name))
-        return fields.take(column, self._arrays["origins"] if docs is None else self._arrays["origins"][docs])
-
-    def texts(self, docs: np.ndarray | None = None) -> pa.Array:
-        """Return the searched text of these documents, or of all."""
-        table = pa.Table.from_arrays([self.field(name, docs) for name in self.searched], self.searched)
-        return pa.chunked_array(fields.joined(table, self.searched)).combine_chunks()
-
-    @cached_property
+    @property
     def times(self) -> np.ndarray:
-        """The field `time` of each document, in Unix seconds; NaN where it has none."""
-        return frozen(column_times(self.field("time")))
+        return self.corpus.times
 
     def classes(self, by_shape: bool) -> Classes:
         """Group the documents by length or, `by_shape`, by length and number of distinct terms."""
@@ -187,10 +158,8 @@ class Index:
         return self.remember(("classes", by_shape), lambda: Classes(of_docs, np.unique(of_docs, return_index=True)[1]))
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Compute something about the collection once while this index is open. `key` must cover its parameters."""
-        if key not in self._remembered:
-            self._remembered[key] = compute()
-        return self._remembered[key]
+        """Compute something once while this index is open. `key` must cover its parameters; each module has its own."""
+        return self._remembered.get((sys._getframe(1).f_globals["__name__"], key), compute)
 
     def query_table(self, queries: Queries) -> pa.Table:
         """Return the columns `unit`, `term`, `weight` and `background` of some queries."""
@@ -202,18 +171,18 @@ class Index:
 
     def _encode_words(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """Look the words up among the collection's, and tokenize only the others."""
-        words = analysis.split(texts, self.tokenizer)
+        words = encoding.split(texts, self.tokenizer)
         found, offsets = self._words.find(words.terms), self._arrays["word_term_offsets"]
         known, new = found[found >= 0], np.flatnonzero(found < 0)
         sizes = offsets[known + 1] - offsets[known]
-        codes, bounds = analysis.tokenize(self.tokenizer, words.terms.take(to_arrow(new)), self._lexicon.find)
+        codes, bounds = encoding.tokenize(self.tokenizer, words.terms.take(to_arrow(new)), self._lexicon.find)
         terms = np.concatenate([self._arrays["word_terms"][ranges(offsets[known], sizes)], codes])
         bounds = offsets_of(np.concatenate([sizes, np.diff(bounds)]))
         place = np.where(found >= 0, np.cumsum(found >= 0), len(known) + np.cumsum(found < 0)) - 1
-        return analysis.expand(words, bounds[place], bounds[place + 1], terms)
+        return encoding.expand(words, bounds[place], bounds[place + 1], terms)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Index, (self.folder, self.tokenizer, self.searched)
+        return Index, (self.artifact, self.corpus, self.tokenizer)
 
     def __len__(self) -> int:
         return self.documents

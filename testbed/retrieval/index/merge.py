@@ -6,10 +6,7 @@ through both. Documents are numbered by id descending and terms by hash, so the 
 the input, and ties fall as in trec_eval. Ids that arrive as b, a, c have the origins [2, 0, 1].
 """
 
-from __future__ import annotations
-
 import functools
-import json
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -18,14 +15,13 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numba import njit
 
 from testbed.core import runtime
-from testbed.core.errors import InputError
-from testbed.data.arrays import from_bytes, offsets_of, ranges, to_arrow, to_bytes, to_numpy
-from testbed.retrieval.index import segments, storage
-from testbed.retrieval.index.parts import Counted, Part
+from testbed.core.runtime import compiled
+from testbed.data import storage
+from testbed.data.arrays import from_bytes, offsets_of, ranges
+from testbed.retrieval.index import segments
+from testbed.retrieval.index.parts import Part
 from testbed.retrieval.index.strings import Interner, Lexicon
 
 
@@ -39,13 +35,11 @@ class _Plan:
     shape_classes: np.ndarray
 
 
-def merge(parts: Sequence[Part], home: Path) -> None:
-    """Turn the parts into a whole index in `home`, and remove them."""
-    blocks = [block for part in parts for block in part.blocks]
-    origins = _number_documents(blocks, home)
+def merge(parts: Sequence[Part], origins: np.ndarray, home: Path) -> None:
+    """Turn the parts into a whole index in `home`, and remove them. `origins` are those of the corpus."""
     vocabulary = _number_terms(parts, home)
-    lengths = np.concatenate([block.lengths for block in blocks])[origins]
-    distinct = np.concatenate([block.distinct for block in blocks])[origins]
+    lengths = np.concatenate([part.lengths for part in parts])[origins]
+    distinct = np.concatenate([part.distinct for part in parts])[origins]
     length_classes = np.unique(lengths, return_inverse=True)[1].astype(np.int32)
     shape_classes = np.unique((lengths << 32) | distinct, return_inverse=True)[1].astype(np.int32)
     starts = _segment_starts(distinct)
@@ -53,7 +47,7 @@ def merge(parts: Sequence[Part], home: Path) -> None:
         _Plan(*(values[start:stop] for values in (origins, distinct, lengths.astype(np.int32), shape_classes)))
         for start, stop in zip(starts, [*starts[1:], len(origins)], strict=True)
     ]
-    write = functools.partial(_write_segment, [(part.folder, part.documents) for part in parts], home)
+    write = functools.partial(_write_segment, [(part.folder, len(part.lengths)) for part in parts], home)
     df, cf, names = np.zeros(vocabulary), np.zeros(vocabulary), []
     for name, terms, documents, tokens in (runtime.spread if runtime.cluster.get() else runtime.in_threads)(
         write, plans
@@ -62,37 +56,13 @@ def merge(parts: Sequence[Part], home: Path) -> None:
         cf[terms] += tokens
         names.append(name)
     storage.save(home, df=df, cf=cf, lengths=lengths.astype(np.float64), distinct=distinct.astype(np.float64))
-    storage.save(home, origins=origins, length_classes=length_classes, shape_classes=shape_classes)
+    storage.save(home, length_classes=length_classes, shape_classes=shape_classes)
     for folder in home.glob("part*"):
         shutil.rmtree(folder)
-    layout = {
-        "segments": dict(zip(names, starts, strict=True)),
-        "blocks": [len(block.ids) for block in blocks],
-        "fields": sorted({field for block in blocks for field in block.fields}),
-        "sizes": {path.relative_to(home).as_posix(): path.stat().st_size for path in home.rglob("*.*")},
-    }
-    (home / "layout.json").write_text(json.dumps(layout), "utf-8")
-
-
-def _number_documents(blocks: Sequence[Counted], home: Path) -> np.ndarray:
-    """Write the ids, descending, and return each one's position in the order of arrival."""
-    ids = pa.concat_arrays([block.ids for block in blocks])
-    origins = to_numpy(pc.array_sort_indices(ids, order="descending")).astype(np.int64)
-    ids = ids.take(to_arrow(origins))
-    if len(twice := np.flatnonzero(to_numpy(pc.equal(ids[1:], ids[:-1])))):
-        at = int(twice[np.argmin(origins[twice + 1])])
-        (first_path, first_line), (path, line) = (_place(blocks, int(origin)) for origin in origins[at : at + 2])
-        first = f"line {first_line}" if first_path == path else f"{first_path}, line {first_line}"
-        raise InputError(f"the document id {ids[at].as_py()!r} is also at {first}", path, line)
-    data, bounds = to_bytes(ids)
-    storage.save(home, id_data=data, id_offsets=bounds)
-    return origins
-
-
-def _place(blocks: Sequence[Counted], origin: int) -> tuple[Path | None, int]:
-    starts = offsets_of(np.array([len(block.ids) for block in blocks]))
-    number = int(np.searchsorted(starts, origin, "right")) - 1
-    return blocks[number].path, int(blocks[number].lines[origin - starts[number]])
+    for name, start in zip(names, starts, strict=True):
+        (home / name).rename(home / f"segment-{start}")
+    for folder in home.glob("draft*"):  # of workers that died
+        shutil.rmtree(folder)
 
 
 def _number_terms(parts: Sequence[Part], home: Path) -> int:
@@ -154,14 +124,14 @@ def _write_segment(
                 pairs = np.asarray(np.memmap(folder / "pairs", np.int32, "r"))
                 _gather(pairs, sources[window], arrays["final"], docs[window], offsets, terms, counts)
         first += documents
-    folder = Path(tempfile.mkdtemp(dir=home, prefix="segment"))
+    folder = Path(tempfile.mkdtemp(dir=home, prefix="draft"))
     return folder.name, *segments.write_segment(folder, offsets, terms, counts, plan.lengths, plan.shape_classes)
 
 
 _WINDOW_BITS = 23
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _gather(
     pairs: np.ndarray,
     sources: np.ndarray,

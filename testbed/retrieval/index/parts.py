@@ -1,84 +1,52 @@
-"""The first pass of indexing: count the terms of documents as they arrive, and spill the counts to disk."""
+"""The first pass of indexing: count the terms of documents in their order of arrival, and spill the counts to disk."""
 
-from __future__ import annotations
-
-import tempfile
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from tempfile import mkdtemp
 
 import numpy as np
-import pyarrow as pa
-from numba import njit
 
-from testbed.core.runtime import in_threads, progress
+from testbed.core.runtime import compiled, in_threads, progress
+from testbed.data import storage
 from testbed.data.arrays import frozen, offsets_of, to_bytes
-from testbed.retrieval.fields import joined, write_block
-from testbed.retrieval.index import storage
+from testbed.retrieval.corpus import Corpus, joined
 from testbed.retrieval.index.encoding import Encoder
 from testbed.retrieval.tokenizer import Tokenizer
-
-if TYPE_CHECKING:
-    from testbed.formats.documents import DocumentBatch
-
-
-@dataclass(frozen=True)
-class Counted:
-    """What is kept in memory of one block of documents."""
-
-    number: int
-    path: Path | None
-    lines: np.ndarray
-    fields: list[str]
-    ids: pa.LargeStringArray
-    lengths: np.ndarray
-    distinct: np.ndarray
 
 
 @dataclass(frozen=True)
 class Part:
-    """Blocks that share a provisional vocabulary. `folder` has that, and each document's (term, count) pairs."""
+    """Documents that share a provisional vocabulary. `folder` has that, and each document's (term, count) pairs."""
 
     folder: Path
-    blocks: list[Counted]
-
-    @property
-    def documents(self) -> int:
-        return sum(len(block.ids) for block in self.blocks)
+    lengths: np.ndarray
+    distinct: np.ndarray
 
 
-def count_part(
-    blocks: Iterable[tuple[int, DocumentBatch]], tokenizer: Tokenizer, fields: Sequence[str], home: Path
-) -> Part:
-    """Read, tokenize and count numbered blocks on all cores. Their fields are written to `home` for good."""
-    encoder, folder = Encoder(tokenizer), Path(tempfile.mkdtemp(dir=home, prefix="part"))
+def count_part(corpus: Corpus, tokenizer: Tokenizer, home: Path, blocks: range) -> Part:
+    """Tokenize and count some blocks of a corpus on all cores."""
+    encoder, folder = Encoder(tokenizer), Path(mkdtemp(dir=home, prefix="part"))
 
-    def count(numbered: tuple[int, DocumentBatch]) -> tuple[Counted, np.ndarray]:
-        number, block = numbered
-        table = block.table()
-        write_block(home, number, table)
-        tokens = encoder.encode(joined(table, fields))
+    def count(number: int) -> tuple[np.ndarray, ...]:
+        tokens = encoder.encode(joined(corpus._block(number), corpus.searched))
         offsets = np.asarray(tokens.offsets, np.int64)
-        pairs, distinct = _count_terms(tokens.codes, frozen(offsets), len(tokens.terms))
-        ids = pa.concat_arrays(table["id"].cast(pa.large_string()).chunks or [pa.nulls(0, pa.large_string())])
-        return Counted(number, block.path, block.lines(), table.column_names, ids, np.diff(offsets), distinct), pairs
+        return *_count_terms(tokens.codes, frozen(offsets), len(tokens.terms)), np.diff(offsets)
 
     counted = []
     with (folder / "pairs").open("wb") as spill:
-        for block, pairs in progress(in_threads(count, blocks), "Indexing"):
+        for pairs, *sizes in progress(in_threads(count, blocks), "Indexing", len(blocks)):
             spill.write(pairs.data)
-            counted.append(block)
+            counted.append(sizes)
     word_codes, word_offsets = encoder.word_terms()
     for name, table in ("terms", encoder.terms), ("words", encoder.words):
         data, bounds = to_bytes(table.strings())
         storage.save(folder, **{name: data[: bounds[-1]], f"{name}_bounds": bounds})
-    sizes = np.concatenate([np.zeros(0, np.int64), *(block.distinct for block in counted)])
-    storage.save(folder, word_codes=word_codes, word_offsets=word_offsets, pair_offsets=offsets_of(sizes))
-    return Part(folder, counted)
+    distinct, lengths = map(np.concatenate, zip(*counted, strict=True))
+    storage.save(folder, word_codes=word_codes, word_offsets=word_offsets, pair_offsets=offsets_of(distinct))
+    return Part(folder, lengths, distinct)
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _count_terms(codes: np.ndarray, offsets: np.ndarray, vocabulary: int) -> tuple[np.ndarray, np.ndarray]:
     """Return each text's (term, count) pairs, one text after another, and how many each has."""
     counts = np.zeros(vocabulary, np.int32)

@@ -17,11 +17,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from testbed.core.runtime import in_threads
+from testbed.core.runtime import compiled, in_threads
+from testbed.data import storage
 from testbed.data.arrays import frozen
-from testbed.retrieval.index import storage
 
 MOST_DOCUMENTS = 1 << 16
 MOST_POSTINGS = 1 << 23
@@ -121,7 +120,7 @@ def _coding(offsets: np.ndarray, docs: np.ndarray, counts: np.ndarray, classes: 
     return Coding(*map(frozen, arrays))
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _frequencies(terms: np.ndarray, counts: np.ndarray, vocabulary: int) -> tuple[np.ndarray, np.ndarray]:
     df, cf = np.zeros(vocabulary, np.int32), np.zeros(vocabulary, np.int64)
     for i in range(len(terms)):
@@ -130,7 +129,7 @@ def _frequencies(terms: np.ndarray, counts: np.ndarray, vocabulary: int) -> tupl
     return df, cf
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _invert(
     doc_offsets: np.ndarray,
     doc_terms: np.ndarray,
@@ -147,7 +146,7 @@ def _invert(
             docs[at], counts[at] = doc, doc_counts[i]
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _code(
     offsets: np.ndarray, docs: np.ndarray, counts: np.ndarray, classes: np.ndarray, class_count: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

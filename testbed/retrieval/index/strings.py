@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 from numba import njit
 
+from testbed.core.runtime import compiled
 from testbed.data.arrays import from_bytes, frozen, to_arrow, to_bytes
 
 u64 = np.uint64
@@ -134,7 +135,7 @@ def _equal(data: np.ndarray, start: int, end: int, stored: np.ndarray, first: in
     return difference == 0
 
 
-@njit(nogil=True, cache=True, **_UNCOUNTED)
+@compiled(**_UNCOUNTED)
 def _warm(
     data: np.ndarray,
     edges: np.ndarray,
@@ -157,7 +158,7 @@ def _warm(
     return total
 
 
-@njit(nogil=True, cache=True, **_UNCOUNTED)
+@compiled(**_UNCOUNTED)
 def _intern(
     data: np.ndarray,
     edges: np.ndarray,
@@ -198,7 +199,7 @@ def _intern(
     return len(numbers), size
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _fill_slots(slots: np.ndarray, old: np.ndarray) -> None:
     """Going through the old table in order, the writes are nearly in order too."""
     mask = u64(len(slots) - 1)
@@ -210,7 +211,7 @@ def _fill_slots(slots: np.ndarray, old: np.ndarray) -> None:
             slots[slot, 0], slots[slot, 1] = old[at, 0], old[at, 1]
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _hash_all(data: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     hashes = np.empty(len(bounds) - 1, np.uint64)
     for text in range(len(hashes)):
@@ -218,7 +219,7 @@ def _hash_all(data: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     return hashes
 
 
-@njit(nogil=True, cache=True)
+@compiled
 def _find(
     data: np.ndarray, bounds: np.ndarray, hashes: np.ndarray, stored: np.ndarray, offsets: np.ndarray
 ) -> np.ndarray:

@@ -1,7 +1,5 @@
 """Named arrays in a folder, read back memory-mapped."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Learn the weights of a linear combination of scores from judgments."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from testbed.data.run import Run

@@ -37,7 +37,8 @@ def demo(
     """Compare five systems on SciPy's docstrings, and write the report."""
     from testbed import report
 
-    files = _data() if save is None else {key: _copied(file, save / file.name) for key, file in _data().items()}
+    kept = testbed.artifact(_write_collection)()
+    files = {file.stem: _copied(file, save / file.name) if save else file for file in sorted(kept.folder.glob("[!.]*"))}
     result = testbed.compare({**_EXPERIMENT, "data": files}, runs=runs)
     report.write_report([result], output)
     if as_json:
@@ -57,30 +58,14 @@ def _copied(file: Path, target: Path) -> Path:
     return target
 
 
-def _data() -> dict[str, Path]:
-    """Write the collection to the cache, where `verify` and `port` find it again."""
-    from importlib.metadata import version
+def _write_collection(folder: Path) -> None:
+    from testbed_demo import docstrings
 
-    from testbed import formats
-    from testbed.cli import docstrings
-    from testbed.identity.code import source_digest
-
-    folder = (
-        testbed.cache_folder() / "demo" / f"scipy-{version('scipy')}-{source_digest(Path(docstrings.__file__))[:8]}"
-    )
-    files = {"docs": folder / "docs.jsonl", "topics": folder / "topics.jsonl", "qrels": folder / "qrels.txt"}
-    if not all(path.exists() for path in files.values()):
-        folder.mkdir(parents=True, exist_ok=True)
-        docs, topics, qrels = docstrings.collection()
-        lines = {
-            "docs": [json.dumps({"id": doc, "text": text}) for doc, text in docs.items()],
-            "topics": [json.dumps({"id": topic, "text": text}) for topic, text in topics.items()],
-            "qrels": [f"{topic} 0 {doc} 1" for topic, judged in qrels.items() for doc in judged],
-        }
-        for key, path in files.items():
-            with formats.atomic_write(path) as file:
-                file.write("".join(f"{line}\n" for line in lines[key]).encode())
-    return files
-
-
-COMMANDS = {"demo": demo}
+    docs, topics, qrels = docstrings.collection()
+    lines = {
+        "docs.jsonl": [json.dumps({"id": doc, "text": text}) for doc, text in docs.items()],
+        "topics.jsonl": [json.dumps({"id": topic, "text": text}) for topic, text in topics.items()],
+        "qrels.txt": [f"{topic} 0 {doc} 1" for topic, judged in qrels.items() for doc in judged],
+    }
+    for name, content in lines.items():
+        (folder / name).write_bytes("".join(f"{line}\n" for line in content).encode())

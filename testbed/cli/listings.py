@@ -65,7 +65,10 @@ def glue_listings(glue: Glue) -> list[Listing]:
     """Return the glue report of one version."""
     name, found = glue.experiment, []
     if glue.new:
-        found += [_scores(f"{name}: {glue.old} → {glue.new}", glue.systems), _changes(f"{name}: causes", glue.causes)]
+        found.append(_scores(f"{name}: {glue.old} → {glue.new}", glue.systems))
+    if glue.new or glue.causes:
+        found.append(_changes(f"{name}: causes", glue.causes))
+    if glue.new:
         order = [[measure, number(tau, 2), _order(tau)] for measure, tau in glue.kendall_tau.items()]
         found.append(_listing(f"{name}: order of the systems", ["measure", "Kendall's τ", ""], order))
         findings = [
@@ -101,7 +104,8 @@ def _changes(title: str, changes: Sequence[Change]) -> Listing:
         return str(value)[:12] if change.kind == "code" else setting(value)
 
     rows = [[c.kind, c.name, short(c, c.old), short(c, c.new)] for c in changes]
-    return _listing(title, ["kind", "what", "old", "new"], rows or [["nothing differs"]])
+    edits = "\n\n".join(change.edit for change in changes if change.edit)
+    return _listing(title, ["kind", "what", "old", "new"], rows or [["nothing differs"]], edits)
 
 
 def _scores(title: str, systems: Mapping[str, Movement]) -> Listing:
@@ -110,7 +114,9 @@ def _scores(title: str, systems: Mapping[str, Movement]) -> Listing:
         for measure, move in moved.measures.items():
             places = decimals([move.old, move.new])
             scores = [number(move.old, places), number(move.new, places), number(move.difference, places, "+")]
-            rows.append([name, measure, *scores, span(move.interval, places, "+"), p_value(move.p)])
+            tested = [span(move.interval, places, "+"), p_value(move.p)]
+            same = moved.identical and move.old == move.new
+            rows.append([name, measure, *([*scores[:2], "identical", "", ""] if same else [*scores, *tested])])
     return _listing(title, ["system", "measure", "old", "new", "Δ", "95% CI of Δ", "p"], rows)
 
 

@@ -1,0 +1,205 @@
+"""A corpus: the documents' ids and fields, with no tokenizer.
+
+It is an artifact. The fields stay as they were read, in one memory-mapped Arrow file for each block of the input.
+Documents are numbered by id descending, so nothing depends on the order of the input, and a tie needs no comparison
+of strings. `origins[d]` is where document `d` arrived.
+"""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from testbed.core.errors import Error, InputError, blame
+from testbed.core.runtime import in_threads, progress
+from testbed.core.watch import Memo
+from testbed.data import storage
+from testbed.data.arrays import from_bytes, frozen, offsets_of, positions, strings, to_arrow, to_bytes, to_numpy
+from testbed.data.run import Run
+from testbed.formats.documents import DocumentBatch, document_blocks, document_field
+from testbed.identity.artifacts import Artifact, artifact
+from testbed.identity.sources import Source, path_of
+from testbed.retrieval.importer import Importer, importer_of
+
+DEFAULT_FIELDS = ("title", "text")
+TERMS = "terms"
+"""The field in which an imported document has its terms, a line each."""
+_TEXT = pa.large_string()
+
+
+class Corpus:
+    """The documents: `ids`, which are sorted descending, and the `fields` that any of them has.
+
+    `artifact` stands for it as an argument of another artifact.
+    """
+
+    def __init__(self, stored: Artifact, importer: Importer | None, searched: Sequence[str] = DEFAULT_FIELDS) -> None:
+        self.artifact, self._importer, self._columns = stored, importer, Memo()
+        layout, arrays = json.loads((stored.folder / "layout.json").read_bytes()), storage.load(stored.folder)
+        self._blocks: int = layout["blocks"]
+        self._origins = arrays["origins"]
+        self.ids = from_bytes(arrays["id_data"], arrays["id_offsets"])
+        self.fields: list[str] = layout["fields"]
+        self.searched = _stored_names(searched, self.fields) or [TERMS] * (importer is not None)
+
+    def field(self, name: str, docs: np.ndarray | None = None) -> pa.Array:
+        """Return a stored field of these documents, or of all; null where a document lacks it."""
+        if name not in self.fields:
+            raise Error(f"no document has the field {name!r}. They have: {', '.join(self.fields)}.")
+        column = self._columns.get(name, lambda: self._column(name))
+        return _take(column, self._origins if docs is None else self._origins[docs])
+
+    def texts(self, docs: np.ndarray | None = None) -> pa.Array:
+        """Return the text of these documents, or of all: their `searched` fields, a line each."""
+        table = pa.Table.from_arrays([self.field(name, docs) for name in self.searched], self.searched)
+        return pa.chunked_array(joined(table, self.searched)).combine_chunks()
+
+    @property
+    def times(self) -> np.ndarray:
+        """The field `time` of each document, in Unix seconds; NaN where it has none."""
+        from testbed.formats.cells.times import column_times
+
+        return self._columns.get(("times",), lambda: frozen(column_times(self.field("time"))))
+
+    def find_docs(self, ids: Sequence[str] | pa.Array) -> np.ndarray:
+        """Return the number of the document with each id, or -1."""
+        return positions(ids.cast(_TEXT) if isinstance(ids, pa.Array | pa.ChunkedArray) else strings(ids), self.ids)
+
+    def numbered(self, run: Run) -> Run:
+        """Return a run with these `ids`. A document that is not among them is an error."""
+        if run.ids is self.ids:
+            return run
+        docs = self.find_docs(run.ids)[run.docs]
+        if (docs < 0).any():
+            at = int(np.argmax(docs < 0))
+            doc, topic = run.ids[int(run.docs[at])].as_py(), run.topics[run.rows[at]]
+            raise InputError(f"topic {topic!r} has the result {doc!r}, which is not among the documents")
+        return replace(run, docs=docs, ids=self.ids)
+
+    def _block(self, number: int) -> pa.Table:
+        with pa.memory_map(str(self.artifact.folder / f"fields-{number}.arrow")) as file:
+            return pa.ipc.open_file(file).read_all()
+
+    def _column(self, name: str) -> pa.ChunkedArray:
+        tables = [
+            table.select([name] * (name in table.column_names)) for table in map(self._block, range(self._blocks))
+        ]
+        try:
+            return pa.concat_tables(tables, promote_options="permissive")[name]
+        except pa.ArrowException:  # such as numbers in one file and text in another
+            texts = [
+                _as_text(table[name], name) if table.num_columns else pa.nulls(len(table), _TEXT) for table in tables
+            ]
+            return pa.chunked_array([chunk for text in texts for chunk in pa.chunked_array(text).chunks], _TEXT)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Corpus, (self.artifact, self._importer, self.searched)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<Corpus of {len(self):,} documents>"
+
+
+def read_corpus(docs: Any, *, fields: Sequence[str] | None = None, encoding: str = "utf-8") -> Corpus:
+    """Read documents: a file, a folder, a glob or a list of them, a mapping of id to text, or a frame.
+
+    `fields` make their text; by default, those of `title` and `text` that exist. The corpus is kept in the cache. A
+    folder may also be an index that a plugin imports.
+    """
+    importer = importer_of(docs)
+    return with_fields(Corpus(_stored(Source(docs), encoding, importer), importer), fields, docs)
+
+
+def with_fields(corpus: Corpus, fields: Sequence[str] | None, docs: Any) -> Corpus:
+    """Return the corpus with these fields as its text. Errors name `docs`."""
+    fields = [field.lower() for field in ([fields] if isinstance(fields, str) else fields or DEFAULT_FIELDS)]
+    if corpus._importer and fields != list(DEFAULT_FIELDS):
+        raise InputError("an index has its searched text already, so doc_fields cannot choose it", path_of(docs))
+    missing = [repr(field) for field in fields if not _stored_names([field], corpus.fields)]
+    if missing and fields != list(DEFAULT_FIELDS):
+        cause = f"no document has the field {missing[0]}"
+        raise InputError(f"{cause}. Choose doc_fields from: {', '.join(corpus.fields)}.", path_of(docs))
+    return corpus if fields == list(DEFAULT_FIELDS) else Corpus(corpus.artifact, corpus._importer, fields)
+
+
+@artifact
+def _stored(folder: Path, docs: Source, encoding: str, importer: Importer | None) -> None:
+    def write(numbered: tuple[int, DocumentBatch]) -> tuple[Path | None, np.ndarray, list[str], pa.Array]:
+        table = numbered[1].table()
+        with (folder / f"fields-{numbered[0]}.arrow").open("wb") as file, pa.ipc.new_file(file, table.schema) as writer:
+            writer.write_table(table)
+        ids = pa.concat_arrays([strings([]), *table["id"].cast(_TEXT).chunks])
+        return numbered[1].path, numbered[1].lines(), table.column_names, ids
+
+    batches = document_blocks(_imported(importer, Path(docs.value)) if importer else docs.value, encoding)
+    blocks = list(progress(in_threads(write, enumerate(batches)), "Reading the documents"))
+    if not len(ids := pa.concat_arrays([strings([]), *(block[3] for block in blocks)])):
+        raise InputError("there are no documents", path_of(docs.value))
+    origins = to_numpy(pc.array_sort_indices(ids, order="descending")).astype(np.int64)
+    ids = ids.take(to_arrow(origins))
+    if len(twice := np.flatnonzero(to_numpy(pc.equal(ids[1:], ids[:-1])))):
+        at = int(twice[np.argmin(origins[twice + 1])])
+        (first_path, first_line), (path, line) = (_place(blocks, int(origin)) for origin in origins[at : at + 2])
+        first = f"line {first_line}" if first_path == path else f"{first_path}, line {first_line}"
+        raise InputError(f"the document id {ids[at].as_py()!r} is also at {first}", path, line)
+    data, bounds = to_bytes(ids)
+    storage.save(folder, id_data=data, id_offsets=bounds, origins=origins)
+    layout = {"blocks": len(blocks), "fields": sorted({field for block in blocks for field in block[2]})}
+    (folder / "layout.json").write_text(json.dumps(layout), "utf-8")
+
+
+def _imported(importer: Importer, folder: Path) -> Iterator[dict[str, Any]]:
+    with blame(importer):
+        for record in importer.documents(folder):
+            yield record | {TERMS: "".join(f"{term}\n" * count for term, count in record["terms"].items())}
+
+
+def _place(blocks: Sequence[Any], origin: int) -> tuple[Path | None, int]:
+    starts = offsets_of(np.array([len(block[3]) for block in blocks]))
+    path, lines, *_ = blocks[number := int(np.searchsorted(starts, origin, "right")) - 1]
+    return path, int(lines[origin - starts[number]])
+
+
+def _take(column: pa.ChunkedArray, rows: np.ndarray) -> pa.Array:
+    """Return some rows. Arrow's own `take` would first copy the whole column."""
+    order = np.argsort(rows, kind="stable")
+    ordered, starts = rows[order], np.cumsum([0, *map(len, column.chunks)])
+    cuts = np.searchsorted(ordered, starts)
+    pieces = [
+        chunk.take(to_arrow(ordered[first:last] - start))
+        for chunk, start, first, last in zip(column.chunks, starts, cuts, cuts[1:], strict=False)
+    ]
+    if pa.types.is_string(column.type):
+        pieces = [piece.cast(_TEXT) for piece in pieces]
+    return pa.concat_arrays(pieces).take(to_arrow(np.argsort(order)))
+
+
+def _stored_names(fields: Sequence[str], present: Collection[str]) -> list[str]:
+    """Return those of the fields that are present, under the names that the readers gave them."""
+    names = (field if field in present else document_field(field) for field in fields)
+    return [name for name in dict.fromkeys(names) if name in present]
+
+
+def joined(table: pa.Table, fields: Sequence[str]) -> pa.ChunkedArray | pa.Array:
+    """Return the text that is searched: the fields, a line each."""
+    empty, newline = strings(["", "\n"])
+    columns = [pc.coalesce(_as_text(table[name], name), empty) for name in _stored_names(fields, table.column_names)]
+    if len(columns) > 1:
+        return pc.binary_join_element_wise(*columns, newline)
+    return columns[0] if columns else pa.repeat(empty, len(table))
+
+
+def _as_text(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    try:
+        if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+            return pc.binary_join(column.cast(pa.large_list(_TEXT)), strings(["\n"])[0])
+        return column.cast(_TEXT)
+    except pa.ArrowException:
+        raise Error(f"the documents' field {name!r} holds {column.type}, which is not text") from None

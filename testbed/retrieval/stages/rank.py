@@ -1,0 +1,74 @@
+"""The stages that ask a ranker: to retrieve from the whole collection, or to score given candidates again."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from testbed.core.errors import PluginError, blame
+from testbed.data.arrays import offsets_of
+from testbed.data.queries import Queries
+from testbed.data.run import Run
+from testbed.retrieval.ranking import Request, rank
+from testbed.retrieval.shelf import Ragged
+from testbed.retrieval.stages.stage import Lesson, Results, Stage
+
+
+class Rescore(Stage):
+    """Scores every candidate."""
+
+    def depth(self) -> int:
+        return self.system.depth
+
+    def shares(self) -> bool:
+        return True
+
+    def apply(self, results: Results) -> Results:
+        request, system = results.request, self.system
+        if not self.shares():
+            return replace(results, run=self.ranked(request))
+
+        def compute(rows: Sequence[int]) -> Ragged:
+            run = self.ranked(request if len(rows) == len(request.topics) else request.only(rows))
+            return run.sizes, run.docs, run.scores
+
+        sizes, docs, scores = self.shelved(
+            f"rank {self.depth()}", [system.query_model, system.ranker], request, compute
+        )
+        return replace(results, run=Run(request.ids, offsets_of(sizes), docs, scores, request.corpus.ids))
+
+    def ranked(self, request: Request) -> Run:
+        ranker, nothing = request.ranker, np.zeros(0, np.int32)
+        queries = request.queries if ranker and ranker.uses_terms else Queries.of(request.ids, nothing, nothing)
+        return rank(request, ranker, queries, self.depth())
+
+    def queries(self, request: Request) -> Queries:
+        """Return what the query model makes of a request. Its feedback may come from the ranker."""
+        model = self.system.query_model
+
+        def compute(rows: Sequence[int]) -> Ragged:
+            asked = request if len(rows) == len(request.topics) else request.only(rows)
+            with blame(model):
+                queries = model.build(asked)
+            if fault := asked.fault_in(queries):
+                raise PluginError(f"{model} {fault}")
+            return queries.sizes, queries.terms, queries.weights
+
+        sizes, terms, weights = self.shelved("queries", [model, request.ranker], request, compute)
+        return Queries(request.ids, offsets_of(sizes), terms, weights)
+
+    def fit(self, lesson: Lesson) -> Iterator[dict[str, Any]]:
+        yield {"query_model": lesson.fitted(self.system.query_model)}
+        yield {"ranker": lesson.fitted(self.system.ranker)}
+
+
+class Retrieve(Rescore):
+    """Searches the collection. Priors come before the cut, so with those it gives every match."""
+
+    def depth(self) -> int:
+        return len(self.data.corpus()) if self.system.priors else self.system.depth
+
+    def shares(self) -> bool:
+        """Without priors its results are the system's, which the store keeps, or the tuner."""
+        return bool(self.system.priors)
