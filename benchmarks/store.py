@@ -8,7 +8,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from testbed.store import Store, new_id
+from msgspec.structs import replace
+
+from testbed.store.records import RunRecord, Version, new_id
+from testbed.store.store import Store
 
 MU = [*range(100, 2001, 100), 2500, 3000, 4000, 5000]
 SWEEP = """
@@ -27,16 +30,13 @@ def seconds(*arguments: object) -> float:
 def multiply(source: Path, target: Path, runs: int, per_version: int) -> None:
     """Fill a store with copies of a real version and run, under new ids."""
     real, store = Store(source), Store(target)
-    version = real.need("versions", real.ids("versions")[0])
-    (system,) = version["result"]["systems"].values()
-    run, scored = real.need("runs", system["run"]), version["runs"][system["run"]]
+    version = real.need(Version, real.ids(Version)[0])
+    (system,) = version.result["systems"].values()
+    run, scored = real.need(RunRecord, system["run"]), version.runs[system["run"]]
     for first in range(0, runs, per_version):
-        ids = [new_id(number) for number in range(first, first + per_version)]
-        for id in ids:
-            store.put("runs", id, {**run, "id": id})
-        result = {**version["result"], "systems": {f"system {id}": {**system, "run": id} for id in ids}}
-        copy = {**version, "id": new_id(ids), "runs": dict.fromkeys(ids, scored), "result": result}
-        store.put("versions", copy["id"], copy)
+        ids = [store.put(replace(run, key=new_id(number))).id for number in range(first, first + per_version)]
+        result = {**version.result, "systems": {f"system {id}": {**system, "run": id} for id in ids}}
+        store.put(replace(version, id=new_id(ids), runs=dict.fromkeys(ids, scored), result=result))
 
 
 def main() -> None:

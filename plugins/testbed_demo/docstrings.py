@@ -5,10 +5,11 @@ authors wrote; those sections are taken out of the text.
 """
 
 import ast
-import importlib.util
 import re
 from collections.abc import Iterator
 from pathlib import Path
+
+import scipy
 
 _SEE_ALSO = re.compile(r"^See [Aa]lso\n-+\n(.*?)(?=^\S[^\n]*\n---+$|\Z)", re.MULTILINE | re.DOTALL)
 _SHORTEST = 20  # words
@@ -31,8 +32,7 @@ def collection() -> tuple[dict[str, str], dict[str, str], dict[str, dict[str, in
 
 
 def _docstrings() -> Iterator[tuple[str, str, str]]:
-    spec = importlib.util.find_spec("scipy")
-    root = Path(spec.origin).parent if spec and spec.origin else Path()
+    root = Path(scipy.__file__).parent
     for path in sorted(root.glob("[a-z]*/**/*.py")):
         if "tests" not in path.relative_to(root).parts:
             for node in ast.parse(path.read_bytes()).body:

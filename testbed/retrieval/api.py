@@ -10,6 +10,7 @@ from testbed.core.errors import Error
 from testbed.core.task import Output, Sources
 from testbed.data.run import Run, align, spilled
 from testbed.formats.trec.qrels import read_qrels
+from testbed.formats.trec.runs import read_run
 from testbed.retrieval.collection import Collection
 from testbed.retrieval.evaluation import DEFAULT_MEASURES
 from testbed.retrieval.methods import Fusion, Lists, SumRanker
@@ -18,7 +19,6 @@ from testbed.retrieval.shelf import Shelf
 from testbed.retrieval.stages import given
 from testbed.retrieval.stages.pipeline import Pipeline
 from testbed.retrieval.system import RetrievalSystem
-from testbed.trec.runs import read_run
 
 if TYPE_CHECKING:
     from testbed.retrieval.engine.explanation import Explanation

@@ -1,14 +1,17 @@
 """Whatever goes wrong, the store stays whole and the runs that finished are kept."""
 
+import contextlib
 import errno
 import json
 import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
+
+from testbed.core.writing import atomic_write
+from testbed.store import store
 
 SWEEP = f"[systems.s]\nguesser.shift = {[n / 1000 for n in range(150)]}"
 
@@ -38,21 +41,19 @@ def test_a_faulty_plugin_is_named_with_its_system(toy, fault, told):
 
 @pytest.mark.parametrize("room", range(1, 12, 2))
 def test_a_full_disk_leaves_nothing_half_written(toy, monkeypatch, room):
-    expected, writes, write_bytes = (
-        toy.run("[systems.a]\n[systems.b]\nguesser.shift = 1", "--runs", "ok"),
-        [],
-        Path.write_bytes,
-    )
+    expected, writes = toy.run("[systems.a]\n[systems.b]\nguesser.shift = 1", "--runs", "ok"), []
 
-    def filling(path, data):
-        writes.append(path)
-        if len(writes) >= min(room, 8):
-            write_bytes(path, data[:10])
-            raise OSError(errno.ENOSPC, "No space left on device")
-        write_bytes(path, data)
+    @contextlib.contextmanager
+    def filling(path):
+        with atomic_write(path) as stream:
+            yield stream
+            writes.append(path)
+            if len(writes) >= room:
+                stream.truncate(10)
+                raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", filling)
+        patch.setattr(store, "atomic_write", filling)
         finished = toy.cli("run", "e.toml")
     assert finished.status == 2 and "No space left" in finished.err and toy.stored("**/.*.tmp") == []
     again = toy.cli("run", "e.toml", "--json")

@@ -1,5 +1,7 @@
 """Outputs are known by their logical content."""
 
+import itertools
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -7,7 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from testbed import Output
-from testbed.store import Outputs, Store, tables
+from testbed.store import outputs as kept
+from testbed.store import tables
+from testbed.store.outputs import Outputs
+from testbed.store.store import Store
 from testbed.versions.equivalence import equivalent
 
 TEXT = st.sampled_from(["", "a", "b", "ab", "é", "007", "7"])
@@ -50,10 +55,29 @@ def ranking(docs, scores):
 @given(st.lists(ROW, max_size=6))
 def test_any_table_comes_back_as_it_was(tmp_path_factory, rows):
     outputs, table = Outputs(Store(tmp_path_factory.mktemp("runs"))), table_of(rows)
-    back = outputs.load(outputs.save(Output(table, {"extra": table.slice(1)})))
+    back = outputs.load(outputs.saving([Output(table, {"extra": table.slice(1)})]).finish())
     assert back.table.to_pylist() == table.to_pylist() and back.table["unit"].type == pa.string()
     assert back.extras["extra"].to_pylist() == table.to_pylist()[1:]
     assert equivalent(table, back.table) and agree(table, back.table)
+
+
+@given(st.lists(st.integers(1, 4), min_size=1, max_size=8), st.sets(st.integers(1, 20)))
+def test_a_long_output_is_kept_in_parts_of_whole_units_whatever_its_batches(tmp_path_factory, sizes, cuts):
+    units = np.repeat([f"u{n}" for n in range(len(sizes))], sizes)
+    table, outputs = (
+        pa.table({"unit": units, "x": np.arange(len(units)) / 3}),
+        Outputs(Store(tmp_path_factory.mktemp("runs"))),
+    )
+    bounds = [0, *sorted(cut for cut in cuts if cut < len(units)), len(units)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(kept, "PART_ROWS", 5)
+        batches = [Output(table[a:b], {"extra": table[a:b]}) for a, b in itertools.pairwise(bounds)]
+        saved = outputs.saving(batches).finish()
+        assert saved == outputs.saving([Output(table, {"extra": table})]).finish()
+    back = outputs.load(saved)
+    assert back.table.to_pylist() == back.extras["extra"].to_pylist() == table.to_pylist()
+    assert sum(len(set(part["unit"].to_pylist())) for part in back.parts()) == len(sizes)
+    assert all(part.num_rows < 5 + 4 for part in back.parts())
 
 
 @given(st.lists(ROW, min_size=1, max_size=6), st.lists(ROW, min_size=1, max_size=3))

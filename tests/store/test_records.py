@@ -7,7 +7,10 @@ import shutil
 import numpy as np
 import pytest
 
-from testbed.store import Evaluation, Store
+from testbed import Scores
+from testbed.store.evaluations import scores_of, scores_record
+from testbed.store.records import ScoresRecord
+from testbed.store.store import Store
 
 SYSTEMS = "[systems.a]\n[systems.s]\nguesser.slope = [1.9, 2.1]\n[systems.m]\nmean_of = ['s']"
 
@@ -15,10 +18,11 @@ SYSTEMS = "[systems.a]\n[systems.s]\nguesser.slope = [1.9, 2.1]\n[systems.m]\nme
 def test_records_are_json_that_names_no_place_user_or_quoted_data(toy, tmp_path):
     toy.run(SYSTEMS, "--data", tmp_path, "--set", "name=../../escape")
     records = [path for path in toy.stored("*/*") if path.parent.name != "outputs"]
-    assert {path.parent.name for path in records} == {"versions", "runs", "scores", "shared"}
+    assert {path.parent.name for path in records} == {"versions", "runs", "scores", "shared", "names"}
     for text in (path.read_text() for path in records):
-        assert json.loads(text)["format"] == 1
-        assert not any(word in text for word in (tmp_path.name, f"/{getpass.getuser()}", "private words"))
+        assert json.loads(text)["format"] == 2
+        quoted = [] if "source" in json.loads(text) else ["private words"]  # the plugin's own text has them
+        assert not any(word in text for word in (tmp_path.name, f"/{getpass.getuser()}", *quoted))
     assert (tmp_path / "runs/outputs/.gitignore").read_text().endswith("\n*\n")
 
 
@@ -28,7 +32,7 @@ def test_two_stores_never_have_one_name_for_different_content(toy, tmp_path):
     toy.run("[systems.b]\nguesser.shift = 1", "--runs", "theirs")
     for ours in toy.stored("*/*"):
         theirs = tmp_path / "theirs" / ours.relative_to(tmp_path / "runs")
-        assert ours.parent.name == "versions" or ours.read_bytes() == theirs.read_bytes()
+        assert ours.parent.name in ("versions", "names") or ours.read_bytes() == theirs.read_bytes()
     shutil.copytree("theirs", "runs", dirs_exist_ok=True)
     assert len(toy.stored("versions/*")) == 3 and len(toy.cli("log", "--json").json["versions"]) == 2
 
@@ -85,7 +89,7 @@ def test_rows_come_back_exactly(tmp_path):
         "flag": np.array([True, False, True, True, False]),
         "wide": np.arange(10, dtype=np.float32).reshape(5, 2) / 3,
     }
-    Evaluation("a" * 12, "b" * 12, rows).save(Store(tmp_path))
-    back = Evaluation.of(Store(tmp_path).need("scores", "a" * 12)).rows
+    id = Store(tmp_path).put(scores_record(Scores(rows), "a" * 24, "b" * 24, [], "c" * 12)).id
+    back = scores_of(Store(tmp_path).need(ScoresRecord, id)).rows
     for name, column in rows.items():
         np.testing.assert_array_equal(back[name], column, strict=True)

@@ -172,11 +172,10 @@ def test_a_partial_port_does_not_become_the_newest_version(toy):
     assert len(load_result("runs", "e").history) == 1
 
 
-def test_run_says_when_the_name_means_a_later_version(toy):
-    toy.run()
-    later = toy.run("[systems.a]")
-    assert not toy.cli("run", "e.toml").err
-    assert later["version"] in toy.cli("run", toy.file()).err
+def test_a_name_means_what_was_last_run(toy):
+    first, later = toy.run(), toy.run("[systems.a]")
+    assert toy.cli("show", "e", "--json").json["version"] == later["version"]
+    assert toy.run()["version"] == toy.cli("show", "e", "--json").json["version"] == first["version"]
 
 
 def test_diff_gives_shares_for_a_sweep(toy):
