@@ -115,6 +115,7 @@ def evaluate(
 def _prepare(docs: Any, topics: Any, encoding: str, keys: dict[str, Any]) -> tuple[RetrievalSystem, Collection]:
     from testbed.retrieval.index.index import Index
 
+    topics = list(topics) if isinstance(topics, Iterator | tuple) else topics
     if isinstance(docs, Index):
         if keys.get("tokenizer") or keys.get("doc_fields"):
             raise Error("an index has its tokenizer and its fields already: give those to build_index")

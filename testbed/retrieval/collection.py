@@ -38,7 +38,10 @@ class Collection:
         """Return the topics with the text of a system's `topic_fields`; by default for their ids and times alone."""
         from testbed.formats.topics import with_text
 
-        return self._kept.get(("topics", fields), lambda: with_text(self._asked(), fields, self.sources["topics"]))
+        source = self.sources.need("topics")
+        if isinstance(source, list) and source and isinstance(source[0], Topic):  # their text is as it was given
+            fields = fields or ()
+        return self._kept.get(("topics", fields), lambda: with_text(self._asked(), fields, source))
 
     @property
     def topic_ids(self) -> list[str] | None:

@@ -6,7 +6,7 @@ import functools
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -76,29 +76,38 @@ class Ranker(Method):
         return self
 
 
+class Documents(NamedTuple):
+    """A system's corpus and index, neither of which is built until it is asked for."""
+
+    corpus: Callable[[], Corpus]
+    index: Callable[[], Index]
+
+
 @dataclass(frozen=True, eq=False)
 class Request:
-    """Topics to answer on a collection. Whatever it searches respects each topic's time, and `drop_self`."""
+    """Topics to answer on a collection. Whatever it searches respects each topic's time, and `drop_self`.
 
+    To try a method by hand, make one from an index: `Request(index, topics, ranker)`.
+    """
+
+    _documents: Index | Documents
     topics: Sequence[Topic]
-    ranker: Ranker | None
-    drop_self: bool
-    _corpus: Callable[[], Corpus]
-    _index: Callable[[], Index]
-    _queries: Callable[[Request], Queries]
-    _analyzed: dict[Any, Queries] = field(default_factory=dict)
+    ranker: Ranker | None = None
+    drop_self: bool = False
     candidates: Run | None = None
     """When reranking, the first stage's results, with these topics and the corpus's ids."""
+    _queries: Callable[[Request], Queries] = field(default_factory=lambda: _from_text)
+    _analyzed: dict[Any, Queries] = field(default_factory=dict)
 
     @property
     def corpus(self) -> Corpus:
         """The documents' ids and fields."""
-        return self._corpus()
+        return self._documents.corpus() if isinstance(self._documents, Documents) else self._documents.corpus
 
     @property
     def index(self) -> Index:
         """The index under the system's tokenizer, which is built when it is first asked for."""
-        return self._index()
+        return self._documents.index() if isinstance(self._documents, Documents) else self._documents
 
     @functools.cached_property
     def queries(self) -> Queries:
@@ -113,7 +122,7 @@ class Request:
     @functools.cached_property
     def limits(self) -> Limits:
         """What each topic may not see, as arrays. `allows` is simpler to use."""
-        return limits_of(self.corpus.ids, self._corpus, self.topics, self.drop_self)
+        return limits_of(self.corpus.ids, lambda: self.corpus, self.topics, self.drop_self)
 
     @property
     def feedback_is_likelihood(self) -> bool:
@@ -135,7 +144,7 @@ class Request:
 
     def about(self, topics: Sequence[Topic]) -> Request:
         """Return a request to search the whole collection for other topics."""
-        return replace(self, topics=topics, candidates=None, drop_self=False)
+        return replace(self, topics=topics, candidates=None, drop_self=False, _queries=_from_text)
 
     def allows(self, run: Run) -> np.ndarray:
         """Say for each entry of a run, with these topics and the corpus's ids, whether its topic may see it."""
@@ -163,6 +172,10 @@ class Request:
     def feedback(self, queries: Queries, depth: int) -> Run:
         """Return the top documents to learn terms from: those of the system that is reranked, or else of a search."""
         return self.search(queries, depth) if self.candidates is None else self.candidates.cut(depth)
+
+
+def _from_text(request: Request) -> Queries:
+    return request.analyze([topic.text for topic in request.topics])
 
 
 def rank(request: Request, ranker: Ranker | None, queries: Queries, depth: int) -> Run:

@@ -120,6 +120,7 @@ def inputs_unchanged(trial: Trial) -> None:
 
 def empty_input(trial: Trial) -> None:
     """The kits' data also has an empty text, and a topic that finds nothing."""
+    trial.output()
     require("unit" in trial.output(units=[]).table.column_names, "asked for no units, it must still give a table")
 
 

@@ -75,13 +75,13 @@ def test_a_glob_gives_a_system_for_each_file_and_its_name_stands_for_all(toy):
 
 
 def test_data_is_found_in_another_folder_whatever_its_compression(tmp_path, write):
-    from testbed.experiment.sources import Source
+    from testbed.experiment.sources import find_source
 
     packed = write("[odd] folder/Docs.jsonl.gz", gzip.compress(b"{}"))
-    assert Source.find("docs.jsonl", packed.parent).value == Source.find("*.jsonl", packed.parent).value == packed
+    assert find_source("docs.jsonl", packed.parent).value == find_source("*.jsonl", packed.parent).value == packed
     write("[odd] folder/docs.jsonl.xz", b"")
     with pytest.raises(testbed.InputError, match=r"Docs\.jsonl\.gz, docs\.jsonl\.xz"):
-        Source.find("docs.jsonl", packed.parent)
+        find_source("docs.jsonl", packed.parent)
 
 
 def test_a_dataset_supplies_the_data(toy, write):

@@ -81,7 +81,7 @@ def test_a_fit_is_json_and_sees_no_held_out_rating(name, films):
     fitted = TASK.fit(system, films, job)
     assert system.learns and not fitted.learns
     assert TASK.fit(system, spoilt, job).key() == fitted.key()
-    restored = Predictor.of(json.loads(fitted.predictor.key()))
+    restored = Predictor.of(json.loads(json.dumps(fitted.predictor.describe())))
     assert restored.predict(films.items) == pytest.approx(fitted.predictor.predict(films.items))
 
 

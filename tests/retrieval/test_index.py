@@ -90,13 +90,13 @@ def test_a_duplicate_id_names_both_lines(write):
 
 def test_the_cache_goes_by_content(write):
     first = testbed.build_index(write("one/docs.tsv", "a\tfox\n"))
-    assert testbed.build_index(write("two/docs.tsv", "a\tfox\n")).folder == first.folder
+    assert testbed.build_index(write("two/docs.tsv", "a\tfox\n")).artifact.folder == first.artifact.folder
     assert bags(testbed.build_index(write("one/docs.tsv", "a\then\n"))) == {"a": {"hen": 1}}
 
 
 def test_a_damaged_index_is_built_again():
     docs = {"a": "damaged fox"}
-    os.truncate(testbed.build_index(docs).folder / "df.npy", 10)
+    os.truncate(testbed.build_index(docs).artifact.folder / "df.npy", 10)
     assert testbed.build_index(docs).df.tolist() == [1, 1]
 
 
@@ -109,7 +109,7 @@ def test_parts_with_their_own_vocabularies_merge_to_the_same_index(write, tmp_pa
         spread = testbed.build_index(files)
     finally:
         runtime.cluster.reset(token)
-    assert spread.folder != local.folder
+    assert spread.artifact.folder != local.artifact.folder
     assert (bags(spread), spread.terms, spread.texts()) == (bags(local), local.terms, local.texts())
     assert decoded(spread.encode(["hens w19 foxes"])) == [["hen", "w19", "fox"]]
 

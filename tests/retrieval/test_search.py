@@ -137,7 +137,7 @@ def test_a_depth_past_any_integer_of_numpy_cuts_nothing():
 def test_indexes_of_one_folder_with_different_tokenizers_do_not_share_queries():
     """An imported index is like that."""
     index, shared = testbed.build_index({"a": "fox", "b": "foxes"}, "simple"), {}
-    stemming = testbed.Index(index.folder, testbed.Tokenizer.of("english"), ["text"])
+    stemming = testbed.Index(index.artifact, index.corpus, testbed.Tokenizer.of("english"))
     requests = [testbed.Request(each, [testbed.Topic("q", "")], _analyzed=shared) for each in (index, stemming)]
     assert [index.terms[request.analyze(["Foxes"]).terms[0]].as_py() for request in requests] == ["foxes", "fox"]
 

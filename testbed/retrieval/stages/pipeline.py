@@ -12,7 +12,7 @@ from testbed.core.task import Job, Output
 from testbed.data.run import Run
 from testbed.data.topic import Topic
 from testbed.retrieval.collection import Collection
-from testbed.retrieval.ranking import Request, Training
+from testbed.retrieval.ranking import Documents, Request, Training
 from testbed.retrieval.stages.combine import Combine
 from testbed.retrieval.stages.given import Fuse, Given, Load
 from testbed.retrieval.stages.rank import Rescore, Retrieve
@@ -85,9 +85,9 @@ class Pipeline:
         if wanted is not None and not system.couples_units:
             chosen = set(wanted)
             topics = [topic for topic in topics if topic.id in chosen]
-        corpus, index = functools.partial(data.corpus, system.doc_fields), functools.partial(data.index, system)
+        documents = Documents(functools.partial(data.corpus, system.doc_fields), functools.partial(data.index, system))
         queries = Rescore(system, data, self.inputs).queries
-        return Request(topics, system.ranker, system.drop_self, corpus, index, queries, data.analyzed)
+        return Request(documents, topics, system.ranker, system.drop_self, None, queries, data.analyzed)
 
     def _through(self, count: int, wanted: Sequence[str] | None) -> Iterator[Results]:
         """Apply the first `count` stages. A search goes in batches, unless its ranker or a prior couples the topics."""
