@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from testbed.retrieval.tokenizer import Tokenizer
 
 hookspec = pluggy.HookspecMarker("testbed")
+"""Marks the specification of a hook, which a plugin adds for a new kind of method."""
 hookimpl = pluggy.HookimplMarker("testbed")
+"""Marks a plugin's function as a hook, such as `testbed_rankers`."""
 
 
 @hookspec

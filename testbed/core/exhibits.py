@@ -65,3 +65,4 @@ class Browser(_Titled):
 
 
 Exhibit = Annotated[Listing | Curves | Matrix | Browser, Field(discriminator="type")]
+"""A task's own table or plot, which is stored with a version and shown in its report."""

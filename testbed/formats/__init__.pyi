@@ -7,6 +7,7 @@ from testbed.data.arrays import strings as strings
 from testbed.data.arrays import to_arrow as to_arrow
 from testbed.data.arrays import to_bytes as to_bytes
 from testbed.data.arrays import to_numpy as to_numpy
+from testbed.data.qrels import Qrels as Qrels
 from testbed.data.run import align as align
 from testbed.formats.cells.names import column_names as column_names
 from testbed.formats.cells.times import parse_duration as parse_duration

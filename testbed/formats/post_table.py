@@ -25,8 +25,11 @@ _WORD = (
 )
 # A link, a hashtag and a mention in a text. The one group of the last two is the name, without its sign.
 LINK = re.compile(r"""(?:https?://|\bwww\.)[^\s<>"“”]*[^\s<>"“”.,;:!?'’)\]…]""", re.IGNORECASE)
+"""Matches a link in a post, without the punctuation after it."""
 HASHTAG = re.compile(rf"[#＃](?<![{_WORD}&].)(?!\d++(?![{_WORD}]))([{_WORD}]+)")
+"""Matches a hashtag. Its group is the tag without the sign."""
 MENTION = re.compile(r"[@＠](?<![A-Za-z0-9_].)([A-Za-z0-9_]+)")
+"""Matches a mention. Its group is the name without the sign."""
 
 ALIASES = {
     "id": ("id_str", "tweet_id", "post_id", "status_id", "_id", "docno", "doc_id"),

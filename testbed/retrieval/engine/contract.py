@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from testbed.retrieval.index.index import Index
 
 NoMatch = Literal["any", "zero", "split"]
+"""What a formula declares of its value at tf = 0: nothing, that it is 0, or that it splits by document and term."""
 
 
 @dataclass(frozen=True)

@@ -150,6 +150,7 @@ class Index:
 
     @property
     def times(self) -> np.ndarray:
+        """The corpus's `times`."""
         return self.corpus.times
 
     def classes(self, by_shape: bool) -> Classes:

@@ -1,0 +1,31 @@
+"""The Python reference is current, has every public name, and says something of each."""
+
+import importlib
+import runpy
+from pathlib import Path
+
+import pytest
+
+DOCS = Path(__file__).parents[2] / "docs"
+GENERATOR = runpy.run_path(str(DOCS / "generate_api.py"))
+
+
+def test_the_page_is_current():
+    advice = "run: python docs/generate_api.py > docs/api.md"
+    assert GENERATOR["page"]() == (DOCS / "api.md").read_text("utf-8"), advice
+
+
+@pytest.mark.parametrize("module", GENERATOR["MODULES"])
+def test_every_public_name_is_listed_and_imports(module):
+    loaded, listed = importlib.import_module(module), {entry.name for entry in GENERATOR["entries"](module)}
+    exported = {name for name in getattr(loaded, "__all__", ()) if f"{module}.{name}" not in GENERATOR["MODULES"]}
+    assert listed >= exported
+    assert [name for name in listed if not hasattr(loaded, name)] == []
+
+
+@pytest.mark.parametrize("module", GENERATOR["MODULES"])
+def test_every_public_name_has_a_docstring(module):
+    entries = GENERATOR["entries"](module)
+    assert entries
+    assert [entry.name for entry in entries if not entry.text] == []
+    assert [(e.name, m.name) for e in entries for m in e.members if m.needs_text and not m.text] == []
