@@ -13,6 +13,8 @@ distributed = pytest.importorskip("distributed", reason="the extra `cluster` is 
 SWEEP = (
     f"[systems.s]\nguesser.shift = {[n / 10 for n in range(12)]}\n[systems.l]\nmean_of = ['s']\nguesser.slope = 'learn'"
 )
+STOP = "def stop(language):\n    return (HERE / f'stop_{language}.txt').read_text().split()"
+HOOK = "@testbed.hookimpl\ndef testbed_tokenizers():\n    return {'example': Example}"
 
 
 @pytest.fixture
@@ -40,7 +42,26 @@ def cluster(toy, tmp_path_factory):
                 worker.wait()
 
 
-def test_the_cluster_gives_the_local_result_though_a_worker_dies_and_refuses_other_code(toy, write, cluster):
+def check_retrieval_with_a_local_tokenizer(toy, write, address, root):
+    kits = root / "testbed/testing/kits"
+    write("stop_en.txt", "the")
+    write("lib/words.py", "from pathlib import Path\nHERE = Path(__file__).parents[1]\n" + STOP)
+    plugin = (kits / "tokenizer.py").read_text().replace("text.lower())", "text.lower()) if word not in stop('en')")
+    write("cut.py", f"{plugin}\nfrom lib.words import stop\n{HOOK}")
+    sweep = ["--set", "systems.mine.tokenizer={name='example', letters=[3, 4, 5]}"]
+
+    def scores(*options):
+        done = toy.cli("run", kits / "tokenizer.toml", "--plugin", "cut.py", "--json", *sweep, *options)
+        mine = done.json["systems"]["mine"]
+        return [cell["scores"] for cell in mine["cells"]], mine["cached"]
+
+    first = scores("--scheduler", address)
+    assert scores() == (first[0], True) and scores("--force") == first
+    write("stop_en.txt", "the river bridge floods water")
+    assert scores("--scheduler", address) == scores("--force") != first
+
+
+def test_the_cluster_gives_the_local_result_though_a_worker_dies_and_refuses_other_code(toy, write, root, cluster):
     address, client, (ant, bee) = cluster
     write("toy_pause.py", f"import os, time\ndef pause():\n    time.sleep(0.2 * (os.getpid() != {os.getpid()}))")
     toy.edit("toy_task.py", "import testbed\n", "import testbed\nimport toy_pause\n")
@@ -61,7 +82,9 @@ def test_the_cluster_gives_the_local_result_though_a_worker_dies_and_refuses_oth
     faulty = '[systems.f]\nguesser = ["line", { name = "faulty", fault = "raise" }]'
     assert "system 'f': it raised ZeroDivisionError" in toy.attempt(faulty, "--scheduler", address).err
 
-    older = "import testbed.identity.code as i; d = i._distribution; i._core_part.cache_clear(); "
-    client.run(exec, older + "i._distribution = lambda p: ('numpy', '0.1') if p.name == 'numpy' else d(p)", {})
+    check_retrieval_with_a_local_tokenizer(toy, write, address, root)
+
+    older = "import testbed.identity.libraries as i; v = i.version; "
+    client.run(exec, older + "i.version = lambda name: '0.1' if name == 'numpy' else v(name)", {})
     refused = toy.attempt(SWEEP, "--scheduler", address, "--force")
     assert refused.status == 2 and "worker bee is refused: numpy is 0.1 there" in refused.err and toy.calls("run") == 0

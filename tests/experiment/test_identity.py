@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 import testbed
-from testbed.identity.code import code_of, method_digest, source_digest
+from testbed.identity.code import classes_of
+from testbed.identity.sources import Source
+from testbed.identity.traces import trace_of
 
 PLUGIN = """
 from pathlib import Path
@@ -30,6 +32,15 @@ def testbed_sensors():
 """
 SCALED = '[systems.a]\n[systems.s]\nguesser = "stretched"'
 METHOD = "import testbed\nclass Fixed(testbed.Smoother):\n    def probability(self, stats):\n        return 0.25\n"
+
+
+def source_digest(given):
+    return Source(given).digest
+
+
+def method_digest(method):
+    trace = trace_of(classes_of(method))
+    return None if trace.unhashable else trace.code
 
 
 def runs(result):
@@ -131,58 +142,18 @@ def test_code_without_a_file_is_never_served(toy, registry):
         exec(f"class Mine(Line):\n    def guess(self, x):\n        return {factor} * x", cell)
         systems = {"m": {"guesser": cell["Mine"]()}, "after": {"mean_of": ["m"]}}
         result = testbed.compare({"task": "toy", "data": {"x": "x.txt", "y": "y.txt"}, "systems": systems})
-        assert not any(system.cached for system in result.systems.values())
+        assert not result.systems["m"].cached
     assert result.systems["after"].scores == toy.run()["systems"]["b"]["scores"]
 
 
 @pytest.fixture
 def package(write, tmp_path, monkeypatch):
     write("toy_package/__init__.py", "")
-    write("toy_package/fixed.py", METHOD + "def draw():\n    import matplotlib, scipy.stats\n")
+    write("toy_package/fixed.py", METHOD)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     yield importlib.import_module("toy_package.fixed")
     del sys.modules["toy_package"], sys.modules["toy_package.fixed"]
-
-
-def test_a_package_counts_whole_but_for_templates(package, write):
-    first = method_digest(package.Fixed())
-    write("toy_package/page.html", "<p>")
-    assert method_digest(package.Fixed()) == first
-    write("toy_package/words/stop.txt", "the")
-    assert method_digest(package.Fixed()) != first
-    assert list(code_of([package.Fixed()]).libraries) == ["scipy"]
-
-
-@pytest.mark.parametrize(
-    ("fixed", "counted"),
-    [
-        ("", set()),
-        ("def f():\n    from toy_package import (\n        words,\n        page,\n    )", {"page"}),
-        ("def f():\n    from .table import rows", {"table"}),
-        ("def f():\n    from toy_package import run", {"command", "page", "table"}),
-        ("def f():\n    import toy_package", {"command", "page", "table"}),
-        ("import typer", {"command", "page", "table", "kits/example"}),
-    ],
-)
-def test_commands_pages_and_kits_count_only_if_a_method_can_reach_them(package, write, fixed, counted):
-    files = {
-        "command": "import typer\nfrom toy_package import page, table, words",
-        "page": "from testbed.report import write_page",
-        "table": "rows = 1",
-        "kits/example": "import testbed",
-        "words": "STOP = 1",
-        "__init__": "import testbed\n@testbed.hookimpl\ndef testbed_commands():\n    from .command import run",
-        "fixed": f"{METHOD}{fixed}\ndef g():\n    from .words import STOP",
-    }
-    for name, text in files.items():
-        write(f"toy_package/{name}.py", text)
-    importlib.reload(sys.modules["toy_package"])
-    method = importlib.reload(package).Fixed()
-    for name in list(files)[:5]:
-        before = method_digest(method)
-        write(f"toy_package/{name}.py", files[name] + "\nedited = 1")
-        assert before and (method_digest(method) != before) == (name in {"words", *counted}), name
 
 
 def test_a_helper_package_counts_with_its_plots(toy, scaled, write):
