@@ -1,7 +1,7 @@
 """Observe what a computation uses: modules, files, environment variables and methods.
 
 `observed(function)` opens a scope, and whatever is used until it returns is noted in that scope's `Uses`. Files are
-seen through Python's audit events, imports through `__import__`, and variables through `os.environ`.
+seen through audit events and `exists`, imports through `__import__`, and variables through `os.environ`.
 
 A plugin may read something once and keep it, at import or in a cache of its own. So each use is also noted on the
 plugin's module that made it, and counts for every later result that depends on that module.
@@ -10,7 +10,7 @@ Nothing is hooked until `start`, which the first registry or the first plugin's 
 """
 
 # This runs at every `open`, and pathlib is slow.
-# ruff: noqa: PTH100, PTH116, PTH120
+# ruff: noqa: PTH100, PTH112, PTH116, PTH120
 
 import builtins
 import functools
@@ -20,10 +20,12 @@ import os
 import sys
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from types import FrameType, ModuleType
+from pathlib import Path
+from types import FrameType, FunctionType, ModuleType
 from typing import Any, Literal, TypeVar
 
 T = TypeVar("T")
@@ -49,7 +51,6 @@ class Uses:
 
     modules: set[str] = field(default_factory=set)
     objects: set[Any] = field(default_factory=set)
-    """Classes and functions."""
     methods: dict[tuple[str, str], Any] = field(default_factory=dict)
     files: dict[str, tuple[Signature, str]] = field(default_factory=dict)
     written: set[str] = field(default_factory=set)
@@ -155,12 +156,13 @@ def signature(path: str | os.PathLike[str], follow: bool = True) -> Signature:
 def start() -> None:
     """Begin to watch, for the rest of the process."""
     run_times[""] = time.time_ns()
-    plain_import, plain_import_module = builtins.__import__, importlib.import_module
+    plain_import, plain_import_module, submit = builtins.__import__, importlib.import_module, ThreadPoolExecutor.submit
 
     def watched_import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
         module = plain_import(name, globals, locals, fromlist, level)
-        if globals and globals is not locals and role(globals) in ("core", "plugin"):  # top-level ones are scanned
-            absolute = importlib.util.resolve_name("." * level + name, globals.get("__package__"))
+        names = globals or sys._getframe(1).f_globals
+        if names is not locals and role(names) in ("core", "plugin"):  # top-level ones are scanned
+            absolute = importlib.util.resolve_name("." * level + name, names.get("__package__"))
             note(Uses(modules=imported(absolute, fromlist or ())), sys._getframe(1))
         return module
 
@@ -169,6 +171,20 @@ def start() -> None:
         if role(frame.f_globals) in ("core", "plugin"):
             note(Uses(modules={module.__name__}), frame)
         return module
+
+    def watched_submit(pool: ThreadPoolExecutor, job: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        plugin, between = _plugin_behind(sys._getframe(1))
+        if plugin and between <= {"python"}:  # a frame with the plugin's globals shows whose job it is
+            job = functools.partial(FunctionType((lambda f, /, *a, **k: f(*a, **k)).__code__, plugin.f_globals), job)
+        return submit(pool, job, *arguments, **keywords)
+
+    def watched_test(plain: Callable[..., bool]) -> Callable[..., bool]:
+        def test(path: Any, **options: Any) -> bool:
+            if role(sys._getframe(1).f_globals) == "plugin" and not os.path.isdir(path):
+                _note_file(path)
+            return plain(path, **options)
+
+        return functools.wraps(plain)(test)
 
     class Environment(type(os.environ)):  # type: ignore[misc]
         def __getitem__(self, name: str) -> str:
@@ -179,7 +195,9 @@ def start() -> None:
             return super().__getitem__(name)
 
     builtins.__import__, importlib.import_module = watched_import, watched_import_module
-    os.environ.__class__ = Environment
+    os.environ.__class__, ThreadPoolExecutor.submit = Environment, watched_submit  # type: ignore[method-assign, assignment]
+    for owner, name in ((os.path, "exists"), (os.path, "isfile"), (Path, "exists"), (Path, "is_file")):
+        setattr(owner, name, watched_test(getattr(owner, name)))  # these raise no audit event
     sys.addaudithook(_audit)
 
 
@@ -197,8 +215,8 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
             _note_file(arguments[0].co_filename)
     elif event in ("os.listdir", "os.scandir", "sqlite3.connect"):
         _note_file(arguments[0] or ".", direct=True)
-    elif event == "os.rename":
-        _note_file(arguments[1], writes=True)
+    elif event == "os.rename" or (event == "os.mkdir" and not signature(arguments[0])):
+        _note_file(arguments[event == "os.rename"], writes=True)
 
 
 def _note_file(given: Any, writes: bool = False, direct: bool = False) -> None:

@@ -35,8 +35,6 @@ except ImportError:
 
 _WAIT_SECONDS = 10
 _lock = threading.RLock()
-
-
 _Done = tuple[tuple[Output, Trace], tuple[Scores, Trace]]
 
 
@@ -53,9 +51,8 @@ class _Kit:
 @contextmanager
 def connected(address: str, experiment: Experiment) -> Iterator[None]:
     """Send `testbed.spread` calls to the cluster for the length of a `with` block."""
-    uses = classes_of(
-        experiment.task, *(cell.system for system in experiment.systems.values() for cell in system.cells)
-    )
+    systems = [cell.system for system in experiment.systems.values() for cell in system.cells]
+    uses = classes_of(experiment.task, *systems)
     try:
         client = distributed.Client(address, timeout=_WAIT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -122,12 +119,11 @@ def _spread(client: Any, uses: watch.Uses, function: Callable[[Any], Any], items
     """Jobs go as bytes, which a worker opens only when it has the local plugins. What it used must hold here too."""
     declared, checked = watch.declared_files(), watch.Uses()
     with watch.unobserved():
-        job = client.submit(_same, (_pack(uses), declared, cloudpickle.dumps(function)), pure=False)
+        job = client.submit(tuple, (_pack(uses), declared, cloudpickle.dumps(function)), pure=False)
         futures = [client.submit(_perform, job, cloudpickle.dumps(item), pure=False) for item in items]
         try:
-            for future in runtime.progress(
-                distributed.as_completed(futures, loop=client.loop), "On the cluster", len(futures)
-            ):
+            finished = distributed.as_completed(futures, loop=client.loop)
+            for future in runtime.progress(finished, "On the cluster", len(futures)):
                 if future.status != "finished":
                     future.result()
             answers = [pickle.loads(answer) for answer in client.gather(futures)]
@@ -141,10 +137,6 @@ def _spread(client: Any, uses: watch.Uses, function: Callable[[Any], Any], items
         checked.traces[repr(trace)] = trace
     watch.reuse(checked)
     return [value for value, _, _ in answers]
-
-
-def _same(value: Any) -> Any:
-    return value
 
 
 # What follows runs on the workers.

@@ -20,16 +20,13 @@ class Origin:
 
     def __init__(self, plan: Plan, used: Trace) -> None:
         self.trace = used | trace_of(watch.Uses(modules={comparison.__name__}))
-        self._methods = [
-            *plan.shared,
-            *(part for node in plan.nodes() if node.system for part in node.system.methods()),
-        ]
+        systems = [node.system for node in plan.nodes() if node.system]
+        self._methods = [*plan.shared, *(method for system in systems for method in system.methods())]
         self._files = [file for label, digest in self.trace.code.items() if (file := code.find(label, digest))]
         self.code = dict(sorted((file.label, file.digest) for file in self._files))
         self.libraries = self.trace.libraries | code.environment_of(self._methods)
-        self.used = self.trace.files | {
-            f"${name}": value for name, value in self.trace.variables.items() if " " not in name
-        }
+        variables = {f"${name}": value for name, value in self.trace.variables.items() if " " not in name}
+        self.used = self.trace.files | variables
 
     def sources(self, store: Store) -> dict[str, str]:
         """Keep the text of the local plugins and of their helpers, for `diff` to show."""
@@ -47,14 +44,10 @@ class Origin:
         for name in {*self.trace.methods, *(f"{method.kind} {method.name}" for method in self._methods)}:
             for offer in plugins.offers(name.partition(" ")[0]).get(name.partition(" ")[2], []):
                 offers.setdefault(offer.plugin, set()).add(name)
-        found = [
-            Plugin(
-                sorted(offers.get(str(plugins.manager.get_name(module)), ())),
-                file=nearby(path, store.folder) or path.name,
-            )
-            for path, module in plugins.files.items()
-            if path in {file.path for file in self._files}
-        ]
+        found, used = [], {file.path for file in self._files}
+        for path in filter(used.__contains__, plugins.files):
+            offered = offers.get(str(plugins.manager.get_name(plugins.files[path])), ())
+            found.append(Plugin(sorted(offered), file=nearby(path, store.folder) or path.name))
         for entry in importlib.metadata.entry_points(group="testbed"):
             if entry.value in offers and entry.dist and entry.dist.name != "ir-testbed":
                 found.append(Plugin(sorted(offers[entry.value]), package=f"{entry.dist.name}=={entry.dist.version}"))
@@ -65,7 +58,5 @@ def commit_of(folder: Path) -> str | None:
     """Return the git commit that is checked out around a folder, if any is."""
     with contextlib.suppress(OSError, subprocess.SubprocessError):
         command = ["git", "rev-parse", "--verify", "HEAD"]
-        return subprocess.run(
-            command, cwd=folder, capture_output=True, text=True, check=True, timeout=10
-        ).stdout.strip()
+        return subprocess.check_output(command, cwd=folder, stderr=subprocess.DEVNULL, text=True, timeout=10).strip()
     return None

@@ -29,12 +29,13 @@ from testbed.core import local, watch
 from testbed.core.method import Parameters
 from testbed.core.runtime import in_threads
 from testbed.identity import cache
-from testbed.identity.code import classes_of, identify, identity_of
+from testbed.identity.code import classes_of, enclosed, identify, identity_of
 from testbed.identity.digests import value_digest
 from testbed.identity.sources import Source
 from testbed.identity.traces import Trace, traced
 
 P = ParamSpec("P")
+_IMMUTABLE = str | int | float | tuple | Path | Parameters
 
 
 class _Manifest(msgspec.Struct):
@@ -73,12 +74,9 @@ def artifact(build: Callable[Concatenate[Path, P], None]) -> Callable[P, Artifac
         sources, known = list[Source](), watch.Uses(objects={build})
         with watch.unobserved():
             home = build.__module__ * (not build.__module__.startswith(local.PREFIX))
-            key = value_digest([home, identify(build), _described([arguments, keywords], sources, known)])
-            found = _get(
-                key,
-                lambda folder: traced(lambda: build(folder, *arguments, **keywords), known, sources)[1],
-                all(s.content for s in sources),
-            )
+            fixed = [repr(value) for value in enclosed(build) if isinstance(value, _IMMUTABLE)]
+            key = value_digest([home, identify(build), fixed, _described([arguments, keywords], sources, known)])
+            found = _get(key, lambda folder: build(folder, *arguments, **keywords), known, sources)
         used, caller = watch.Uses(traces={key: found.trace}), sys._getframe(1)
         watch.note(used, caller) if watch.role(caller.f_globals) == "plugin" else watch.reuse(used)
         return found
@@ -96,24 +94,23 @@ def free_cache() -> int:
 
 
 def _described(value: Any, sources: list[Source], known: watch.Uses) -> Any:
+    def added(given: Path | Source) -> Source:
+        sources.append(given if isinstance(given, Source) else Source(given))
+        return sources[-1]
+
     if isinstance(stored := getattr(value, "artifact", value), Artifact):
         return [stored.digest, getattr(value, "searched", None)]
     if isinstance(value, Path | Source):
-        return _added(value if isinstance(value, Source) else Source(value), sources).digest
+        return added(value).digest
     if isinstance(value, Parameters):
         known.update(classes_of(value))
-        return identity_of(value, lambda path: _added(Source(path), sources))
+        return identity_of(value, added)
     if isinstance(value, dict):
         return {name: _described(item, sources, known) for name, item in value.items()}
     return [_described(item, sources, known) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _added(source: Source, sources: list[Source]) -> Source:
-    sources.append(source)
-    return source
-
-
-def _get(key: str, build: Callable[[Path], Trace], repeatable: bool) -> Artifact:
+def _get(key: str, build: Callable[[Path], None], known: watch.Uses, sources: list[Source]) -> Artifact:
     slot, rebuilt = cache.cache_folder() / "artifacts" / key, cache.rebuilt.get()
     slot.parent.mkdir(exist_ok=True)
     with FileLock(slot.with_suffix(".lock")):
@@ -126,8 +123,8 @@ def _get(key: str, build: Callable[[Path], Trace], repeatable: bool) -> Artifact
             _remove_unless_leased(folder)
         draft = Artifact(slot / f"{time.time_ns():x}")
         try:
-            manifest = _Manifest(build(draft.folder), _checksums(draft.folder))
-            if repeatable and not manifest.trace.unhashable:
+            manifest = _Manifest(traced(lambda: build(draft.folder), known, sources)[1], _checksums(draft.folder))
+            if all(source.content for source in sources) and not manifest.trace.unhashable:
                 data = msgspec.json.encode(manifest)
                 (draft.folder / ".manifest").write_bytes(xxhash.xxh3_128_digest(data) + data)
         except BaseException:

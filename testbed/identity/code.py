@@ -7,6 +7,7 @@ some classes counts without its other classes.
 A label names a file from the root of its package: `testbed_lm/dirichlet.py`, or `mine.py:Outer,Base` for a part.
 """
 
+import contextlib
 import functools
 import importlib.util
 import re
@@ -92,10 +93,8 @@ def code_of(uses: watch.Uses) -> Code:
         if (file := file_of(module := sys.modules[name])) is None:
             code.unhashable.add(f"{name}, which has no file or was edited after it was imported")
             continue
-        digest = file.digest if classes is None else file.scan.digest(classes)
-        code.sources[
-            file.label if classes is None or not file.scan.classes else f"{file.label}:{','.join(sorted(classes))}"
-        ] = digest
+        part = "" if classes is None or not file.scan.classes else f":{','.join(sorted(classes))}"
+        code.sources[file.label + part] = file.scan.digest(classes)
         if not name.startswith("testbed."):
             code.plugins[file.label] = module
     return code
@@ -180,10 +179,8 @@ def _importable(label: str) -> list[File]:
     if not all(part.isidentifier() for part in name.split(".")) or ".." in label:
         return []
     spec = importlib.util.find_spec(top.partition(".")[0])
-    folders = (
-        (spec.submodule_search_locations or []) if spec and inner else [spec.origin] if spec and spec.origin else []
-    )
-    paths = (Path(folder, *inner) for folder in folders)
+    places = spec and (spec.submodule_search_locations if inner else [spec.origin or ""])
+    paths = (Path(place, *inner) for place in places or ())
     return [_file(label, str(path), path.read_bytes()) for path in paths if path.is_file()][:1]
 
 
@@ -194,9 +191,8 @@ def _starts(uses: watch.Uses, code: Code) -> list[tuple[str, set[str] | None, bo
         homes, offering = _homes(thing), registry.current().offering(thing)
         starts += [(name, {top}, True) for name, top in homes] + [(name, set(), False) for name in offering]
         name = getattr(thing, "__qualname__", "")
-        if (isinstance(thing, type) and "<locals>" in name and not offering) or any(
-            m not in sys.modules for m, _ in homes
-        ):
+        made_in_a_call = isinstance(thing, type) and "<locals>" in name and not offering
+        if made_in_a_call or any(module not in sys.modules for module, _ in homes):
             code.unhashable.add(name)
     return starts
 
@@ -213,26 +209,21 @@ def _homes(thing: Any, seen: set[int] | None = None) -> set[tuple[str, str]]:
             return set()
         inner = [*thing.__bases__, *(value for name, value in vars(thing).items() if not name.startswith("_abc"))]
     elif isinstance(thing, FunctionType):
-        inner = _contents(thing)
+        inner = enclosed(thing)
     elif isinstance(thing, MethodType | staticmethod | classmethod | functools.partial | property):
         inner = [getattr(thing, name, None) for name in ("__func__", "func", "fget")]
-    found = {
-        home
-        for part in inner
-        if callable(part) or isinstance(part, classmethod | property)
-        for home in _homes(part, seen)
-    }
+    parts = (part for part in inner if callable(part) or isinstance(part, classmethod | property))
+    found = {home for part in parts for home in _homes(part, seen)}
     if isinstance(thing, type | FunctionType) and thing.__module__:
         found.add((thing.__module__, thing.__qualname__.partition(".")[0]))
     return found
 
 
-def _contents(function: FunctionType) -> Iterator[Any]:
-    for cell in function.__closure__ or ():
-        try:
+def enclosed(function: Any) -> Iterator[Any]:
+    """Yield the values that a function takes from the functions around it."""
+    for cell in getattr(function, "__closure__", None) or ():
+        with contextlib.suppress(ValueError):
             yield cell.cell_contents
-        except ValueError:
-            continue
 
 
 def _imports(module: ModuleType, file: File) -> set[str]:

@@ -55,9 +55,8 @@ def scan(source: bytes) -> Scan:
     classes = [node for node in tree.body if isinstance(node, ast.ClassDef) and not node.decorator_list]
     rest = [node for node in tree.body if node not in classes and not _only_lists(node)]
     pieces = {cls.name: _piece([same for same in classes if same.name == cls.name]) for cls in classes}
-    cache.remember(
-        "scans", key, msgspec.json.decode(msgspec.json.encode(found := Scan(_piece(rest), pieces, _imports(tree))))
-    )
+    found = Scan(_piece(rest), pieces, _imports(tree))
+    cache.remember("scans", key, msgspec.to_builtins(found))
     return found
 
 
@@ -68,11 +67,8 @@ def _own_digest() -> str:
 
 def _piece(statements: list[ast.stmt] | list[ast.ClassDef]) -> Piece:
     nodes = [node for statement in statements for node in ast.walk(statement)]
-    names = {
-        node.id if isinstance(node, ast.Name) else node.attr
-        for node in nodes
-        if isinstance(node, ast.Name | ast.Attribute)
-    }
+    names = {node.id for node in nodes if isinstance(node, ast.Name)}
+    names |= {node.attr for node in nodes if isinstance(node, ast.Attribute)}
     return Piece(bytes_digest("\n".join(map(ast.unparse, statements)).encode(errors="backslashreplace")), sorted(names))
 
 

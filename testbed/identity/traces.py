@@ -59,13 +59,8 @@ class Trace(msgspec.Struct, omit_defaults=True):
             yield name, was, _state(module) if module else _hidden(os.environ.get(name))
         roots = _roots(self.code) if self.files else []
         for label, was in self.files.items():
-            yield (
-                label,
-                was,
-                _content(
-                    [*(root / label for root in roots), *map(Path, cache.recall(cache.PLACES, [label, was]) or ())]
-                ),
-            )
+            elsewhere = map(Path, cache.recall(cache.PLACES, [label, was]) or ())
+            yield label, was, _content([*(root / label for root in roots), *elsewhere])
 
 
 def traced(function: Callable[[], T], known: watch.Uses, sources: Sequence[Source] = ()) -> tuple[T, Trace]:
@@ -98,7 +93,7 @@ def trace_of(uses: watch.Uses) -> Trace:
             if path in every.written:
                 continue
             if (now := watch.signature(path)) != before and not Path(path).is_dir():
-                if now and path in uses.files:
+                if before and now and path in uses.files:
                     raise InputError("it changed while it was in use, so nothing was stored. Run again.", path)
                 trace.unhashable.append(f"{Path(path).name}, which has changed since it was read")
             label = _label(Path(path), spelled, roots)

@@ -67,9 +67,8 @@ def with_edits(changes: list[Change], old: Version, new: Version, store: Store) 
     def edit(name: str) -> str:
         texts = [store.get(Shared, version.sources[name]) for version in (old, new) if name in version.sources]
         lines = [text.source.splitlines() for text in texts if text]
-        return (
-            "\n".join(difflib.unified_diff(lines[0], lines[1], name, name, lineterm="", n=2)) if len(lines) == 2 else ""
-        )
+        edits = difflib.unified_diff(lines[0], lines[1], name, name, lineterm="", n=2) if len(lines) == 2 else ()
+        return "\n".join(edits)
 
     return [replace(change, edit=edit(change.name)) if change.kind == "code" else change for change in changes]
 
@@ -88,27 +87,21 @@ def upstream(found: Found, store: Store) -> list[str]:
 def narrowed(found: Found, store: Store) -> Version:
     """Return a run's version with only the code that the run, its inputs and its scores used."""
     version = found.version
-    records: list[Any] = [
-        record for run in [found, *map(found.of, upstream(found, store))] for record in _own_records(run, store)
-    ]
+    runs = [found, *map(found.of, upstream(found, store))]
+    records: list[Any] = [record for run in runs for record in _own_records(run, store)]
     traces = [store.trace(record) for record in (*records, store.need(ScoresRecord, version.runs[found.id].scores))]
     used = {label.partition(":")[0] for trace in traces for label in trace.get("code", ())}
     renamed = {label for label in version.sources if used - version.code.keys()}
-    return msgspec.structs.replace(
-        version, code={label: digest for label, digest in version.code.items() if label in used | renamed}
-    )
+    code = {label: digest for label, digest in version.code.items() if label in used | renamed}
+    return msgspec.structs.replace(version, code=code)
 
 
 def differences(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
     """Yield each place where two tables differ. Another method or another file is one difference."""
     if old == new:
         return
-    if (
-        isinstance(old, Mapping)
-        and isinstance(new, Mapping)
-        and old.get("name") == new.get("name")
-        and not is_file(old)
-    ):
+    tables = isinstance(old, Mapping) and isinstance(new, Mapping)
+    if tables and old.get("name") == new.get("name") and not is_file(old):
         for key in {**old, **new}:
             yield from differences(old.get(key, ABSENT), new.get(key, ABSENT), (*path, key))
     elif _same_methods(old, new):
@@ -147,12 +140,9 @@ def _shared_changes(old: Version, new: Version) -> list[Change]:
         before, after = (version.data.get(key) for version in (old, new))
         if not (before and after and before.digest == after.digest):
             changes.append(Change("data", key, *(_shown(r) if r else ABSENT for r in (before, after))))
-    changes += _leaves(
-        "setting", "task", {**new.task, **old.task}, new.task
-    )  # a new setting changes nothing by default
-    changes += _leaves("setting", "seed", old.seed, new.seed) + _leaves(
-        "setting", "encoding", old.encoding, new.encoding
-    )
+    changes += _leaves("setting", "task", {**new.task, **old.task}, new.task)  # a new setting's default changes nothing
+    for key in ("seed", "encoding"):
+        changes += _leaves("setting", key, getattr(old, key), getattr(new, key))
     return changes + _leaves("setting", "tuning", tuning_of(old), tuning_of(new))
 
 

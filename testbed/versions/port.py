@@ -15,7 +15,7 @@ from testbed.identity import code
 from testbed.store.records import Json
 from testbed.store.store import Store
 from testbed.versions.catalogue import Found
-from testbed.versions.changes import Change, narrowed, run_changes, version_changes, with_edits
+from testbed.versions.changes import Change, run_changes, version_changes, with_edits
 from testbed.versions.diff import movements
 from testbed.versions.locate import Locator
 from testbed.versions.movement import Movement
@@ -87,18 +87,11 @@ def _task(found: Found) -> str:
 
 def _edited(found: Found, store: Store) -> list[Change]:
     """Return the plugin code of a system that cannot be run, where that is still here and has changed."""
-    version, files = narrowed(found, store), {}
+    version, files = found.version, {}
     with contextlib.suppress(Error):
         traces = [store.trace(run.record(store)).get("code", {}) for run in (found, *found.cells())]
-        gone = {
-            label.partition(":")[0]
-            for trace in traces
-            for label, digest in trace.items()
-            if not code.find(label, digest)
-        }
-        files = {
-            label: code.find(label) for label in version.code if label in gone and not label.startswith("testbed/")
-        }
+        gone = {part.partition(":")[0] for trace in traces for part, was in trace.items() if not code.find(part, was)}
+        files = {label: code.find(label) for label in sorted(gone & version.code.keys()) if label[:8] != "testbed/"}
     return [Change("code", label, version.code[label], file.digest) for label, file in files.items() if file]
 
 

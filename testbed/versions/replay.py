@@ -51,9 +51,9 @@ class Replay:
             try:
                 return execute(experiment, store)[0]
             except Failed as error:
-                self.skipped[error.system] = error.cause
+                self.skipped[error.system] = self._advised(error.cause)
             except Error as error:
-                self.skipped |= dict.fromkeys(systems, str(error))
+                self.skipped |= dict.fromkeys(systems, self._advised(error))
         return None
 
     def system(self, task: Task[Any, Any], described: Json) -> Any:
@@ -116,11 +116,9 @@ class Replay:
         for name in filter(wanted.__contains__, found.systems):
             run = found if name == found.system else found.of(name)
             try:
-                cells = [
-                    Variant(self.system(task, cell.record(self.store).system), cell.standing.params)
-                    for cell in run.cells()
-                ]
-                whole = cells or [Variant(self.system(task, run.record(self.store).system))]
+                described = [(cell.record(self.store).system, cell.standing.params) for cell in run.cells()]
+                described = described or [(run.record(self.store).system, {})]
+                whole = [Variant(self.system(task, system), params) for system, params in described]
                 systems[name] = Contender(whole, run.standing.compare)
             except Error as error:
                 self.skipped[name] = self._advised(error)
@@ -134,13 +132,11 @@ class Replay:
                 return self._runnable(left)
         return left
 
-    def _advised(self, error: Error) -> str:
+    def _advised(self, error: Error | str) -> str:
         """Add the commands that supply the version's plugins which are not here."""
         plugins, files, commands = registry.current(), [], []
         for plugin in self.found.version.plugins:
-            offered = (
-                name in plugins.offers(kind) for kind, _, name in (offer.partition(" ") for offer in plugin.offers)
-            )
+            offered = (offer.partition(" ")[2] in plugins.offers(offer.partition(" ")[0]) for offer in plugin.offers)
             if not (any(offered) or Path(plugin.file).name in {path.name for path in plugins.files}):
                 near = os.path.normpath(self.store.folder / plugin.file) if "/" in plugin.file else plugin.file
                 files += ["--plugin", near] if plugin.file else []
@@ -149,9 +145,8 @@ class Replay:
             files += [word for path in plugins.files for word in ("--plugin", os.path.relpath(path))]
             runs = [] if self.store.folder == Path("runs") else ["--runs", str(self.store.folder)]
             data = ["--data", str(self.locator.folder)] if self.locator.folder else []
-            commands.append(
-                shlex.join(["testbed", "verify" if self.exact else "port", self.found.id, *runs, *data, *files])
-            )
+            verb = "verify" if self.exact else "port"
+            commands.append(shlex.join(["testbed", verb, self.found.id, *runs, *data, *files]))
         return f"{error} To supply its plugins, run: {' && '.join(commands)}" if commands else str(error)
 
 

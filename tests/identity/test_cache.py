@@ -34,12 +34,24 @@ def test_an_artifact_is_built_once_for_its_arguments_and_what_it_read(lab):
     assert Path("builds.log").read_text() == "xxx"  # before, after, and in the empty cache
 
 
-def test_an_artifact_takes_paths_by_content_and_keeps_no_failed_build(lab):
-    @testbed.artifact
-    def upper(folder, path):
-        (folder / "text").write_text(path.read_text().upper())
-        assert path.read_text() != "fail"
+BUILDERS = """import testbed
+@testbed.artifact
+def upper(folder, path):
+    (folder / "text").write_text(path.read_text().upper())
+    assert path.read_text() != "fail"
+def maker(word):
+    return testbed.artifact(lambda folder: (folder / "word").write_text(word))
+"""
 
+
+@pytest.fixture
+def builders(lab, registry):
+    registry.add_files([file := lab.write("builders.py", BUILDERS)])
+    return registry.files[file]
+
+
+def test_an_artifact_takes_paths_by_content_and_keeps_no_failed_build(lab, builders):
+    upper = builders.upper
     first = upper(lab.write("a", "fox"))
     assert upper(lab.write("b", "fox")).folder == first.folder
     with pytest.raises(AssertionError):
@@ -48,11 +60,8 @@ def test_an_artifact_takes_paths_by_content_and_keeps_no_failed_build(lab):
     assert (upper(lab.write("a", "hen")).folder / "text").read_text() == "HEN"
 
 
-def test_artifacts_of_one_text_that_enclose_other_values_stay_apart(lab):
-    def maker(word):
-        return testbed.artifact(lambda folder: (folder / "word").write_text(word))
-
-    assert [(maker(word)().folder / "word").read_text() for word in ("a", "b")] == ["a", "b"]
+def test_artifacts_of_one_text_that_enclose_other_values_stay_apart(builders):
+    assert [(builders.maker(word)().folder / "word").read_text() for word in ("a", "b")] == ["a", "b"]
 
 
 def test_verify_and_force_trust_no_cache(lab):
@@ -72,7 +81,7 @@ def test_verify_and_force_trust_no_cache(lab):
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_damage_to_any_file_is_mended(lab, damage):
     lab.experiment('ranker = "bm25"', [])
-    truth, search = lab.scores(lab.run()), lambda: testbed.search("docs.jsonl", "topics.jsonl").to_table()
+    truth, search = lab.scores(lab.run()), lambda: testbed.search("docs.jsonl", "topics.jsonl").to_table().to_pydict()
     whole = search()
 
     def files(pattern):
@@ -81,15 +90,17 @@ def test_damage_to_any_file_is_mended(lab, damage):
     names = {file.name for file in files("artifacts/**/*")}
     for name in sorted(names)[list(DAMAGE).index(damage) :: 3]:
         for file in files(f"artifacts/**/{name}"):
-            file.write_bytes(damaged := DAMAGE[damage](file.read_bytes()))
-        assert search() == whole and damaged is not None
+            file.write_bytes(DAMAGE[damage](file.read_bytes()))
+        assert search() == whole
     for file in files("**/*"):
         file.write_bytes(DAMAGE[damage](file.read_bytes()))
     assert len(names) > 10 and lab.scores(lab.run("--runs", "other")) == truth
 
 
 def test_gc_during_a_run(lab):
-    free = "@functools.cache\ndef free(): subprocess.run([sys.executable, '-m', 'testbed', 'gc'], check=True, stdout=-3)"
+    free = (
+        "@functools.cache\ndef free(): subprocess.run([sys.executable, '-m', 'testbed', 'gc'], check=True, stdout=-3)"
+    )
     lab.tokenizer(top=f"import subprocess, sys\n{free}", before="free()")
     lab.ranker(name="other", top=f"import subprocess, sys\n{free}", before="free()")
     systems = 'ranker = "other"\ntokenizer = "mine"\nquery_model = "rm3"'
@@ -106,7 +117,7 @@ def test_documents_from_a_pipe(lab):
         return subprocess.run(command, input=text, capture_output=True, text=True).stdout
 
     assert search(Path("docs.jsonl").read_text()) == lab.cli("search", "docs.jsonl", "topics.jsonl").out != ""
-    assert "piped" in search('{"id": "piped", "text": "bridge floods river"}\n')
+    assert "piped" in search('{"id": "piped", "text": "bridge floods river", "time": "2020-06-01"}\n')
 
 
 AS_NOBODY = """import os, sys, testbed

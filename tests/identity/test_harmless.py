@@ -15,7 +15,7 @@ TOKENIZED = 'ranker = "bm25"\ntokenizer = "mine"'
     [
         ("class Mine(testbed.Tokenizer):", '# A comment.\n\nclass Mine(\n    testbed.Tokenizer,\n):\n    """Said."""'),
         ("class Mine", "class Unused(testbed.Tokenizer):\n    size: int = 3\nclass Mine"),
-        ('{"mine": Mine}', '{"mine": Mine, "alias": Mine}'),
+        ('{"mine": Mine}', '{"mine": Mine, "other": Mine}'),
     ],
 )
 def test_a_plugins_comments_layout_and_other_methods(lab, old, new):
@@ -32,7 +32,9 @@ def test_a_renamed_plugin_file(lab):
 
 
 def test_a_renamed_system_that_others_take(lab):
-    others = '[systems.f]\nfusion = "rrf"\nof = ["s", "first"]\n[systems.first]\nranker = "cosine"'
+    others = (
+        '[systems.f]\nfusion = "rrf"\nof = ["s", "t"]\n[systems.t]\nranker = "dph"\n[systems.first]\nranker = "cosine"'
+    )
     lab.experiment(f'ranker = "bm25"\nrerank = "first"\n{others}', [])
     lab.ignores(lambda: lab.edit("e.toml", "first", "stage_one"))
 
@@ -42,6 +44,7 @@ def test_a_renamed_system_that_others_take(lab):
     [
         {"before": "with open(HERE / 'calls.log', 'a') as log: log.write(text)"},
         {"before": "(HERE / 'logs').mkdir(exist_ok=True); (HERE / 'logs' / os.urandom(4).hex()).write_text(text)"},
+        {"before": "os.path.exists('logs') or os.mkdir('logs'); Path('logs', os.urandom(4).hex()).write_text(text)"},
         {"top": "import logging\nLOG = logging.FileHandler('calls.log')", "before": "LOG.stream.write(text)"},
         {"top": "import tempfile", "before": "with tempfile.NamedTemporaryFile() as file: open(file.name).read()"},
     ],

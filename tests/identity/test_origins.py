@@ -61,11 +61,11 @@ def test_a_version_has_the_git_commit(lab):
     assert lab.cli("show", "e", "--json").json["commit"] == commit
 
 
-@pytest.mark.parametrize("write", ["ranker", "tokenizer"])
+@pytest.mark.parametrize("kind", ["ranker", "tokenizer"])
 @pytest.mark.parametrize(("place", "line"), [("before", 9), ("top", 5)])
-def test_an_exception_shows_its_file_and_line(lab, write, place, line):
-    getattr(lab, write)(**{place: "import json; json.loads('')"})
-    lab.experiment('ranker = "mine"' if write == "ranker" else 'ranker = "bm25"\ntokenizer = "mine"')
+def test_an_exception_shows_its_file_and_line(lab, kind, place, line):
+    getattr(lab, kind)(**{place: "import json; json.loads('')"})
+    lab.experiment('ranker = "mine"' if kind == "ranker" else 'ranker = "bm25"\ntokenizer = "mine"')
     plain, debug = lab.cli("run", "e.toml").err, lab.cli("run", "e.toml", "--debug").err
     assert f"mine.py, line {line})" in plain and "Traceback" not in plain
     assert f'mine.py", line {line}' in debug and "Traceback" in debug

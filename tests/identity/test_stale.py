@@ -11,7 +11,10 @@ READERS = {
     "computed name": {"stop": "open('stop_{}.txt'.format('en')).read().split()"},
     "str parameter": {"members": "path: str = 'stop_en.txt'", "stop": "Path(self.path).read_text().split()"},
     "at import": {"top": f"STOP = {READ}", "stop": "STOP"},
-    "validator": {"members": f"_stop: list\n    def model_post_init(self, _): self._stop = {READ}", "stop": "self._stop"},
+    "validator": {
+        "members": f"_stop: list\n    def model_post_init(self, _): self._stop = {READ}",
+        "stop": "self._stop",
+    },
     "cached": {"top": f"@functools.cache\ndef stop(): return {READ}", "stop": "stop()"},
     "own thread": {"top": f"{POOL}def stop(): return {READ}", "stop": "ThreadPoolExecutor().submit(stop).result()"},
     "thread of a library function": {
@@ -37,14 +40,15 @@ def test_an_edited_stop_list(lab, reader):
         "stop()",
         f"({READ} if (HERE / 'stop_en.txt').exists() else ())",
         "(open('stop_en.txt').read().split() if os.path.isfile('stop_en.txt') else ())",
-        "[word for file in HERE.glob('stop_*.txt') for word in file.read_text().split()]",
-        "[word for file in glob.glob('stop_*.txt') for word in open(file).read().split()]",
+        "[word for file in (HERE / 'lists').glob('*.txt') for word in file.read_text().split()]",
+        "[word for file in glob.glob('lists/*.txt') for word in open(file).read().split()]",
     ],
 )
 def test_a_stop_list_that_appears(lab, stop):
+    lab.write("lists/fr.txt", "le")
     lab.tokenizer(stop, top=f"import glob\ndef stop():\n    try: return {READ}\n    except OSError: return ()")
     lab.experiment('ranker = "bm25"\ntokenizer = "mine"')
-    lab.notices(lambda: lab.write("stop_en.txt", STOP))
+    lab.notices(lambda: [lab.write(name, STOP) for name in ("stop_en.txt", "lists/en.txt")])
 
 
 @pytest.mark.parametrize(
@@ -173,7 +177,9 @@ def test_a_folder_with_brackets_is_hashed_and_read_alike(lab):
 
 def test_two_plugins_and_the_core_remember_under_one_key(lab):
     for name, value in (("one", 0.1), ("two", 0.2)):
-        prepare = f"def prepare(self, index):\n        assert index.remember(('classes', False), lambda: {value}) == {value}"
+        prepare = (
+            f"def prepare(self, index):\n        assert index.remember(('classes', False), lambda: {value}) == {value}"
+        )
         members = f"{prepare}\n        return self"
         lab.plugin(name, "smoother", "Smoother", "probability(self, stats)", "(stats.tf + 1) / 99", members=members)
     lm = 'ranker = {{ name = "multinomial", smoother = "{}" }}'.format
