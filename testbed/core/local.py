@@ -43,8 +43,7 @@ def alias(name: str, module: ModuleType) -> None:
 
 def _forget(folder: Path) -> None:
     before, added = _folders.pop(folder)
-    helpers = [name for name in set(sys.modules) - before if _is_in(folder, name)]
-    for name in helpers:
+    for name in [name for name in set(sys.modules) - before if _is_in(folder, name)]:
         del sys.modules[name]
     if added and str(folder) in sys.path:
         sys.path.remove(str(folder))

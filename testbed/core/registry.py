@@ -185,8 +185,8 @@ def current() -> Registry:
 
 def has_hooks(module: ModuleType | None) -> bool:
     """Say whether a module implements a hook."""
-    return module is not None and any(
-        name.startswith("testbed_") and callable(value) for name, value in vars(module).items()
+    return any(
+        name.startswith("testbed_") and callable(value) for name, value in getattr(module, "__dict__", {}).items()
     )
 
 

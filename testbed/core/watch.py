@@ -54,6 +54,8 @@ class Uses:
     methods: dict[tuple[str, str], Any] = field(default_factory=dict)
     files: dict[str, tuple[Signature, str]] = field(default_factory=dict)
     written: set[str] = field(default_factory=set)
+    named: set[str] = field(default_factory=set)
+    """Those of the files that were not seen to be read."""
     variables: dict[str, str | None] = field(default_factory=dict)
     traces: dict[str, Any] = field(default_factory=dict)
     """The traces of artifacts, and of work done elsewhere."""
@@ -159,8 +161,13 @@ def start() -> None:
     plain_import, plain_import_module, submit = builtins.__import__, importlib.import_module, ThreadPoolExecutor.submit
 
     def watched_import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
-        module = plain_import(name, globals, locals, fromlist, level)
         names = globals or sys._getframe(1).f_globals
+        try:
+            module = plain_import(name, globals, locals, fromlist, level)
+        except ModuleNotFoundError as error:
+            if role(names) == "plugin" and str(error.name).isidentifier():
+                note(Uses(methods={("module", str(error.name)): None}), sys._getframe(1))
+            raise
         if names is not locals and role(names) in ("core", "plugin"):  # top-level ones are scanned
             absolute = importlib.util.resolve_name("." * level + name, names.get("__package__"))
             note(Uses(modules=imported(absolute, fromlist or ())), sys._getframe(1))
@@ -178,13 +185,15 @@ def start() -> None:
             job = functools.partial(FunctionType((lambda f, /, *a, **k: f(*a, **k)).__code__, plugin.f_globals), job)
         return submit(pool, job, *arguments, **keywords)
 
-    def watched_test(plain: Callable[..., bool]) -> Callable[..., bool]:
-        def test(path: Any, **options: Any) -> bool:
-            if role(sys._getframe(1).f_globals) == "plugin" and not os.path.isdir(path):
-                _note_file(path)
+    def watched_path(plain: Callable[..., Any]) -> Callable[..., Any]:
+        def call(path: Any, **options: Any) -> Any:
+            caller = sys._getframe(1).f_globals
+            asks = role(caller) == "plugin" or caller.get("__name__") == "pyarrow.util"
+            if asks and not os.path.isdir(path) and not str(path).startswith("~"):
+                _note_file(path, named=True)
             return plain(path, **options)
 
-        return functools.wraps(plain)(test)
+        return functools.wraps(plain)(call)
 
     class Environment(type(os.environ)):  # type: ignore[misc]
         def __getitem__(self, name: str) -> str:
@@ -196,8 +205,10 @@ def start() -> None:
 
     builtins.__import__, importlib.import_module = watched_import, watched_import_module
     os.environ.__class__, ThreadPoolExecutor.submit = Environment, watched_submit  # type: ignore[method-assign, assignment]
-    for owner, name in ((os.path, "exists"), (os.path, "isfile"), (Path, "exists"), (Path, "is_file")):
-        setattr(owner, name, watched_test(getattr(owner, name)))  # these raise no audit event
+    # No audit event shows a test for a file. Nor does any show Arrow opening one, but it expands each path first.
+    for owner, names in ((os.path, ("exists", "isfile", "expanduser")), (Path, ("exists", "is_file"))):
+        for name in names:
+            setattr(owner, name, watched_path(getattr(owner, name)))
     sys.addaudithook(_audit)
 
 
@@ -219,7 +230,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         _note_file(arguments[event == "os.rename"], writes=True)
 
 
-def _note_file(given: Any, writes: bool = False, direct: bool = False) -> None:
+def _note_file(given: Any, writes: bool = False, direct: bool = False, named: bool = False) -> None:
     if not isinstance(given, str | bytes | os.PathLike):
         return
     plugin, between = _plugin_behind(sys._getframe(1))
@@ -231,7 +242,8 @@ def _note_file(given: Any, writes: bool = False, direct: bool = False) -> None:
     owner = os.sep + str(plugin.f_globals.get("__name__")).partition(".")[0] + os.sep
     if path.endswith((".nbi", ".nbc")) or (owner not in path and (_is_installed(path) or path.startswith(_PYTHON))):
         return
-    note(Uses(written={path}) if writes else Uses(files={path: (signature(path), spelled)}), sys._getframe(1))
+    read = Uses(files={path: (signature(path), spelled)}, named={path} if named else set())
+    note(Uses(written={path}) if writes else read, sys._getframe(1))
 
 
 def _plugin_behind(frame: FrameType | None) -> tuple[FrameType | None, set[str]]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib.util
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -93,7 +94,7 @@ def trace_of(uses: watch.Uses) -> Trace:
             if path in every.written:
                 continue
             if (now := watch.signature(path)) != before and not Path(path).is_dir():
-                if before and now and path in uses.files:
+                if before and now and path in uses.files.keys() - uses.named:
                     raise InputError("it changed while it was in use, so nothing was stored. Run again.", path)
                 trace.unhashable.append(f"{Path(path).name}, which has changed since it was read")
             label = _label(Path(path), spelled, roots)
@@ -105,6 +106,8 @@ def trace_of(uses: watch.Uses) -> Trace:
 
 def _meaning(kind: str, name: str) -> str:
     try:
+        if kind == "module":  # which a plugin tried to import, and did without
+            return name if name in sys.modules or importlib.util.find_spec(name) else identify(None)
         return identify(registry.current().find(kind, name))
     except Error:
         return identify(None)

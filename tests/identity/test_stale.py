@@ -22,16 +22,20 @@ READERS = {
         "stop": "ThreadPoolExecutor().submit((HERE / 'stop_en.txt').read_text).result().split()",
     },
     "numpy": {"top": "import numpy as np", "stop": "np.loadtxt(HERE / 'stop_en.txt', str, ndmin=1).tolist()"},
+    "arrow": {
+        "top": "from pyarrow import csv\nOPTIONS = csv.ReadOptions(column_names=['words'])",
+        "stop": "csv.read_csv('stop_en.txt', OPTIONS)[0][0].as_py().split()",
+    },
     "opened to update": {"stop": "open('stop_en.txt', 'r+').read().split()"},
 }
 
 
 @pytest.mark.parametrize("reader", READERS)
 def test_an_edited_stop_list(lab, reader):
-    lab.write("stop_en.txt", "zebra")
+    lab.write("stop_en.txt", "zebra\n")
     lab.tokenizer(**READERS[reader])
     lab.experiment('ranker = "bm25"\ntokenizer = "mine"')
-    lab.notices(lambda: lab.write("stop_en.txt", STOP))
+    lab.notices(lambda: lab.write("stop_en.txt", STOP + "\n"))
 
 
 @pytest.mark.parametrize(
@@ -83,6 +87,12 @@ def test_a_variable(lab, monkeypatch, parts):
     lab.experiment('ranker = "mine"')
     monkeypatch.setenv("POWER", "1")
     lab.notices(lambda: monkeypatch.setenv("POWER", "-3"))
+
+
+def test_an_optional_helper_that_appears(lab):
+    lab.ranker("POWER", top="try: from optional_helper import POWER\nexcept ImportError: POWER = 1")
+    lab.experiment('ranker = "mine"')
+    lab.notices(lambda: lab.write("optional_helper.py", "POWER = -3"))
 
 
 def test_a_ranker_that_another_looks_up_as_it_ranks(lab):
@@ -169,7 +179,7 @@ def test_documents_replaced_during_a_run_and_put_back(lab):
 
 def test_a_folder_with_brackets_is_hashed_and_read_alike(lab):
     for folder, id in (("d[1]", "meant"), ("d1", "other")):
-        lab.write(f"{folder}/a.jsonl", f'{{"id": "{id}", "text": "bridge floods river"}}')
+        lab.write(f"{folder}/a.jsonl", f'{{"id": "{id}", "text": "bridge floods river", "time": "2020-06-01"}}')
     assert "meant" in lab.cli("search", "d[1]/*.jsonl", "topics.jsonl").out
     lab.edit("d[1]/a.jsonl", "meant", "edited")
     assert "edited" in lab.cli("search", "d[1]/*.jsonl", "topics.jsonl").out
