@@ -124,18 +124,23 @@ AS_NOBODY = """import os, sys, testbed
 search = lambda: testbed.search({"a": "fox", "b": "hen"}, {"1": "fox"}).to_table()
 mine, cache = search(), os.environ["TESTBED_CACHE"]
 from testbed.identity.artifacts import free_cache
+from testbed.core.runtime import compiled
+from installed.loop import double
+import numba; numba.njit(double)(1)
 os.setgid(65534); os.setuid(65534)
 assert search() == mine and free_cache()
 del os.environ["TESTBED_CACHE"]
 os.environ |= {"HOME": "/nonexistent", "XDG_CACHE_HOME": ""}
-assert search() == mine
+assert search() == mine and compiled(double)(2) == 4
 """
 
 
 @pytest.mark.skipif(not hasattr(os, "getuid") or os.getuid(), reason="only root can be a second account")
-def test_a_second_account_leaves_the_firsts_index_and_needs_no_home(lab):
+def test_a_second_account_leaves_the_firsts_index_and_needs_no_home_or_writable_install(lab):
     with tempfile.TemporaryDirectory() as shared:
         Path(shared).chmod(0o1777)
+        Path(shared, "installed").mkdir(0o555)
+        Path(shared, "installed", "loop.py").write_text("def double(x): return 2 * x")
         env = os.environ | {"TESTBED_CACHE": shared, "TMPDIR": shared}
         done = subprocess.run([sys.executable, "-c", AS_NOBODY], env=env, cwd=shared, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
