@@ -71,7 +71,7 @@ def port(chosen: Sequence[Found], store: Store, locator: Locator) -> list[Glue]:
     for found, (glue, own) in zip(chosen, ported, strict=True):
         alike = [pairs for other, (_, pairs) in zip(chosen, ported, strict=True) if _task(other) == _task(found)]
         for name in glue.not_rerun:
-            edited = _edited(lost := found if name == found.system else found.of(name), store)
+            edited = _edited(lost := found if name == found.system else found.of(name), glue, store)
             glue.causes += [change for change in edited if change.name not in {cause.name for cause in glue.causes}]
             for measure, old in () if edited else lost.scores.items():  # other systems say nothing of its own edit
                 pairs = own.get(measure, [])
@@ -85,14 +85,18 @@ def _task(found: Found) -> str:
     return str(found.version.task["name"])
 
 
-def _edited(found: Found, store: Store) -> list[Change]:
-    """Return the plugin code of a system that cannot be run, where that is still here and has changed."""
-    version, files = found.version, {}
+def _edited(lost: Found, glue: Glue, store: Store) -> list[Change]:
+    """Return the edited plugins of a system that cannot be run, but for the code that other systems ran again."""
+
+    def parts(found: Found) -> set[tuple[str, str]]:
+        return {part for run in (found, *found.cells()) for part in store.trace(run.record(store))["code"].items()}
+
+    gone, before = set(), lost.version.code
     with contextlib.suppress(Error):
-        traces = [store.trace(run.record(store)).get("code", {}) for run in (found, *found.cells())]
-        gone = {part.partition(":")[0] for trace in traces for part, was in trace.items() if not code.find(part, was)}
-        files = {label: code.find(label) for label in sorted(gone & version.code.keys()) if label[:8] != "testbed/"}
-    return [Change("code", label, version.code[label], file.digest) for label, file in files.items() if file]
+        own = parts(lost).difference(*(parts(lost.of(name)) for name in glue.systems))
+        gone = {part.partition(":")[0] for part, was in own if not code.find(part, was)}
+    files = {label: code.find(label) for label in sorted(gone & before.keys()) if not label.startswith("testbed/")}
+    return [Change("code", label, before[label], file.digest) for label, file in files.items() if file]
 
 
 def _port(found: Found, store: Store, locator: Locator) -> tuple[Glue, dict[str, Pairs]]:

@@ -61,15 +61,10 @@ class Lab:
     def run(self, *options):
         return self.cli("run", "e.toml", "--json", *options).json
 
-    def process(self, *arguments, **variables):
-        command, env = [sys.executable, "-m", "testbed", *arguments], os.environ | variables
-        return subprocess.run(command, env=env, capture_output=True, text=True)
-
-    def run_apart(self, *options, **variables):
+    def run_apart(self, *options):
         """Run in a process of its own."""
-        done = self.process("run", "e.toml", "--json", *options, **variables)
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
+        command = [sys.executable, "-m", "testbed", "run", "e.toml", "--json", *options]
+        return json.loads(subprocess.check_output(command))
 
     def scores(self, result):
         return {name: system["scores"] for name, system in result["systems"].items()}

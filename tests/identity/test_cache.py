@@ -113,8 +113,11 @@ def test_gc_during_a_run(lab):
 
 def test_documents_from_a_pipe(lab):
     def search(text):
-        command = [sys.executable, "-m", "testbed", "search", "/dev/stdin", "topics.jsonl"]
-        return subprocess.run(command, input=text, capture_output=True, text=True).stdout
+        reading, writing = os.pipe()
+        with os.fdopen(writing, "w") as stream:
+            stream.write(text)
+        with os.fdopen(reading):
+            return lab.cli("search", f"/dev/fd/{reading}", "topics.jsonl").out
 
     assert search(Path("docs.jsonl").read_text()) == lab.cli("search", "docs.jsonl", "topics.jsonl").out != ""
     assert "piped" in search('{"id": "piped", "text": "bridge floods river", "time": "2020-06-01"}\n')
