@@ -15,7 +15,7 @@ from testbed.identity import code
 from testbed.store.records import Json
 from testbed.store.store import Store
 from testbed.versions.catalogue import Found
-from testbed.versions.changes import Change, narrowed, run_changes, version_changes, with_edits
+from testbed.versions.changes import Change, run_changes, version_changes, with_edits
 from testbed.versions.diff import movements
 from testbed.versions.locate import Locator
 from testbed.versions.movement import Movement
@@ -71,7 +71,7 @@ def port(chosen: Sequence[Found], store: Store, locator: Locator) -> list[Glue]:
     for found, (glue, own) in zip(chosen, ported, strict=True):
         alike = [pairs for other, (_, pairs) in zip(chosen, ported, strict=True) if _task(other) == _task(found)]
         for name in glue.not_rerun:
-            edited = _edited(lost := found if name == found.system else found.of(name), store)
+            edited = _edited(lost := found if name == found.system else found.of(name), glue, store)
             glue.causes += [change for change in edited if change.name not in {cause.name for cause in glue.causes}]
             for measure, old in () if edited else lost.scores.items():  # other systems say nothing of its own edit
                 pairs = own.get(measure, [])
@@ -85,21 +85,18 @@ def _task(found: Found) -> str:
     return str(found.version.task["name"])
 
 
-def _edited(found: Found, store: Store) -> list[Change]:
-    """Return the plugin code of a system that cannot be run, where that is still here and has changed."""
-    version, files = narrowed(found, store), {}
+def _edited(lost: Found, glue: Glue, store: Store) -> list[Change]:
+    """Return the edited plugins of a system that cannot be run, but for the code that other systems ran again."""
+
+    def parts(found: Found) -> set[tuple[str, str]]:
+        return {part for run in (found, *found.cells()) for part in store.trace(run.record(store))["code"].items()}
+
+    gone, before = set(), lost.version.code
     with contextlib.suppress(Error):
-        traces = [store.trace(run.record(store)).get("code", {}) for run in (found, *found.cells())]
-        gone = {
-            label.partition(":")[0]
-            for trace in traces
-            for label, digest in trace.items()
-            if not code.find(label, digest)
-        }
-        files = {
-            label: code.find(label) for label in version.code if label in gone and not label.startswith("testbed/")
-        }
-    return [Change("code", label, version.code[label], file.digest) for label, file in files.items() if file]
+        own = parts(lost).difference(*(parts(lost.of(name)) for name in glue.systems))
+        gone = {part.partition(":")[0] for part, was in own if not code.find(part, was)}
+    files = {label: code.find(label) for label in sorted(gone & before.keys()) if not label.startswith("testbed/")}
+    return [Change("code", label, before[label], file.digest) for label, file in files.items() if file]
 
 
 def _port(found: Found, store: Store, locator: Locator) -> tuple[Glue, dict[str, Pairs]]:
