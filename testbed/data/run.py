@@ -51,11 +51,11 @@ class Run(Mapping[str, dict[str, float]]):
             place = f"topic {topics[rows[bad]]!r}, document {ids[int(docs[bad])].as_py()!r}"
             raise InputError(f"{place} has the score {scores[bad]}; scores must be finite")
         if (rows[1:] < rows[:-1]).any():
-            order = np.argsort(rows, kind="stable")
-            docs, scores = docs[order], scores[order]
+            by_topic = np.argsort(rows, kind="stable")
+            docs, scores = docs[by_topic], scores[by_topic]
         offsets = offsets_of(np.bincount(rows, minlength=len(topics)))
         order = _order_within(offsets, docs, scores)
-        return cls(tuple(topics), offsets, docs[order].astype(np.int32, copy=False), scores[order], ids)
+        return cls(tuple(topics), offsets, docs[order].astype(np.int32), scores[order].copy(), ids)
 
     @classmethod
     def from_columns(cls, topics: Any, docs: Any, scores: np.ndarray) -> Run:
@@ -243,10 +243,12 @@ def _encoded(column: Any) -> tuple[pa.LargeStringArray, np.ndarray]:
     return column.dictionary.cast(pa.large_string()), to_numpy(column.indices)
 
 
-def _order_within(offsets: np.ndarray, docs: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def _order_within(offsets: np.ndarray, docs: np.ndarray, scores: np.ndarray) -> np.ndarray | slice:
     """Sort each topic that is not in order yet."""
-    order = np.arange(len(docs))
     wrong = (scores[1:] > scores[:-1]) | ((scores[1:] == scores[:-1]) & (docs[1:] < docs[:-1]))
+    if np.isin(np.flatnonzero(wrong)[: len(offsets)] + 1, offsets).all():
+        return slice(None)
+    order = np.arange(len(docs))
     for start, end in itertools.pairwise(offsets.tolist()):
         if end - start > 1 and wrong[start : end - 1].any():
             part = np.argsort(-scores[start:end])

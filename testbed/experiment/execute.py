@@ -21,7 +21,7 @@ from testbed.experiment.plan import Node, Plan
 from testbed.experiment.tuning import Tuner
 from testbed.experiment.work import Work, naming
 from testbed.identity.digests import value_digest
-from testbed.identity.traces import Trace, traced
+from testbed.identity.traces import Trace, declared, traced
 from testbed.store.evaluations import save_units, scores_of, scores_record
 from testbed.store.outputs import Outputs, Saver
 from testbed.store.records import Json, Result, RunRecord, ScoresRecord, Shared
@@ -63,7 +63,7 @@ class Runner:
         missing = [node for node in nodes if not self._is_served(node)]
         for node in missing:  # errors come before the long work
             if node.system is not None:
-                self._traced(node, functools.partial(self.work.check, node.name, node.system))
+                watch.observed(functools.partial(self.work.check, node.name, node.system), declared(node.sources))
         if missing:
             self._traced(None, lambda: (self.work.units, self.folds))
         if runtime.cluster.get():
@@ -140,7 +140,8 @@ class Runner:
         """A run that is tuned takes not only an output, but the system behind it; a sweep takes its cells' scores."""
         taken = [(self.record(other), other.tuned) for other in (*node.inputs.values(), *node.cells)]
         results = [[run.saved.output, run.saved.extras, tuned and run.key] for run, tuned in taken]
-        return value_digest([node.own, results, [self.scored[cell.id].id for cell in node.cells]])
+        rows, deciding = (self.scored[cell.id].rows for cell in node.cells), self.work.measures[0].name
+        return value_digest([node.own, results, [columns.get(deciding, columns) for columns in rows]])
 
     def _scores_key(self, node: Node) -> str:
         """Equal outputs share their scores, unless the rows are stitched."""

@@ -65,7 +65,9 @@ def _is_ours(folder: Path, user: int) -> bool:
     with contextlib.suppress(OSError):
         if folder.is_absolute():  # it is not, for an account with no home
             folder.mkdir(0o700, parents=True, exist_ok=True)
-            return folder.stat().st_uid == user and os.access(folder, os.W_OK)
+            if (status := folder.stat()).st_uid == user and status.st_mode & 0o077:
+                folder.chmod(0o700)
+            return status.st_uid == user and os.access(folder, os.W_OK)
     return False
 
 

@@ -10,6 +10,7 @@ A label names a file from the root of its package: `testbed_lm/dirichlet.py`, or
 import contextlib
 import functools
 import importlib.util
+import os
 import re
 import secrets
 import struct
@@ -94,9 +95,12 @@ def code_of(uses: watch.Uses) -> Code:
             code.unhashable.add(f"{name}, which has no file or was edited after it was imported")
             continue
         part = "" if classes is None or not file.scan.classes else f":{','.join(sorted(classes))}"
-        code.sources[file.label + part] = file.scan.digest(classes)
+        code.sources[file.label + part] = file.digest if classes is None else file.scan.digest(classes)
         if not name.startswith("testbed."):
             code.plugins[file.label] = module
+            named = {name for piece in (file.scan.rest, *file.scan.classes.values()) for name in piece.files}
+            for path in filter(Path.is_file, (home / name for name in named for home in (file.path.parent, Path()))):
+                code.kept.files.setdefault(os.path.abspath(path), (watch.signature(path), str(path)))  # noqa: PTH100
     return code
 
 
@@ -199,7 +203,9 @@ def _starts(uses: watch.Uses, code: Code) -> list[tuple[str, set[str] | None, bo
 
 def _homes(thing: Any, seen: set[int] | None = None) -> set[tuple[str, str]]:
     """Return the modules and top-level names that define something: its bases, its functions and what they enclose."""
-    seen = set() if seen is None else seen
+    if seen is None:
+        state = [tuple(map(id, vars(base).values())) for base in getattr(thing, "__mro__", ())]  # which a patch changes
+        return _known_homes(thing, *state) if state else _homes(thing, set())
     if id(thing) in seen:
         return set()
     seen.add(id(thing))
@@ -219,6 +225,11 @@ def _homes(thing: Any, seen: set[int] | None = None) -> set[tuple[str, str]]:
     return found
 
 
+@functools.lru_cache(maxsize=256)
+def _known_homes(cls: type, *state: tuple[int, ...]) -> set[tuple[str, str]]:
+    return _homes(cls, set())
+
+
 def enclosed(function: Any) -> Iterator[Any]:
     """Yield the values that a function takes from the functions around it."""
     for cell in getattr(function, "__closure__", None) or ():
@@ -226,6 +237,7 @@ def enclosed(function: Any) -> Iterator[Any]:
             yield cell.cell_contents
 
 
+@functools.cache
 def _imports(module: ModuleType, file: File) -> set[str]:
     """Return what a module imports at its top, and the homes of what it took from the core's lazy packages."""
     names = {

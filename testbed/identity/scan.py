@@ -2,7 +2,9 @@
 
 import ast
 import functools
+import re
 import sys
+from typing import Any
 
 import msgspec
 
@@ -10,13 +12,16 @@ from testbed.identity import cache
 from testbed.identity.digests import bytes_digest, value_digest
 
 _REACH_ANYTHING = {"globals", "vars", "eval", "exec", "modules", "__subclasses__"}
+_DATA_FILE = re.compile(r"[\w./-]{1,200}\.(?!(py|log|out|txt|[ct]sv|jsonl?|toml|html|md)$)[A-Za-z]\w{0,11}")
+"""What native code may open unseen. Text is opened by Python, and may be a log."""
 
 
 class Piece(msgspec.Struct):
-    """Some statements: their digest, and the names that they mention."""
+    """Some statements: their digest, and the names and the data files that they mention."""
 
     digest: str
     names: list[str]
+    files: list[str]
 
 
 class Scan(msgspec.Struct):
@@ -46,16 +51,13 @@ def scan(source: bytes) -> Scan:
     if known := cache.recall("scans", key):
         return msgspec.convert(known, Scan)
     try:
-        tree = ast.parse(source)
-    except (SyntaxError, ValueError):
-        return Scan(Piece(bytes_digest(source), []))
-    for node in ast.walk(tree) if b"__doc__" not in source else ():
-        if isinstance(body := getattr(node, "body", None), list):
-            body[:] = [statement for statement in body if not _does_nothing(statement)]
-    classes = [node for node in tree.body if isinstance(node, ast.ClassDef) and not node.decorator_list]
-    rest = [node for node in tree.body if node not in classes and not _only_lists(node)]
-    pieces = {cls.name: _piece([same for same in classes if same.name == cls.name]) for cls in classes}
-    found = Scan(_piece(rest), pieces, _imports(tree))
+        tree, keeps_docs = ast.parse(source), b"__doc__" in source
+        classes = [node for node in tree.body if isinstance(node, ast.ClassDef) and not node.decorator_list]
+        rest = [node for node in tree.body if node not in classes and not _only_lists(node)]
+        pieces = {cls.name: _piece([same for same in classes if same.name == cls.name], keeps_docs) for cls in classes}
+        found = Scan(_piece(rest, keeps_docs), pieces, _imports(tree))
+    except (SyntaxError, ValueError, RecursionError):
+        return Scan(Piece(bytes_digest(source), [], []))
     cache.remember("scans", key, msgspec.to_builtins(found))
     return found
 
@@ -65,11 +67,24 @@ def _own_digest() -> str:
     return bytes_digest(__loader__.get_data(__file__))  # type: ignore[name-defined]
 
 
-def _piece(statements: list[ast.stmt] | list[ast.ClassDef]) -> Piece:
-    nodes = [node for statement in statements for node in ast.walk(statement)]
-    names = {node.id for node in nodes if isinstance(node, ast.Name)}
-    names |= {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-    return Piece(bytes_digest("\n".join(map(ast.unparse, statements)).encode(errors="backslashreplace")), sorted(names))
+def _piece(statements: list[Any], keeps_docs: bool) -> Piece:
+    names, files = set[str](), set[str]()
+
+    def plain(node: Any) -> Any:
+        """Return a tree without its positions, and without the empty fields in which Python's versions differ."""
+        if isinstance(node, list):
+            return [plain(item) for item in node if keeps_docs or not _does_nothing(item)]
+        if isinstance(node, ast.Constant):
+            files.update([node.value] if isinstance(node.value, str) and _DATA_FILE.fullmatch(node.value) else ())
+            return repr(node.value)
+        if not isinstance(node, ast.AST):
+            return node
+        if isinstance(node, ast.Name | ast.Attribute):
+            names.add(node.id if isinstance(node, ast.Name) else node.attr)
+        fields = ((name, plain(value)) for name in node._fields if name != "ctx" and (value := getattr(node, name)))
+        return type(node).__name__, [field for field in fields if field[1]]
+
+    return Piece(bytes_digest(ascii(plain(statements)).encode()), sorted(names), sorted(files))
 
 
 def _does_nothing(node: ast.AST) -> bool:
@@ -80,7 +95,11 @@ def _only_lists(node: ast.stmt) -> bool:
     return (
         isinstance(node, ast.FunctionDef)
         and node.name.startswith("testbed_")
-        and all(isinstance(statement, ast.Return | ast.ImportFrom) for statement in node.body)
+        and all(
+            isinstance(statement, ast.Return | ast.ImportFrom)
+            for statement in node.body
+            if not _does_nothing(statement)
+        )
         and not any(isinstance(part, ast.Call | ast.Lambda) for line in node.body for part in ast.walk(line))
     )
 

@@ -70,12 +70,17 @@ def traced(function: Callable[[], T], known: watch.Uses, sources: Sequence[Sourc
     `sources` are left out, since the caller counts them by their digests. One that changes meanwhile is an error.
     """
     try:
-        value, uses = watch.observed(function, frozenset().union(*(source.declared for source in sources)))
+        value, uses = watch.observed(function, declared(sources))
     finally:
         for source in sources:  # which may also be why it failed
             source.check()
     uses.update(known)
     return value, trace_of(uses)
+
+
+def declared(sources: Sequence[Source]) -> frozenset[str]:
+    """Return the files of some sources."""
+    return frozenset().union(*(source.declared for source in sources))
 
 
 def trace_of(uses: watch.Uses) -> Trace:

@@ -6,7 +6,7 @@ import functools
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -76,7 +76,8 @@ class Ranker(Method):
         return self
 
 
-class Documents(NamedTuple):
+@dataclass(frozen=True)
+class Documents:
     """A system's corpus and index, neither of which is built until it is asked for."""
 
     corpus: Callable[[], Corpus]

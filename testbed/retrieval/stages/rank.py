@@ -21,13 +21,8 @@ class Rescore(Stage):
     def depth(self) -> int:
         return self.system.depth
 
-    def shares(self) -> bool:
-        return True
-
     def apply(self, results: Results) -> Results:
         request, system = results.request, self.system
-        if not self.shares():
-            return replace(results, run=self.ranked(request))
 
         def compute(rows: Sequence[int]) -> Ragged:
             run = self.ranked(request if len(rows) == len(request.topics) else request.only(rows))
@@ -68,7 +63,3 @@ class Retrieve(Rescore):
 
     def depth(self) -> int:
         return len(self.data.corpus()) if self.system.priors else self.system.depth
-
-    def shares(self) -> bool:
-        """Without priors its results are the system's, which the store keeps, or the tuner."""
-        return bool(self.system.priors)

@@ -75,7 +75,7 @@ class Stage(ABC):
     ) -> Ragged:
         """Return what some methods compute for each topic, from the request and from any `run` that they read."""
         system, present = self.system, [method for method in methods if method]
-        if not self.data.shelf.room:
+        if not self.data.shelf.room or (system.searches and not system.priors):  # the store keeps a plain search
             return compute(range(len(request.topics)))
         marks: list[Hashable] = list(
             zip(request.ids, *(_digests(r) for r in (request.candidates, run) if r is not None), strict=True)
