@@ -4,6 +4,7 @@ import datetime
 import difflib
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import testbed
 
 _PARTS = {"qrels": "qrels", "topics": "queries", "docs": "docs"}  # our keys, and theirs
+_NO_TEXT = re.compile(r"(?:.*_)?(?:id|url|doi|date|time|phash|lang|language|type|xml|html)|marked_up_doc")
 _open: dict[tuple[str, str], testbed.Artifact] = {}  # which keeps their files from `gc`
 
 
@@ -55,7 +57,7 @@ def _digest(dataset: Any, part: str) -> str:
 
 
 def _lines(dataset: Any, part: str) -> Iterator[bytes]:
-    record = _judgment if part == "qrels" else _text
+    record = {"qrels": _judgment, "queries": _query, "docs": _document}[part]
     for item in testbed.progress(getattr(dataset, f"{part}_iter")(), f"Reading the {part}"):
         yield f"{json.dumps(record(item), default=str)}\n".encode()
 
@@ -64,15 +66,38 @@ def _judgment(qrel: Any) -> dict[str, Any]:
     return {"topic": qrel.query_id, "doc": qrel.doc_id, "grade": qrel.relevance}
 
 
-def _text(item: Any) -> dict[str, Any]:
-    """Return a document's or a query's plain fields. `title` and `text` together are the dataset's default text."""
-    (_, name), *others = item._asdict().items()
-    fields = {key: value for key, value in others if isinstance(value, str | int | float | datetime.date)}
+def _document(doc: Any) -> dict[str, Any]:
+    """Return a document's fields. A kind that has no default text gets each of its fields of text once."""
+    if hasattr(doc, "default_text"):
+        return _record(doc, doc.default_text())
+    texts = [
+        text
+        for key, value in list(doc._asdict().items())[1:]
+        for text in (value if isinstance(value, list | tuple) else [value])
+        if isinstance(text, str) and not _NO_TEXT.fullmatch(key)
+    ]
+    title = getattr(doc, "title", None) or ""
+    return _record(doc, "\n".join(dict.fromkeys([title, *texts])))
+
+
+def _query(query: Any) -> dict[str, Any]:
+    fields = _record(query, query.default_text() if hasattr(query, "default_text") else None)
     if "tweet_time" in fields:  # TREC Microblog's limit on what a topic sees
         fields["querytweettime"] = fields.pop("tweet_time")
-    if hasattr(item, "default_text"):
-        text, title = item.default_text(), fields.get("title", "")
-        if not text.startswith(title):
-            fields["heading"] = fields.pop("title")
-        fields["text"] = text.removeprefix(title).strip()
+    return fields
+
+
+def _record(item: Any, text: str | None) -> dict[str, Any]:
+    """Return an item's plain fields, such that `title` and `text` together are this text."""
+    (_, name), *others = item._asdict().items()
+    fields = {key: value for key, value in others if isinstance(value, str | int | float | datetime.date)}
+    if text is not None:
+        if "headline" in fields:  # which the readers take for the title
+            fields.setdefault("title", fields["headline"])
+        title = str(fields.get("title", ""))
+        if text.startswith(title) and not text[len(title) :][:1].strip():
+            text = text.removeprefix(title)
+        elif title:
+            fields["heading"], fields["title"] = title, ""
+        fields["text"] = text.strip()
     return fields | {"id": name}

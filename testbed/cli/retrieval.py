@@ -28,6 +28,7 @@ Ranker = Annotated[
 Tokenizer = Annotated[str | None, _text("--tokenizer", "METHOD", "The tokenizer. [default: english]")]
 QueryModel = Annotated[str | None, _text("--query-model", "METHOD", "The query model. [default: text]")]
 DocFields = Annotated[str | None, _text("--doc-fields", "A,B", "The fields to search. [default: title,text]")]
+SkipDuplicates = Annotated[bool, typer.Option("--skip-duplicates", help="Leave out exact copies of a document.")]
 Name = Annotated[str, typer.Option(help="The run's name, for its last column.")]
 
 
@@ -49,6 +50,7 @@ def search(
     first_stage_weight: Annotated[float | None, _text("--first-stage-weight", "W", "The given scores' share.")] = None,
     system: Annotated[Path | None, _text("--system", "FILE", "Start from what `export --what model` wrote.")] = None,
     name: Name = "testbed",
+    skip_duplicates: SkipDuplicates = False,
     encoding: options.Encoding = "utf-8",
     as_json: options.Json = False,
     plugins: options.Plugins = None,
@@ -68,7 +70,9 @@ def search(
         "first_stage_weight": first_stage_weight,
     }
     keys |= {key: value for key, value in given.items() if value is not None}
-    _write(testbed.search_batches(docs, topics, encoding=encoding, **keys), name, as_json)
+    _write(
+        testbed.search_batches(docs, topics, encoding=encoding, skip_duplicates=skip_duplicates, **keys), name, as_json
+    )
 
 
 def evaluate(
@@ -140,6 +144,7 @@ def explain(
     tokenizer: Tokenizer = None,
     query_model: QueryModel = None,
     doc_fields: DocFields = None,
+    skip_duplicates: SkipDuplicates = False,
     encoding: options.Encoding = "utf-8",
     as_json: options.Json = False,
     plugins: options.Plugins = None,
@@ -147,7 +152,8 @@ def explain(
     """Show one document's score for one query, term by term."""
     from testbed import report
 
-    found = testbed.explain(docs, query, doc, encoding=encoding, **_keys(ranker, tokenizer, query_model, doc_fields))
+    keys = _keys(ranker, tokenizer, query_model, doc_fields)
+    found = testbed.explain(docs, query, doc, encoding=encoding, skip_duplicates=skip_duplicates, **keys)
     if as_json:
         print(json.dumps(asdict(found), indent=2))
     else:

@@ -10,7 +10,7 @@ from testbed.core.errors import InputError
 
 log = logging.getLogger("testbed")
 
-_NUMBERED = re.compile(r"(?i:MB)?0*([0-9]+)")
+_NUMBERED = re.compile(r"(?i:MB|AR|CH|SP|C|WT04-)?0*([0-9]+)")
 
 
 @dataclass(frozen=True, slots=True)

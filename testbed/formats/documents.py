@@ -4,6 +4,7 @@ Several files are either parts of one collection or a document each. The first t
 folder that mixes the two is an error. The batches check each id alone; whoever joins them checks that none repeats.
 """
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,9 +12,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
 
 from testbed.core.errors import InputError
+from testbed.data.arrays import to_arrow
 from testbed.formats.cells.columns import BadCell, as_ids, as_text, column_of, is_text, table_of
 from testbed.formats.cells.names import Names
 from testbed.formats.opening import limits
@@ -27,12 +32,13 @@ from testbed.identity.sources import files_of, names_files
 _DOCUMENTS = Names(
     need=("id",),
     aliases={
-        "id": ("_id", "docno", "doc_id", "document_id", "corpus_id", "pid", "id_str", "tweet_id", "post_id"),
-        "text": ("contents", "body", "content", "passage", "full_text", "document"),
+        "id": ("_id", "docno", *"pid passage_id doc_id document_id corpus_id id_str tweet_id post_id".split()),
+        "text": ("contents", "body", "content", "passage", "full_text", "document", "segment"),
         "title": ("headline",),
         "time": ("created_at", "timestamp"),
     },
     bare=("id", "text"),
+    layouts={rb"\S+\thttps?://[^\t\n]*\t[^\t\n]*\t": ("id", "url", "title", "text")},  # MS MARCO's documents
 )
 _SUFFIXES = re.compile(r"(?i)(?<=[^/])(\.[a-z]{1,4}|\.html?\d)?(\.(gz|bz2|xz|zst|lz4|zip))?$")
 
@@ -54,11 +60,18 @@ class DocumentBatch(Batch):
         for name in columns.keys() & {"text", "title"}:
             if not is_text(columns[name].type):
                 columns[name] = as_text(columns[name])
+        for name in _DOCUMENTS.aliases["text"]:  # some records may call their text by another name than the rest
+            if name in columns and is_text(columns[name].type) and columns["text"].null_count:
+                columns["text"] = pc.coalesce(
+                    columns["text"].cast(pa.large_string()), columns[name].cast(pa.large_string())
+                )
         return table_of(columns)
 
 
-def document_blocks(source: Any, encoding: str = "utf-8") -> Iterator[DocumentBatch]:
+def document_blocks(source: Any, encoding: str = "utf-8", skip_duplicates: bool = False) -> Iterator[DocumentBatch]:
     """Yield a collection in batches of a few megabytes, from any source that `read_documents` takes."""
+    if skip_duplicates:
+        return _without_duplicates(document_blocks(source, encoding))
     if isinstance(source, Mapping):
         return _batches_of_pairs(source.items(), None)
     if names_files(source):
@@ -69,12 +82,13 @@ def document_blocks(source: Any, encoding: str = "utf-8") -> Iterator[DocumentBa
     return DocumentBatch.all_of(source, _DOCUMENTS, encoding, _collection_parsers)
 
 
-def read_documents(source: Any, encoding: str = "utf-8") -> pa.Table:
-    """Read TREC SGML, any table, a folder of text files, or data in memory, as one Arrow table.
+def read_documents(source: Any, encoding: str = "utf-8", *, skip_duplicates: bool = False) -> pa.Table:
+    """Read TREC SGML, SMART, any table, a folder of text files, or data in memory, as one Arrow table.
 
-    `id`, `text` and `title` are text, and other fields are as they were read. An id that comes twice is an error.
+    `id`, `text` and `title` are text, and other fields are as they were read. An id that comes twice is an error,
+    but `skip_duplicates` leaves out a document whose id and fields are all those of an earlier one.
     """
-    table = Table.of(document_blocks(source, encoding), _DOCUMENTS, source)
+    table = Table.of(document_blocks(source, encoding, skip_duplicates), _DOCUMENTS, source)
     table.keys("id")
     return table.data
 
@@ -84,11 +98,29 @@ def document_field(name: str) -> str:
     return _DOCUMENTS.standard_name(name)
 
 
-def _collection_parsers(file: Input, names: Names) -> Iterator[Parser]:
-    if format_of(file, "doc") != "sgml":
-        return table_parsers(file, names)
-    from testbed.formats.trec.sgml import document_parsers
+def _without_duplicates(batches: Iterable[DocumentBatch]) -> Iterator[DocumentBatch]:
+    seen, count = set(), 0
+    for batch in batches:
+        table = batch.table()
+        keep = np.ones(len(table), bool)
+        for row, record in enumerate(table.to_pylist()):
+            fields = sorted(field for field in record.items() if field[1] not in (None, ""))
+            keep[row] = (digest := xxhash.xxh3_128_intdigest(repr(fields).encode())) not in seen
+            seen.add(digest)
+        count += len(table)
+        yield DocumentBatch(batch.path, _DOCUMENTS, partial(tuple, (table.filter(to_arrow(keep)), batch.lines()[keep])))  # type: ignore[arg-type]
+    if count > len(seen):
+        logging.getLogger("testbed").info("exact duplicates of a document are left out: %s", f"{count - len(seen):,}")
 
+
+def _collection_parsers(file: Input, names: Names) -> Iterator[Parser]:
+    match format_of(file, "doc"):
+        case "sgml":
+            from testbed.formats.trec.sgml import document_parsers
+        case "smart":
+            from testbed.formats.smart import document_parsers
+        case _:
+            return table_parsers(file, names)
     return document_parsers(file)
 
 
@@ -112,8 +144,8 @@ def _is_structured(file: Input) -> bool:
     return bool(re.search(r"(?i)\.[ct]sv(\.\w+)?$", file.path.name)) or format_of(file, "doc") != "text"
 
 
-def _text_files(paths: list[Path], folder: Path, encoding: str) -> Iterator[tuple[str, str]]:
-    """Yield each file's id, which is its path in the folder without the suffix, and its text."""
+def _text_files(paths: list[Path], folder: Path, encoding: str) -> Iterator[tuple[str, Any]]:
+    """Yield each file's id, which is its path in the folder without the suffix, and its text or fields."""
     seen: dict[str, Path] = {}
     for path in paths:
         file = Input(path, encoding)
@@ -123,7 +155,13 @@ def _text_files(paths: list[Path], folder: Path, encoding: str) -> Iterator[tupl
         name = "_".join(_SUFFIXES.sub("", path.absolute().relative_to(folder).as_posix()).split())
         if seen.setdefault(name, path) != path:
             raise InputError(f"the id {name!r} is also that of {seen[name]}", path)
-        yield name, file.text(limits.RECORD)
+        text = file.text(limits.RECORD)
+        if re.search(r"(?i)\.x?html?(\.\w+)?$", path.name) or re.match(r"(?i)\s*<(!doctype html|html)", text):
+            from testbed.formats.pages import page_fields
+
+            yield name, page_fields(text)
+        else:
+            yield name, text
 
 
 def _batches_of_pairs(pairs: Iterable[tuple[Any, Any]], path: Path | None) -> Iterator[DocumentBatch]:

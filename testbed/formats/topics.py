@@ -31,11 +31,12 @@ _TOPICS = Names(
         "time": ("querytime",),
     },
     bare=("id", "text"),
+    layouts={rb"(?:\d+:[1-4]:.*(?:\n|\Z)){2}": ("id", "priority", "text")},  # the Million Query track of 2009
 )
 
 
 def read_topics(source: Any, fields: Sequence[str] | None = None, encoding: str = "utf-8") -> list[Topic]:
-    """Read topics from TREC files, any table, a frame, records, or a mapping of id to text or to fields.
+    """Read topics from TREC or SMART files, any table, a frame, records, or a mapping of id to text or to fields.
 
     `fields` chooses what is searched. The default is those of `title` and `text` that exist; `()` chooses nothing.
     """
@@ -60,11 +61,13 @@ def with_text(topics: Sequence[Topic], fields: Sequence[str] | None, source: Any
     if not fields and (fields is not None or any(topic.text for topic in topics)):
         return list(topics)
     present = {key_of(name): name for name in dict.fromkeys(name for topic in topics for name in topic.fields)}
-    fields = fields or [name for name in ("title", "text") if name in present] or ["title"]
+    fields = fields or [name for name in ("title", "text") if name in present]
+    fields = fields or ["description" if "description" in present else "title"]  # TREC-4 has no titles
     chosen = []
     for name in [fields] if isinstance(fields, str) else fields:
         titles = ["title"] if key_of(name) == "query" else []
-        keys = [key for key in (key_of(name), *titles, _TOPICS.standard_name(name)) if key in present]
+        descriptions = ["description"] if key_of(name) == "question" else []
+        keys = [key for key in (key_of(name), *titles, _TOPICS.standard_name(name), *descriptions) if key in present]
         if not keys:
             cause = f"no topic has the field {name!r}; the fields are {listed(present.values())}"
             raise InputError(cause, path_of(source))
@@ -81,10 +84,14 @@ def _is_simple(topics: Mapping[Any, Any]) -> bool:
 
 
 def _parsers_of_topics(file: Input, names: Names) -> Iterator[Parser]:
-    if (kind := format_of(file, "top|topic")) == "sgml":
-        from testbed.formats.trec.sgml import topic_parsers
+    if (kind := format_of(file, "top|topic|query|question")) == "sgml":
+        from testbed.formats.trec.topics import topic_parsers
 
         yield from topic_parsers(file)
+    elif kind == "smart":
+        from testbed.formats.smart import topic_parsers as query_parsers
+
+        yield from query_parsers(file)
     elif kind in ("json", "jsonl"):
         from testbed.formats.records.json_records import object_parsers, values_in
 

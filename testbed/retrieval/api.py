@@ -32,7 +32,8 @@ def search(
     """Rank the documents of an index, or of anything that `build_index` takes, for some topics.
 
     `keys` are those of a system: `query_model`, `priors`, `drop_self` and so on. `rerank` is a run, or a run's file.
-    The ranker is BM25 by default; when reranking without one, the given scores stay.
+    The ranker is BM25 by default; when reranking without one, the given scores stay. `skip_duplicates=True` is as for
+    `read_corpus`.
     """
     batches = search_batches(index, topics, ranker, depth, encoding=encoding, **keys)
     first, second = next(batches), next(batches, None)
@@ -120,4 +121,5 @@ def _prepare(docs: Any, topics: Any, encoding: str, keys: dict[str, Any]) -> tup
         if keys.get("tokenizer") or keys.get("doc_fields"):
             raise Error("an index has its tokenizer and its fields already: give those to build_index")
         keys["tokenizer"] = docs.tokenizer
-    return RetrievalSystem.parse(keys), Collection(Sources({"docs": docs, "topics": topics}, encoding), shelf=Shelf(0))
+    sources, skip_duplicates = Sources({"docs": docs, "topics": topics}, encoding), keys.pop("skip_duplicates", False)
+    return RetrievalSystem.parse(keys), Collection(sources, shelf=Shelf(0), skip_duplicates=skip_duplicates)

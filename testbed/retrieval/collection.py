@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 class Collection:
     """Documents, topics and judgments, and the work on them that systems share. `docs` may be an index or a corpus."""
 
-    def __init__(self, sources: Sources, only_judged: bool = False, shelf: Shelf | None = None) -> None:
+    def __init__(
+        self, sources: Sources, only_judged: bool = False, shelf: Shelf | None = None, skip_duplicates: bool = False
+    ) -> None:
+        self.skip_duplicates = skip_duplicates
         self.sources, self.only_judged, self.shelf = sources, only_judged, shelf or Shelf()
         self.analyzed: dict[Any, Any] = {}
         self._kept = Memo()
@@ -87,4 +90,6 @@ class Collection:
             return with_fields(self.corpus(), fields, self.sources["docs"])
         docs = self.sources.need("docs")
         given = getattr(docs, "corpus", docs)
-        return given if isinstance(given, Corpus) else read_corpus(docs, encoding=self.sources.encoding)
+        if isinstance(given, Corpus):
+            return given
+        return read_corpus(docs, encoding=self.sources.encoding, skip_duplicates=self.skip_duplicates)

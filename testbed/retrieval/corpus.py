@@ -22,6 +22,7 @@ from testbed.data import storage
 from testbed.data.arrays import from_bytes, frozen, offsets_of, positions, strings, to_arrow, to_bytes, to_numpy
 from testbed.data.run import Run
 from testbed.formats.documents import DocumentBatch, document_blocks, document_field
+from testbed.formats.unsearched import unsearched_field
 from testbed.identity.artifacts import Artifact, artifact
 from testbed.identity.sources import Source, path_of
 from testbed.retrieval.importer import Importer, importer_of
@@ -38,14 +39,26 @@ class Corpus:
     `artifact` stands for it as an argument of another artifact.
     """
 
-    def __init__(self, stored: Artifact, importer: Importer | None, searched: Sequence[str] = DEFAULT_FIELDS) -> None:
+    def __init__(self, stored: Artifact, importer: Importer | None, chosen: Sequence[str] | None = None) -> None:
         self.artifact, self._importer, self._columns = stored, importer, Memo()
         layout, arrays = json.loads((stored.folder / "layout.json").read_bytes()), storage.load(stored.folder)
         self._blocks: int = layout["blocks"]
         self._origins = arrays["origins"]
         self.ids = from_bytes(arrays["id_data"], arrays["id_offsets"])
         self.fields: list[str] = layout["fields"]
-        self.searched = _stored_names(searched, self.fields) or [TERMS] * (importer is not None)
+        self._chosen, self._unsearched = chosen, layout["unsearched"]
+
+    @property
+    def searched(self) -> list[str]:
+        """The fields that make the text. Unless they were chosen, a longer text in another field is an error."""
+        names = _stored_names(self._chosen or DEFAULT_FIELDS, self.fields)
+        if self._chosen is None and self._unsearched:
+            cause = f"the documents have a long text in the field {self._unsearched[0]!r}, which would not be searched"
+            choices = f"{','.join(names + self._unsearched)} to search it" + f", or {','.join(names)} not to" * bool(
+                names
+            )
+            raise InputError(f"{cause}. Choose doc_fields from: {', '.join(self.fields)}; give {choices}.")
+        return names or [TERMS] * (self._importer is not None)
 
     def field(self, name: str, docs: np.ndarray | None = None) -> pa.Array:
         """Return a stored field of these documents, or of all; null where a document lacks it."""
@@ -98,7 +111,7 @@ class Corpus:
             return pa.chunked_array([chunk for text in texts for chunk in pa.chunked_array(text).chunks], _TEXT)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Corpus, (self.artifact, self._importer, self.searched)
+        return Corpus, (self.artifact, self._importer, self._chosen)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -107,38 +120,47 @@ class Corpus:
         return f"<Corpus of {len(self):,} documents>"
 
 
-def read_corpus(docs: Any, *, fields: Sequence[str] | None = None, encoding: str = "utf-8") -> Corpus:
+def read_corpus(
+    docs: Any, *, fields: Sequence[str] | None = None, encoding: str = "utf-8", skip_duplicates: bool = False
+) -> Corpus:
     """Read documents: a file, a folder, a glob or a list of them, a mapping of id to text, or a frame.
 
     `fields` make their text; by default, those of `title` and `text` that exist. The corpus is kept in the cache. A
-    folder may also be an index that a plugin imports.
+    folder may also be an index that a plugin imports. `skip_duplicates` leaves out exact copies of a document.
     """
     importer = importer_of(docs)
-    return with_fields(Corpus(_stored(Source(docs), encoding, importer), importer), fields, docs)
+    return with_fields(Corpus(_stored(Source(docs), encoding, importer, skip_duplicates), importer), fields, docs)
 
 
 def with_fields(corpus: Corpus, fields: Sequence[str] | None, docs: Any) -> Corpus:
     """Return the corpus with these fields as its text. Errors name `docs`."""
-    fields = [field.lower() for field in ([fields] if isinstance(fields, str) else fields or DEFAULT_FIELDS)]
+    if not fields:
+        return corpus
+    fields = [field.lower() for field in ([fields] if isinstance(fields, str) else fields)]
     if corpus._importer and fields != list(DEFAULT_FIELDS):
         raise InputError("an index has its searched text already, so doc_fields cannot choose it", path_of(docs))
     missing = [repr(field) for field in fields if not _stored_names([field], corpus.fields)]
     if missing and fields != list(DEFAULT_FIELDS):
         cause = f"no document has the field {missing[0]}"
         raise InputError(f"{cause}. Choose doc_fields from: {', '.join(corpus.fields)}.", path_of(docs))
-    return corpus if fields == list(DEFAULT_FIELDS) else Corpus(corpus.artifact, corpus._importer, fields)
+    return Corpus(corpus.artifact, corpus._importer, fields)
 
 
 @artifact
-def _stored(folder: Path, docs: Source, encoding: str, importer: Importer | None) -> None:
+def _stored(folder: Path, docs: Source, encoding: str, importer: Importer | None, skip_duplicates: bool) -> None:
+    unsearched: set[str | None] = set()
+
     def write(numbered: tuple[int, DocumentBatch]) -> tuple[Path | None, np.ndarray, list[str], pa.Array]:
         table = numbered[1].table()
         with (folder / f"fields-{numbered[0]}.arrow").open("wb") as file, pa.ipc.new_file(file, table.schema) as writer:
             writer.write_table(table)
+        unsearched.add(None if importer else unsearched_field(table))
         ids = pa.concat_arrays([strings([]), *table["id"].cast(_TEXT).chunks])
         return numbered[1].path, numbered[1].lines(), table.column_names, ids
 
-    batches = document_blocks(_imported(importer, Path(docs.value)) if importer else docs.value, encoding)
+    batches = document_blocks(
+        _imported(importer, Path(docs.value)) if importer else docs.value, encoding, skip_duplicates
+    )
     blocks = list(progress(in_threads(write, enumerate(batches)), "Reading the documents"))
     if not len(ids := pa.concat_arrays([strings([]), *(block[3] for block in blocks)])):
         raise InputError("there are no documents", path_of(docs.value))
@@ -148,10 +170,12 @@ def _stored(folder: Path, docs: Source, encoding: str, importer: Importer | None
         at = int(twice[np.argmin(origins[twice + 1])])
         (first_path, first_line), (path, line) = (_place(blocks, int(origin)) for origin in origins[at : at + 2])
         first = f"line {first_line}" if first_path == path else f"{first_path}, line {first_line}"
-        raise InputError(f"the document id {ids[at].as_py()!r} is also at {first}", path, line)
+        hint = ", with other fields" if skip_duplicates else "; `skip_duplicates` leaves out exact copies"
+        raise InputError(f"the document id {ids[at].as_py()!r} is also at {first}{hint}", path, line)
     data, bounds = to_bytes(ids)
     storage.save(folder, id_data=data, id_offsets=bounds, origins=origins)
     layout = {"blocks": len(blocks), "fields": sorted({field for block in blocks for field in block[2]})}
+    layout["unsearched"] = sorted(filter(None, unsearched))
     (folder / "layout.json").write_text(json.dumps(layout), "utf-8")
 
 

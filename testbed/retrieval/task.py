@@ -29,9 +29,10 @@ class Retrieval(Task[Collection, RetrievalSystem]):
     unit: ClassVar[str] = "topic"
 
     only_judged: bool = Field(default=False, description="Ask only the topics that have judgments.")
+    skip_duplicates: bool = Field(default=False, description="Leave out exact copies of a document, id included.")
 
     def load(self, sources: Sources) -> Collection:
-        return Collection(sources, self.only_judged)
+        return Collection(sources, self.only_judged, skip_duplicates=self.skip_duplicates)
 
     def units(self, data: Collection) -> Units:
         return Units(data.judgments.topics)

@@ -91,3 +91,11 @@ def test_without_the_extra(cli, write, monkeypatch):
     write("e.toml", EXPERIMENT + "dataset = 'irds:local/foxes'")
     done = cli("run", "e.toml")
     assert done.status == 2 and "--extra datasets" in done.err
+
+
+def test_each_field_of_text_is_searched_once(irds, register):
+    news = irds.datasets.nyt.NytDoc("a", "fox", "den", "<xml>fox den</xml>")
+    trial = irds.datasets.clinicaltrials.ClinicalTrialsDoc("a", "fox", "den", "hen", "egg", "owl")
+    for name, doc, right in (("news", news, "fox den"), ("trials", trial, "fox den hen egg owl")):
+        register(name, docs=[doc])
+        assert testbed.read_corpus(files(name)["docs"]).texts()[0].as_py().split() == right.split()

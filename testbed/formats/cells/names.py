@@ -46,6 +46,7 @@ class Names:
     aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)  # other usual names, the best first
     rename: Mapping[str, str] = field(default_factory=dict)  # the user's own, which must be there
     bare: Sequence[str] = ()  # the columns of a file with no header, if there may be such
+    layouts: Mapping[bytes, Sequence[str]] = field(default_factory=dict)  # other `bare`s, by how such a file starts
 
     @cached_property
     def known(self) -> set[str]:

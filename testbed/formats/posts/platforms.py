@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 _TWEET_KEYS = frozenset("id_str edit_history_tweet_ids referenced_tweets public_metrics retweeted_status".split())
+_ENTITIES = frozenset(("hashtags", "urls", "user_mentions", "mentions"))
 _NOTICES = "delete limit scrub_geo status_withheld user_withheld disconnect warning".split()
 _PAGE_KEYS = "data includes meta errors matching_rules __twarc statuses search_metadata tweet".split()
 TWITTER_ENVELOPE = frozenset(_NOTICES + _PAGE_KEYS)
@@ -14,7 +15,10 @@ def _is_from_twitter(value: Mapping[str, Any]) -> bool:
     """Say whether a record is a tweet, a page of them, or a notice in a stream of them."""
     if value.keys() <= TWITTER_ENVELOPE:
         return bool(value) and all(isinstance(part, dict | list) for part in value.values())
-    nested = "created_at" in value and (isinstance(value.get("user"), dict) or isinstance(value.get("entities"), dict))
+    if "text" not in value and "full_text" not in value:
+        return False
+    user, entities = (own if isinstance(own := value.get(key), dict) else {} for key in ("user", "entities"))
+    nested = "created_at" in value and ("screen_name" in user or not _ENTITIES.isdisjoint(entities))
     return nested or not _TWEET_KEYS.isdisjoint(value)
 
 

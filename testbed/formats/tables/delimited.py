@@ -11,7 +11,7 @@ import io
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
 from typing import Self
@@ -29,15 +29,19 @@ from testbed.formats.opening import limits
 from testbed.formats.opening.files import Input, decode
 from testbed.formats.opening.lines import Chunk, after_last_line, chunks
 from testbed.formats.records.parsers import Parsed, Parser
-from testbed.formats.tables.margins import TOP_ROWS, find_header, is_comment, without_margins
+from testbed.formats.tables.margins import TOP_ROWS, check_bare, find_header, is_comment, without_margins
 
 SEPARATORS = "\t,;|"
+BARE_SEPARATORS = "\t:,;| "
 csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.RECORD))
 
 
 def delimited_parsers(file: Input, names: Names) -> Iterator[Parser]:
     """Yield a parser for each chunk of whole rows. A file with no rows has one too, which gives its columns."""
-    layout = Layout.of(file, names)
+    bare = next((columns for start, columns in names.layouts.items() if re.match(start, file.head)), names.bare)
+    layout = Layout.of(file, replace(names, bare=bare))
+    if layout.is_bare and names.bare:
+        check_bare(layout.top_rows(file.head), bare, names, file.path)
     names.standard(layout.header, file.path, layout.skip or None)  # a bad header fails before any row is read
     parts = chunks(file, layout.after_last_row, "a row (is a quote left open?)", layout.skip)
     first = next(parts, Chunk(b"\n", file.path, layout.skip + 1))
@@ -46,6 +50,8 @@ def delimited_parsers(file: Input, names: Names) -> Iterator[Parser]:
 
 def _starts_with_id(row: Sequence[str], separator: str) -> bool:
     """Tell an id and what follows it from a line of prose."""
+    if separator == ":":
+        return len(row) > 1 and bool(re.fullmatch(r"(?=.*\d)[\w.-]{1,40}", row[0]))
     if len(row) < 2 or (separator == " " and not re.search(r"\d", row[0]) and not row[1].isdigit()):
         return False
     return len(row[0].split()) == 1 or (len(row) == 2 and row[1].strip().isdigit())
@@ -68,7 +74,9 @@ class Layout:
         top = file.head[: end if end > 1 << 16 else 1 << 20].decode(errors="ignore")  # perhaps cut within a character
         if declared := re.match(r'"?sep=([^\n"])"?\n', top, re.IGNORECASE | re.ASCII):
             return cls._tried("\n" + top[declared.end() :], declared[1] if declared[1].isascii() else ",", names)[1]
-        separators = [separator for separator in SEPARATORS + " " * bool(names.bare) if separator in top + "\t"]
+        separators = [
+            separator for separator in (BARE_SEPARATORS if names.bare else SEPARATORS) if separator in top + "\t"
+        ]
         return max((cls._tried(top, separator, names) for separator in separators), key=lambda tried: tried[0])[1]
 
     @classmethod
@@ -87,7 +95,7 @@ class Layout:
         is_header = hits > 1 or (
             hits and len(rows[at]) > 1 and names.positions(rows[at][:1]).keys() == {*names.bare[:1]}
         )
-        if names.bare and (not is_header or (separator == " " and 2 * hits < len(rows[at]))):
+        if names.bare and (not is_header or separator == ":" or (separator == " " and 2 * hits < len(rows[at]))):
             split = fmean(_starts_with_id(row, separator) for row in rows)
             preferred = 1 if any(len(row) > 1 for row in rows) else 0.5
             return (0, preferred if separator == "\t" else split), cls(separator, names.bare, 0, True)
@@ -95,6 +103,16 @@ class Layout:
         if len(rows[at]) == 1 and separator == "\t":  # one column, whose text may hold commas
             regular = 0.01
         return (hits, regular, len(rows[at]) * (regular > 0.5)), cls(separator, rows[at], ends[at + 1], False)
+
+    def top_rows(self, head: bytes) -> list[list[str]]:
+        """Return the first rows of a file with no header. A separator within a sentence starts no further column."""
+        lines = head[: 1 << 18].decode(errors="ignore").split("\n", TOP_ROWS)[:TOP_ROWS]
+        lines = [line.strip(" ") for line in lines if line.strip() and not line.startswith("#")]
+        rows = list(csv.reader(lines, delimiter=self.separator))
+        is_prose = self.separator == " " or len(set(map(len, rows))) > 1 or len(rows) == 1
+        if self.separator != "\t" and (is_prose or any(cell.startswith(" ") for row in rows for cell in row)):
+            return [line.split(self.separator, len(self.header) - 1) for line in lines]
+        return rows
 
     def after_last_row(self, data: bytes) -> int:
         """Return where the last whole row ends."""
@@ -116,6 +134,8 @@ class Layout:
 
     def _is_plain(self, data: bytes, end: int) -> bool:
         """Say whether each line is a row of tabs. Programs write those without quoting, so a quote may stand alone."""
+        if self.separator == ":":
+            return True
         tabs = len(self.header) - 1
         return self.separator == "\t" and 0 < data.count(b"\t", 0, end) == tabs * data.count(b"\n", 0, end)
 
@@ -132,7 +152,7 @@ class Layout:
         if sound and self._suits_arrow(chunk.data, plain, line_count):
             with contextlib.suppress(pa.ArrowInvalid):
                 return self._regular(chunk, not plain, line_count)
-        return self._irregular(chunk, quoted=self.separator not in "\t " or (sound and not plain))
+        return self._irregular(chunk, quoted=self.separator not in "\t :" or (sound and not plain))
 
     def _suits_arrow(self, data: bytes, plain: bool, line_count: int) -> bool:
         """Arrow knows no comments and no space before a quote, and makes a full row of every empty line."""

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from testbed.core.errors import InputError
 from testbed.formats.cells.columns import BadCell, text_of
-from testbed.formats.cells.names import Names, key_of
+from testbed.formats.cells.names import Names, key_of, listed
 from testbed.formats.cells.values import column_numbers
 from testbed.formats.opening import limits
 from testbed.formats.records.parsers import Parsed
@@ -19,6 +20,8 @@ from testbed.formats.records.parsers import Parsed
 log = logging.getLogger("testbed")
 TOP_ROWS = 50  # the header is among these
 _UNIT = re.compile(r"[-–—%$€£°]*|\([^\d()]{1,20}\)|\[[^\d\[\]]{1,20}\]")
+_ID_LABEL = re.compile(r"(?i)(?:doc|document|query|topic|q|p|.*[ _-])?(?:id|no|nr|num|number|key|name|code|identifier)")
+_NUMBERED_LABEL = re.compile(r"(?i)(?:col|column|field|v)[ _]?\d")
 _SUMS, _MEANS = ("total", "totals", "grand total", "sum"), ("average", "mean")
 
 
@@ -35,6 +38,21 @@ def find_header(rows: Sequence[Sequence[str]], names: Names) -> tuple[int, int]:
     if rows and (hits[best] > 1 or (hits[best] and best == full) or (hits[best] and not names.bare)):
         return best, hits[best]
     return full, 0
+
+
+def check_bare(rows: Sequence[Sequence[str]], columns: Sequence[str], names: Names, path: Path) -> None:
+    """Refuse the top rows of a file with no known header, if they have a further column or start with a header."""
+    fix = f"start the file with a header that names its columns, {listed(columns)} among them"
+    wide = [row for row in rows if len(row) > len(columns)]
+    if 2 * len(wide) > len(rows) and (extra := [cell for row in wide for cell in row[len(columns) :] if cell.strip()]):
+        cause = f"there is no known header, and more than {len(columns)} columns: a further one has {listed(extra[:1])}"
+        raise InputError(f"{cause}; {fix}", path)
+    if len(rows) < 2 or len(first := [cell.strip() for cell in rows[0]]) < 2:
+        return
+    are_labels = all(len(cell.split()) <= 3 and len(cell) < 40 and not re.search(r"\d", cell) for cell in first)
+    stands_out = _ID_LABEL.fullmatch(first[0]) or all(re.search(r"\d", row[0]) for row in rows[1:])
+    if (are_labels and (stands_out or key_of(first[1]) in names.known)) or all(map(_NUMBERED_LABEL.fullmatch, first)):
+        raise InputError(f"the first row, {listed(first)}, looks like a header with unknown names; {fix}", path)
 
 
 def _size(row: Sequence[str]) -> int:

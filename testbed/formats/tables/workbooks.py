@@ -17,7 +17,7 @@ from testbed.formats.cells.names import Names
 from testbed.formats.opening import limits
 from testbed.formats.opening.files import Input
 from testbed.formats.records.parsers import Parsed
-from testbed.formats.tables.margins import TOP_ROWS, find_header, without_margins
+from testbed.formats.tables.margins import TOP_ROWS, check_bare, find_header, without_margins
 
 log = logging.getLogger("testbed")
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,12})["'][^<>]*+(?<!/)>""")
@@ -43,6 +43,8 @@ def parse_workbook(file: Input, names: Names) -> Parsed:
     if len(sheets) > 1:
         log.info("%s: reading the sheet %r", file.path, best.name)
     rows = best.rows.values()
+    if not best.hits and best.header == list(names.bare):
+        check_bare([list(map(text_of, row)) for row in list(rows)[:TOP_ROWS]], names.bare, names, file.path)
     columns = [column_of([None if row[at] == "" else row[at] for row in rows]) for at in range(len(best.header))]
     return without_margins(pa.Table.from_arrays(columns, best.header), np.array(list(best.rows), np.int64), file.path)
 

@@ -1,32 +1,40 @@
 """Relevance judgments."""
 
+import logging
 from typing import Any
 
 import numpy as np
 
+from testbed.data.arrays import to_numpy
 from testbed.data.qrels import Qrels
 from testbed.formats.cells.columns import shown, text_of
-from testbed.formats.trec.triples import Form, read_triples
+from testbed.formats.tables.table import Table
+from testbed.formats.trec.triples import Form, Shape, read_triples
 
+_PRELS = r"^\s*\S+\s+(?:[^\s0Q]\S*|0\S+|Q[^\s0]\S*|Q0\S+)\s+-?\d+\s+\d\s+(?:[01]|0?\.\d+|1\.0*|[\d.]+[eE]-\d+)\s*$"
 _QRELS = Form(
     value="grade",
     other_names=("relevance", "label", "rel", "judgment", "judgement", "score"),
-    fields="a judgment (topic, iteration, document, grade)",
-    places={4: (2, 3), 3: (1, 2)},
-    may_run_on=False,
+    shapes=(
+        Shape("SMART's judgment (topic, document, 0, 0)", 4, 1, None, r"^\s*\S+\s+0*[1-9]\d*\s+0\s+0(?:\.0*)?\s*$"),
+        Shape("a line of prels (topic, document, grade, method, probability)", 5, 1, 2, _PRELS),
+        Shape("NTCIR's judgment (topic, document, level)", 3, 1, 2, r"^\s*\S+\s+\S+\s+L\d+\s*$"),
+        Shape("a judgment (topic, document, grade)", 3, 1, 2, mark="code"),
+        Shape("a judgment (topic, iteration, document, grade)", 4, 2, 3),
+    ),
 )
 MAX_GRADE = 1_000_000  # trec_eval's memory grows with the highest grade
 
 
 def read_qrels(source: Any, encoding: str = "utf-8") -> Qrels:
-    """Read judgments from TREC or BEIR files, any table, a frame, named tuples, or topic to document to grade.
+    """Read judgments from TREC, BEIR or SMART files, any table, a frame, named tuples, or topic to document to grade.
 
     A document may be judged twice for a topic only with the same grade.
     """
     if isinstance(source, Qrels):
         return source
     table = read_triples(source, _QRELS, encoding)
-    grades = table.numbers("grade")
+    grades = _grades(table)
     if (unfit := (grades != np.round(grades)) | (np.abs(grades) > MAX_GRADE)).any():
         row = int(unfit.argmax())
         raise table.error(row, f"a grade must be a whole number up to {MAX_GRADE:,}, not {text_of(grades[row])}")
@@ -39,3 +47,14 @@ def read_qrels(source: Any, encoding: str = "utf-8") -> Qrels:
             first = list(zip(topics, docs, strict=True)).index((topic, doc))
             raise table.repeated(first, row, f"document {shown(doc)} of topic {shown(topic)}, with another grade,")
     return Qrels(judged)
+
+
+def _grades(table: Table) -> np.ndarray:
+    """Return the grades. Cranfield's run from 1, the best, to 4, and are known by one -1 in each topic."""
+    grades = table.numbers("grade")
+    if "code" in table and np.isin(grades, (-1, 1, 2, 3, 4)).all() and grades.max() == 4:
+        topics = to_numpy(table.column("topic").dictionary_encode().indices)
+        if topics.max() >= 2 and (np.bincount(topics, grades == -1) == 1).all():
+            logging.getLogger("testbed").info("%s: Cranfield's codes 1 to 4 are read as grades 4 to 1", table.paths[0])
+            return np.where(grades > 0, 5 - grades, grades)
+    return grades

@@ -17,23 +17,25 @@ from testbed.data.arrays import strings, to_arrow, to_bytes, to_numpy
 from testbed.data.run import Run
 from testbed.formats.cells.columns import WHITE_SPACE, first_repeat, matches, shown, text_of, whole
 from testbed.formats.tables.table import Table
-from testbed.formats.trec.triples import Form, read_triples
+from testbed.formats.trec.triples import Form, Shape, read_triples
 
 _RUN = Form(
     value="score",
     other_names=("sim", "similarity"),
-    fields="a result (topic, Q0, document, rank, score, name)",
-    places={6: (2, 4)},
-    may_run_on=True,
+    shapes=(
+        Shape("MS MARCO's result (topic, document, rank)", 3, 1, 2, mark="rank"),
+        Shape("a result (topic, Q0, document, rank, score, name)", 6, 2, 4, runs_on=True),
+    ),
 )
 _LINES = 1 << 16  # written at a time
 _LARGEST_SINGLE = 0x7F7FFFFF  # the bits of the largest float32
 
 
 def read_run(source: Any, encoding: str = "utf-8") -> Run:
-    """Read a run from a TREC file, any table, a frame, named tuples, or topic to document to score.
+    """Read a run from a TREC or MS MARCO file, any table, a frame, named tuples, or topic to document to score.
 
-    The scores alone give the order. A document may stand only once in a ranking.
+    The scores alone give the order; where there are only ranks, the score is minus the rank.
+    A document may stand only once in a ranking.
     """
     if isinstance(source, Run):
         return source
@@ -59,7 +61,22 @@ def _entries(table: Table) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarra
     examples = np.empty(codes.max() + 1, np.int32)
     examples[codes] = np.arange(len(codes), dtype=np.int32)
     ids = whole(docs.take(to_arrow(examples)))
-    return topics.dictionary.to_pylist(), rows, codes, to_numpy(table.data["score"]), ids
+    return topics.dictionary.to_pylist(), rows, codes, _scores(table, rows), ids
+
+
+def _scores(table: Table, rows: np.ndarray) -> np.ndarray:
+    """Return the scores, or minus the ranks. Numbers that may as well be scores or grades are no ranks."""
+    if "rank" not in table:
+        return to_numpy(table.data["score"])
+    ranks, fix = table.numbers("rank"), "if these are scores, start the file with the header: qid docno score"
+    if (unfit := (ranks != np.round(ranks)) | (ranks < 0) | (ranks >= 2**31)).any():
+        raise table.error(int(unfit.argmax()), f"with no score, each result needs a whole number as its rank; {fix}")
+    if repeat := first_repeat((rows.astype(np.int64) << 31) + ranks.astype(np.int64)):
+        raise table.repeated(*repeat, f"the topic's rank {text_of(ranks[repeat[0]])} ({fix})")
+    steps = np.diff(ranks)[rows[1:] == rows[:-1]]
+    if ranks.min() > 1 or (len(steps) and (steps < 0).all() and table.paths[0]):
+        raise table.error(0, f"ranks start at 0 or 1 and rise, and these do not; {fix}")
+    return -ranks
 
 
 def _places(docs: pa.Array) -> np.ndarray:

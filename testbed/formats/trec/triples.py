@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -29,21 +29,34 @@ from testbed.formats.tables.batches import Batch, error_at, table_parsers
 from testbed.formats.tables.table import Table
 from testbed.identity.sources import files_of, names_files
 
-TOPIC_NAMES = ("qid", "query_id", "topic_id", "unit", "query")
-DOC_NAMES = ("docno", "doc_id", "corpus_id", "document_id", "document", "pid")
+TOPIC_NAMES = ("qid", "query_id", "topic_id", "unit", "query", "article")
+DOC_NAMES = ("docno", "pid", "passage_id", "doc_id", "corpus_id", "document_id", "document", "post", "post_id")
 _PIECE = 1 << 19  # splitting lines takes ten times their memory
-_FIRST_LINE = re.compile(rb"(?m)^[ \t]*+([^#\s].{0,1000})")
+_LINE = re.compile(rb"(?m)^[ \t]*+([^#\s].{0,1000})")
+_TELLING_LINES = 100
+# A long line of a run has a rank and a score in their places, and no such pair further on, unless an id has a space.
+_HAS_RANK, _HAS_LATER_RANK = r"^\s*(?:\S+\s+){3}-?[\d.]+\s", r"^\s*(?:\S+\s+){4,}\d+\s+[+-]?\.?\d[\d.,eE+-]*\s+\S"
+
+
+class Shape(NamedTuple):
+    """One layout of lines: their number of fields, and the places of the document and the value."""
+
+    fields: str
+    width: int
+    doc: int
+    value: int | None  # None where each line is a relevant pair
+    pattern: str = ""  # what every line matches, where the width is not enough to tell
+    runs_on: bool = False  # whether a line may have more fields
+    mark: str = ""  # a further column that gets the value too, for a reader that must look at the whole file
 
 
 @dataclass(frozen=True)
 class Form:
-    """One kind of file. `places` gives the document's and the value's position in a line of each width."""
+    """One kind of file. Its lines have the first of the `shapes` that fits them, or else the last."""
 
     value: str
     other_names: tuple[str, ...]
-    fields: str
-    places: Mapping[int, tuple[int, int]]
-    may_run_on: bool  # whether a line may have more fields than it needs
+    shapes: tuple[Shape, ...]
 
     @property
     def names(self) -> Names:
@@ -57,12 +70,21 @@ class _TripleBatch(Batch):
         table = super().table()
         if not table.num_columns:
             return table
+        value = self.names.need[2]
+        if is_ranked := value == "score" and value not in table.column_names and "rank" in table.column_names:
+            table = table.append_column(value, table["rank"])
         self.names.check(table.column_names, self.path)
         try:
-            ids = as_ids(table["topic"], "topic id", spaces=True), as_ids(table["doc"], "document id", spaces=True)
-            return _triples(*ids, table[self.names.need[2]], self.names.need[2])
+            topics, docs = _ids(table["topic"], "topic id"), _ids(table["doc"], "document id")
+            return _triples(topics, docs, table[value], value, "rank" * is_ranked)
         except BadCell as bad:
             raise error_at(bad.cause, self.path, self.lines()[bad.row]) from None
+
+
+def _ids(column: pa.ChunkedArray, what: str) -> pa.Array:
+    """Return ids, without the apostrophe that `write_csv` puts before what looks like a formula."""
+    ids = as_ids(column, what, spaces=True)
+    return pc.replace_substring_regex(ids, "^'([=+@-])", r"\1") if pc.any(pc.starts_with(ids, "'")).as_py() else ids
 
 
 def read_triples(source: Any, form: Form, encoding: str) -> Table:
@@ -88,7 +110,7 @@ def _triple_batches(source: Any, form: Form, encoding: str) -> Iterator[Batch]:
 
 
 def _has_header(file: Input, names: Names) -> bool:
-    if not re.search(rb"(?i)topic|query|qid|unit", file.head[:2000]):
+    if not re.search(rb"(?i)topic|query|qid|unit|article", file.head[:2000]):
         return False
     from testbed.formats.tables.delimited import Layout
 
@@ -119,22 +141,26 @@ def _parse_nested(topics: Any, form: Form, path: Path | None) -> Parsed:
     return table_of(columns), np.ones(len(rows), np.int64) if path else np.arange(1, len(rows) + 1)
 
 
-def _shape_of(file: Input, form: Form) -> tuple[bytes, int]:
-    """Return the separator and the number of fields, from the first line. Spreadsheets put commas for spaces."""
-    found = _FIRST_LINE.search(file.head)
-    line = found[1] if found else b""
-    is_spaced = len(line.split()) >= min(form.places) and line.split()[0][-1] not in b";,|"
-    for separator in () if is_spaced else (b";", b",", b"|"):
-        if (width := len(line.replace(separator, b" ").split())) in form.places:
-            return separator, width
-    return b" ", len(line.split()) if len(line.split()) in form.places else max(form.places)
+def _shape_of(file: Input, form: Form) -> tuple[bytes, Shape]:
+    """Return the separator and the layout, from the first lines. Spreadsheets put commas for spaces."""
+    lines = [found[1] for found in itertools.islice(_LINE.finditer(file.head), _TELLING_LINES)] or [b""]
+    is_spaced = len(first := lines[0].split()) >= 3 and first[0][-1] not in b";,|"
+    for separator in (b" ",) if is_spaced else (b";", b",", b"|"):
+        rows = [_spaced(line, separator).decode(errors="replace") for line in lines]
+        for shape in form.shapes:
+            if len(rows[0].split()) == shape.width and all(re.match(shape.pattern, row) for row in rows):
+                return separator, shape
+    return b" ", form.shapes[-1]
 
 
-def _parse_lines(chunk: Chunk, form: Form, separator: bytes, width: int) -> Parsed:
+def _spaced(data: bytes, separator: bytes) -> bytes:
+    return data if separator == b" " else data.replace(separator, b" ").replace(b'"', b"")
+
+
+def _parse_lines(chunk: Chunk, form: Form, separator: bytes, shape: Shape) -> Parsed:
     """Split lines at white space, with no quoting, in a few passes over their bytes."""
-    if separator != b" ":
-        chunk = Chunk(chunk.data.replace(separator, b" ").replace(b'"', b""), chunk.path, chunk.first)
-    data, line_starts = to_bytes(chunk.lines())
+    lines = Chunk(_spaced(chunk.data, separator), chunk.path, chunk.first).lines()
+    data, line_starts = to_bytes(lines)
     blank = (data == 32) | (data - np.uint8(9) < 5)
     edges = np.flatnonzero(np.diff(blank, prepend=True))
     pieces = from_bytes(data, edges if len(edges) else np.zeros(1, np.int64))  # fields and the gaps between them
@@ -142,22 +168,29 @@ def _parse_lines(chunk: Chunk, form: Form, separator: bytes, width: int) -> Pars
     rows = np.flatnonzero(np.diff(bounds))
     rows = rows[data[edges[bounds[rows]]] != ord("#")]
     starts, widths = bounds[rows], np.diff(bounds)[rows] // 2
-    doc, value = form.places[width]
-    wrong = widths < width if form.may_run_on else widths != width
-    if len(long := np.flatnonzero((widths > width) & ~wrong)):  # without a rank in its place, an id has a space
-        wrong[long] = ~matches(pieces.take(to_arrow(starts[long] + 2 * doc + 2)), r"^-?[\d.]+$")
+    wrong = widths < shape.width if shape.runs_on else widths != shape.width
+    if shape.pattern:
+        wrong |= ~matches(lines, shape.pattern)[rows]
+    if len(long := np.flatnonzero((widths > shape.width) & ~wrong)):
+        written = lines.take(to_arrow(rows[long]))
+        wrong[long] = ~matches(written, _HAS_RANK) | matches(written, _HAS_LATER_RANK)
     try:
         if wrong.any():
-            raise BadCell(wrong.argmax(), f"expected {form.fields}, but found {widths[wrong.argmax()]} fields")
-        topics, docs, values = (pieces.take(to_arrow(starts + 2 * place)) for place in (0, doc, value))
+            width, line = widths[wrong.argmax()], shown(lines[int(rows[wrong.argmax()])].as_py().strip())
+            hint = "; an id may not hold a space" * int(width > shape.width)
+            raise BadCell(wrong.argmax(), f"expected {shape.fields}, but found {width} fields: {line}{hint}")
+        topics, docs, values = (pieces.take(to_arrow(starts + 2 * at)) for at in (0, shape.doc, shape.value or 0))
+        if shape.pattern:
+            values = pc.ascii_ltrim(values, "L") if shape.value else to_arrow(np.ones(len(rows)))
         if b"\xef\xbb\xbf" in chunk.data:  # the marks of files that were joined
             topics = pc.utf8_ltrim(topics, "\ufeff")
-        return _triples(tidy(topics), tidy(docs), values, form.value), (chunk.first + rows).astype(np.uint32)
+        table = _triples(tidy(topics), tidy(docs), values, form.value, shape.mark)
+        return table, (chunk.first + rows).astype(np.uint32)
     except BadCell as bad:
         raise error_at(bad.cause, chunk.path, chunk.first + rows[bad.row]) from None
 
 
-def _triples(topics: pa.Array, docs: pa.Array, written: pa.Array, name: str) -> pa.Table:
+def _triples(topics: pa.Array, docs: pa.Array, written: pa.Array, name: str, mark: str) -> pa.Table:
     def bad(row: int, cause: str) -> BadCell:
         return BadCell(row, f"topic {shown(topics[row].as_py())}, document {shown(docs[row].as_py())}: {cause}")
 
@@ -171,4 +204,6 @@ def _triples(topics: pa.Array, docs: pa.Array, written: pa.Array, name: str) -> 
     if not (finite := np.isfinite(values)).all():
         row = int(finite.argmin())
         raise bad(row, f"the {name} must be a finite number, not {text_of(written[row].as_py()) or 'nan'}")
-    return table_of({"topic": pc.dictionary_encode(topics), "doc": docs, name: to_arrow(values)})
+    return table_of(
+        {"topic": pc.dictionary_encode(topics), "doc": docs} | dict.fromkeys((name, mark or name), to_arrow(values))
+    )

@@ -20,14 +20,23 @@ _PROBE = "The fox is not in New York.\nThe fox has 2 dens!"
 
 
 def build_index(
-    docs: Any, tokenizer: Any = "english", *, fields: Sequence[str] | None = None, encoding: str = "utf-8"
+    docs: Any,
+    tokenizer: Any = "english",
+    *,
+    fields: Sequence[str] | None = None,
+    encoding: str = "utf-8",
+    skip_duplicates: bool = False,
 ) -> Index:
-    """Index a `Corpus`, or anything that `read_corpus` takes, with its `fields` and `encoding`.
+    """Index a `Corpus`, or anything that `read_corpus` takes, with its options.
 
     The index is kept in the cache, where the same documents, tokenizer and code find it again.
     """
     tokenizer = Tokenizer.of(tokenizer)
-    corpus = docs if isinstance(docs, Corpus) else read_corpus(docs, fields=fields, encoding=encoding)
+    corpus = (
+        docs
+        if isinstance(docs, Corpus)
+        else read_corpus(docs, fields=fields, encoding=encoding, skip_duplicates=skip_duplicates)
+    )
     if not corpus.searched:
         raise InputError(
             f"no document has the field 'title' or 'text'. Choose doc_fields from: {', '.join(corpus.fields)}."
