@@ -38,7 +38,7 @@ _DOCUMENTS = Names(
         "time": ("created_at", "timestamp"),
     },
     bare=("id", "text"),
-    layouts={rb"\S+\thttps?://[^\t\n]*\t[^\t\n]*\t": ("id", "url", "title", "text")},  # MS MARCO's documents
+    layouts={rb"(?i)\S+\t\W?https?://[^\t\n]*\t[^\t\n]*\t": ("id", "url", "title", "text")},  # MS MARCO's documents
 )
 _SUFFIXES = re.compile(r"(?i)(?<=[^/])(\.[a-z]{1,4}|\.html?\d)?(\.(gz|bz2|xz|zst|lz4|zip))?$")
 

@@ -22,10 +22,10 @@ from testbed.data import storage
 from testbed.data.arrays import from_bytes, frozen, offsets_of, positions, strings, to_arrow, to_bytes, to_numpy
 from testbed.data.run import Run
 from testbed.formats.documents import DocumentBatch, document_blocks, document_field
-from testbed.formats.unsearched import unsearched_field
 from testbed.identity.artifacts import Artifact, artifact
 from testbed.identity.sources import Source, path_of
 from testbed.retrieval.importer import Importer, importer_of
+from testbed.retrieval.unsearched import unsearched_field
 
 DEFAULT_FIELDS = ("title", "text")
 TERMS = "terms"

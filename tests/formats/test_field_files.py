@@ -146,7 +146,8 @@ def test_a_part_of_a_page(write):
         "<TOPIC q=1><TITLE>red fox</TITLE></TOPIC><TOPIC q=2><TITLE>blue hen</TITLE><NARR><REL>x</REL></NARR></TOPIC>",
         "<top><num> Number: 1 <desc> Description:\nred fox</top><top><num> Number: 2 <desc>blue hen</top>",
         '<topics task="x"><topic number="1">red fox</topic><topic number="2">blue hen</topic></topics>',
-        '<topic number="1"><query>red fox</query><question>x</question></topic><topic number="2"><query>blue hen</topic>',
+        '<topic number="1"><query>red fox</query><question>x</question></topic>'
+        '<topic number="2"><query>blue hen</topic>',
         ".I 1\n.T\nA paper\n.W\nred\nfox\n.I 2\n.W\n blue hen\n.N\n 2. Ann\n\n.I 0\n",
     ],
 )
@@ -247,3 +248,13 @@ def test_exact_duplicates_are_skipped_on_request(cli, write):
     write("docs/3.tsv", "c\towl\nb\tanother hen\n")
     with pytest.raises(InputError, match=r"3.tsv, line 2: the document id 'b' is also at .*line 2, with other fields"):
         testbed.read_corpus("docs", skip_duplicates=True)
+
+
+@pytest.mark.parametrize(("read", "row"), [(read_topics, "{}\tfox\n"), (read_qrels, "{} 0 a 1\n")])
+def test_an_error_cell_is_no_comment(read, row, write):
+    with pytest.raises(InputError, match="line 2: the id is a spreadsheet's error, #N/A"):
+        read(write("file", row.format(1) + row.format("#N/A")))
+
+
+def test_lines_with_every_cell_quoted(write):
+    assert read_qrels(write("qrels", '"1"\t"0"\t"a"\t"2"\n')).to_dict() == {"1": {"a": 2}}

@@ -4,6 +4,7 @@ A reader says where the last whole record of some bytes ends, and the rest waits
 grows past `limits.RECORD`, so memory stays bounded even where a quote or a tag is never closed.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,8 @@ from testbed.core.errors import InputError
 from testbed.data.arrays import from_bytes
 from testbed.formats.opening import limits
 from testbed.formats.opening.files import Input, decode
+
+_ERROR_CELL = re.compile(rb"#(?<![^\n]#)(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,12 @@ class Chunk:
             self.text()
             raise
         return lines
+
+    def check_comments(self) -> None:
+        """Refuse a line that starts with a spreadsheet's error, such as #N/A, which would pass for a comment."""
+        if b"#" in self.data and (found := _ERROR_CELL.search(self.data)):
+            line = self.first + self.data.count(b"\n", 0, found.start())
+            raise InputError(f"the id is a spreadsheet's error, {found[0].decode()}", self.path, line)
 
 
 def after_last_line(data: bytes) -> int:

@@ -15,8 +15,6 @@ def _is_from_twitter(value: Mapping[str, Any]) -> bool:
     """Say whether a record is a tweet, a page of them, or a notice in a stream of them."""
     if value.keys() <= TWITTER_ENVELOPE:
         return bool(value) and all(isinstance(part, dict | list) for part in value.values())
-    if "text" not in value and "full_text" not in value:
-        return False
     user, entities = (own if isinstance(own := value.get(key), dict) else {} for key in ("user", "entities"))
     nested = "created_at" in value and ("screen_name" in user or not _ENTITIES.isdisjoint(entities))
     return nested or not _TWEET_KEYS.isdisjoint(value)

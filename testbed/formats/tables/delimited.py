@@ -141,6 +141,8 @@ class Layout:
 
     def parse(self, chunk: Chunk) -> Parsed:
         """Return a chunk's rows and their lines, without empty rows, units and totals."""
+        if self.is_bare and len(self.header) > 1:
+            chunk.check_comments()
         columns, lines = self._cells(chunk)
         parsed = pa.Table.from_arrays(columns, list(self.header)), lines
         return parsed if self.is_bare else without_margins(*parsed, chunk.path, is_top=chunk.first == self.skip + 1)

@@ -11,12 +11,13 @@ from testbed.formats.cells.columns import shown, text_of
 from testbed.formats.tables.table import Table
 from testbed.formats.trec.triples import Form, Shape, read_triples
 
-_PRELS = r"^\s*\S+\s+(?:[^\s0Q]\S*|0\S+|Q[^\s0]\S*|Q0\S+)\s+-?\d+\s+\d\s+(?:[01]|0?\.\d+|1\.0*|[\d.]+[eE]-\d+)\s*$"
+_PAIR = r"^\s*\S+\s+Q?[0.]*[^\s0.Q]\S*\s+"  # a topic, and then no 0 or Q0
+_PRELS = _PAIR + r"-?\d+\s+\d\s+(?:[01]|0?[.,]\d+|1\.0*|[\d.]+[eE]-\d+)\s*$"
 _QRELS = Form(
     value="grade",
     other_names=("relevance", "label", "rel", "judgment", "judgement", "score"),
     shapes=(
-        Shape("SMART's judgment (topic, document, 0, 0)", 4, 1, None, r"^\s*\S+\s+0*[1-9]\d*\s+0\s+0(?:\.0*)?\s*$"),
+        Shape("SMART's judgment (topic, document, 0, 0)", 4, 1, None, _PAIR + r"0[0.]*\s+0[0.]*\s*$"),
         Shape("a line of prels (topic, document, grade, method, probability)", 5, 1, 2, _PRELS),
         Shape("NTCIR's judgment (topic, document, level)", 3, 1, 2, r"^\s*\S+\s+\S+\s+L\d+\s*$"),
         Shape("a judgment (topic, document, grade)", 3, 1, 2, mark="code"),

@@ -145,7 +145,8 @@ def _shape_of(file: Input, form: Form) -> tuple[bytes, Shape]:
     """Return the separator and the layout, from the first lines. Spreadsheets put commas for spaces."""
     lines = [found[1] for found in itertools.islice(_LINE.finditer(file.head), _TELLING_LINES)] or [b""]
     is_spaced = len(first := lines[0].split()) >= 3 and first[0][-1] not in b";,|"
-    for separator in (b" ",) if is_spaced else (b";", b",", b"|"):
+    space = b"\t" if lines[0].startswith(b'"') else b" "  # any separator but a space has quotes taken off
+    for separator in (space,) if is_spaced else (b";", b",", b"|"):
         rows = [_spaced(line, separator).decode(errors="replace") for line in lines]
         for shape in form.shapes:
             if len(rows[0].split()) == shape.width and all(re.match(shape.pattern, row) for row in rows):
@@ -159,6 +160,7 @@ def _spaced(data: bytes, separator: bytes) -> bytes:
 
 def _parse_lines(chunk: Chunk, form: Form, separator: bytes, shape: Shape) -> Parsed:
     """Split lines at white space, with no quoting, in a few passes over their bytes."""
+    chunk.check_comments()
     lines = Chunk(_spaced(chunk.data, separator), chunk.path, chunk.first).lines()
     data, line_starts = to_bytes(lines)
     blank = (data == 32) | (data - np.uint8(9) < 5)
