@@ -33,6 +33,7 @@ def test_a_run_of_ranks(text, write):
         ("1 a 1\n1 b 1\n", "line 2: the topic's rank 1 .* is also on line 1"),
         ("1 Q0 report 7 1 9.5 x\n1 Q0 b 2 3.5 x\n", "line 1: .*an id may not hold a space"),
         ("1 Q0 b 1 9.5 x\n1 Q0 report 7 8 b 2 3.5 x\n", "line 2: .*an id may not hold a space"),
+        ("1 Q0 a 9.5 1 x\n1 Q0 b 3.0 2 x\n", "the rank must come first"),
         ("my topic Q0 12 1 9.5 x\n", "an id may not hold a space"),
     ],
 )
@@ -136,6 +137,7 @@ def test_a_part_of_a_page(write):
     [
         "1:red fox\n2:blue hen\n",
         "1: red fox\n\n2: blue hen\n",
+        "<top><num>1<title>red <i>fox</i></top><top><num>2<title>blue hen</top>",
         "1:4:red fox\n2:1:blue hen\n",
         "<queries><query><qid>1</qid><content>red fox</content><description>x</description></query>\n"
         "<query>\n<qid>2</qid><content>blue hen</content></query></queries>",
@@ -161,6 +163,10 @@ def test_colons_and_quotes_in_a_query(write):
         "2": "john 3:16, hen",
         "3": "a,b",
     }
+
+
+def test_a_tab_in_a_query_after_a_colon(write):
+    assert queries(write("topics", "1:fox\n2:blue\then\n")) == {"1": "fox", "2": "blue\then"}
 
 
 def test_translations_stay_apart(write):

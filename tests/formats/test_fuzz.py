@@ -56,6 +56,11 @@ SEEDS = {
     "json run": (formats.read_run, '{"1": {"a": 2.5, "b": 1}, "2": {}}'),
     "csv": (use_posts, 'text,time,n\n"#a, @b",24/02/2015 1:05 pm,"1,5"\nhttp://c,2015-02-24T01:00Z,1.234\n'),
     "tweets": (use_posts, json.dumps({"data": [TWEET | {"retweeted_status": TWEET}], "includes": {"users": [{}]}})),
+    "web": (formats.read_documents, "<DOC><DOCNO>a</DOCNO><DOCHDR>u</DOCHDR><html><title>t</title><td>x</DOC>\n"),
+    "smart": (formats.read_documents, ".I 1\n.T\nt\n.W\nx\n.I 2\n.W\ny\n"),
+    "colons": (formats.read_topics, '1:2:"red fox\n2:1:hen\n'),
+    "prels": (formats.read_qrels, "1 a 1 0 0.5\n1 b 0 1 1\n"),
+    "ranks": (formats.read_run, "1\ta\t1\n1\tb\t2\n"),
     "folds": (read_folds, "unit,fold\na,1\nb,2\n"),
     "toml": (formats.read_toml, 'a = [1, {b = "c"}]\n[d.e]\nf = 1.5\n'),
 }

@@ -97,7 +97,7 @@ class Layout:
         )
         if names.bare and (not is_header or separator == ":" or (separator == " " and 2 * hits < len(rows[at]))):
             split = fmean(_starts_with_id(row, separator) for row in rows)
-            preferred = 1 if any(len(row) > 1 for row in rows) else 0.5
+            preferred = 1 if len(rows[0]) > 1 else 0.99 if any(len(row) > 1 for row in rows) else 0.5
             return (0, preferred if separator == "\t" else split), cls(separator, names.bare, 0, True)
         regular = fmean(len(row) == len(rows[at]) for row in rows[at:]) if len(rows[at]) > 1 else 0
         if len(rows[at]) == 1 and separator == "\t":  # one column, whose text may hold commas

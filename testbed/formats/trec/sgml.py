@@ -30,7 +30,9 @@ _BODY_TAGS = ("", "text", "lp", "leadpara")
 _HEADER_TAGS = ("docno", "docid", "id", "dochdr", "docoldno", "url", "urls", "date", "time", "author")
 
 _DOCUMENT = re.compile(r"(?i)<doc[\s>](?:[^<]++|<(?!/doc>|doc>\s*<docno>))*+")
-_HTML = re.compile(r"(?i)<(?:/dochdr|!doctype html|html|div|span|td|br|a href|img|script|style|svg)\b[^<>]*>")
+_HTML = re.compile(
+    r"(?i)<(?:/dochdr|!doctype html|html|div|span|font|tr|td|li|br|hr|input|meta|a href|img|script|style|svg)\b[^<>]*>"
+)
 _MS_MARCO = re.compile(r"(?s)(<DOCNO>D\d+</DOCNO>\n)<TEXT>\n(http[^\n]*)\n([^\n]*)\n(.*?)</TEXT>(?=\n</DOC>)")
 # Where a document has its page: after the crawler's header, in <TEXT>, in <html>, or else after the plain fields.
 _PAGES = [

@@ -30,6 +30,7 @@ def topic_parsers(file: Input) -> Iterator[Parser]:
 
 def _parse(chunk: Chunk) -> Parsed:
     text = _IN_LANGUAGE.sub(r"<\2-\1>", chunk.text())  # as CLEF writes it: <EN-title>
+    text = re.sub(r"(?i)</?(?:b|i|u|em)>", "", text)  # which would end a field that has no closing tag
     outer = re.search(r"(?i)<(top|topic|query|question)[\s>]", text)
     names = (outer[1].lower(),) if outer and outer[1][0] in "qQ" else ("top", "topic")
     found = [topic for topic in elements(text, chunk, names, forgiving=True) if "".join(topic.parts).strip()]

@@ -36,6 +36,7 @@ _LINE = re.compile(rb"(?m)^[ \t]*+([^#\s].{0,1000})")
 _TELLING_LINES = 100
 # A long line of a run has a rank and a score in their places, and no such pair further on, unless an id has a space.
 _HAS_RANK, _HAS_LATER_RANK = r"^\s*(?:\S+\s+){3}-?[\d.]+\s", r"^\s*(?:\S+\s+){4,}\d+\s+[+-]?\.?\d[\d.,eE+-]*\s+\S"
+_SWAPPED = r"\s*(?:\S+\s+){3}-?\d*\.\d\S*\s+\d+\s"
 
 
 class Shape(NamedTuple):
@@ -148,6 +149,10 @@ def _shape_of(file: Input, form: Form) -> tuple[bytes, Shape]:
     space = b"\t" if lines[0].startswith(b'"') else b" "  # any separator but a space has quotes taken off
     for separator in (space,) if is_spaced else (b";", b",", b"|"):
         rows = [_spaced(line, separator).decode(errors="replace") for line in lines]
+        if form.value == "score" and all(re.match(_SWAPPED, row) for row in rows):
+            raise InputError(
+                "the ranks have a decimal point and the scores have none; the rank must come first", file.path
+            )
         for shape in form.shapes:
             if len(rows[0].split()) == shape.width and all(re.match(shape.pattern, row) for row in rows):
                 return separator, shape
