@@ -4,6 +4,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 
+class SubtopicGrades(dict[str, int]):
+    """One topic's judgments, given by subtopic. As a dictionary, it has each document's highest grade."""
+
+    def __init__(self, subtopics: dict[str, dict[str, int]]) -> None:
+        self.subtopics = subtopics
+        for judged in subtopics.values():
+            self.update({doc: max(grade, self.get(doc, grade)) for doc, grade in judged.items()})
+
+
 class Qrels(Mapping[str, dict[str, int]]):
     """Judgments: for each topic, the grade of each judged document."""
 

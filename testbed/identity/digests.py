@@ -39,8 +39,8 @@ def _as_pairs(value: Any) -> Any:
 def _plain(value: Any) -> Any:
     if isinstance(value, dict | list | tuple):
         return value
-    if isinstance(value, Mapping):
-        return dict(value)
+    if isinstance(value, Mapping):  # such as judgments, whose topics may have subtopics
+        return {key: getattr(item, "subtopics", item) for key, item in value.items()}
     if isinstance(value, set | frozenset):
         return sorted(map(repr, value))
     if isinstance(value, type):

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from testbed.data.qrels import Qrels
+from testbed.data.qrels import Qrels, SubtopicGrades
 from testbed.formats.cells.columns import shown, text_of
+from testbed.formats.tables.table import Table
 from testbed.formats.trec.triples import Form, read_triples
 
 _QRELS = Form(
@@ -14,6 +15,7 @@ _QRELS = Form(
     fields="a judgment (topic, iteration, document, grade)",
     places={4: (2, 3), 3: (1, 2)},
     may_run_on=False,
+    has_subtopics=True,
 )
 MAX_GRADE = 1_000_000  # trec_eval's memory grows with the highest grade
 
@@ -21,7 +23,7 @@ MAX_GRADE = 1_000_000  # trec_eval's memory grows with the highest grade
 def read_qrels(source: Any, encoding: str = "utf-8") -> Qrels:
     """Read judgments from TREC or BEIR files, any table, a frame, named tuples, or topic to document to grade.
 
-    A document may be judged twice for a topic only with the same grade.
+    A document may be judged twice for a topic only with the same grade, or for another subtopic.
     """
     if isinstance(source, Qrels):
         return source
@@ -30,12 +32,23 @@ def read_qrels(source: Any, encoding: str = "utf-8") -> Qrels:
     if (unfit := (grades != np.round(grades)) | (np.abs(grades) > MAX_GRADE)).any():
         row = int(unfit.argmax())
         raise table.error(row, f"a grade must be a whole number up to {MAX_GRADE:,}, not {text_of(grades[row])}")
-    judged: dict[str, dict[str, int]] = {}
     topics, docs = table.column("topic").to_pylist(), table.column("doc").to_pylist()
-    for row, (topic, doc, grade) in enumerate(zip(topics, docs, grades.astype(int).tolist(), strict=True)):
-        if topic not in judged:
-            judged[topic] = {}
-        if judged[topic].setdefault(doc, grade) != grade:
-            first = list(zip(topics, docs, strict=True)).index((topic, doc))
+    subtopics = table.text("subtopic") if "subtopic" in table.columns else None
+    if subtopics is None or len(subtopics.unique()) == 1:
+        return Qrels(_grouped(table, topics, docs, grades))
+    by_topic: dict[str, dict[str, dict[str, int]]] = {}
+    groups = list(zip(topics, subtopics.to_pylist(), strict=True))
+    for (topic, subtopic), judged in _grouped(table, groups, docs, grades).items():
+        by_topic.setdefault(topic, {})[subtopic] = judged
+    return Qrels({topic: SubtopicGrades(judged) for topic, judged in by_topic.items()})
+
+
+def _grouped(table: Table, groups: list[Any], docs: list[str], grades: np.ndarray) -> dict[Any, dict[str, int]]:
+    judged: dict[Any, dict[str, int]] = {}
+    for row, (group, doc, grade) in enumerate(zip(groups, docs, grades.astype(int).tolist(), strict=True)):
+        if group not in judged:
+            judged[group] = {}
+        if judged[group].setdefault(doc, grade) != grade:
+            first, topic = list(zip(groups, docs, strict=True)).index((group, doc)), table.column("topic")[row].as_py()
             raise table.repeated(first, row, f"document {shown(doc)} of topic {shown(topic)}, with another grade,")
-    return Qrels(judged)
+    return judged

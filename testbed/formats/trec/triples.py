@@ -44,12 +44,14 @@ class Form:
     fields: str
     places: Mapping[int, tuple[int, int]]
     may_run_on: bool  # whether a line may have more fields than it needs
+    has_subtopics: bool = False  # whether to keep the second of four fields, as the column `subtopic`
 
     @property
     def names(self) -> Names:
         """The columns, where there is a header."""
         aliases = {"topic": TOPIC_NAMES, "doc": DOC_NAMES, self.value: self.other_names}
-        return Names(need=tuple(aliases), aliases=aliases, bare=tuple(aliases))
+        optional = {"subtopic": ("subtopic_id", "iteration")} if self.has_subtopics else {}
+        return Names(need=tuple(aliases), aliases=aliases | optional, bare=tuple(aliases))
 
 
 class _TripleBatch(Batch):
@@ -60,7 +62,9 @@ class _TripleBatch(Batch):
         self.names.check(table.column_names, self.path)
         try:
             ids = as_ids(table["topic"], "topic id", spaces=True), as_ids(table["doc"], "document id", spaces=True)
-            return _triples(*ids, table[self.names.need[2]], self.names.need[2])
+            triples = _triples(*ids, table[self.names.need[2]], self.names.need[2])
+            has_subtopics = "subtopic" in table.column_names
+            return triples.append_column("subtopic", tidy(table["subtopic"])) if has_subtopics else triples
         except BadCell as bad:
             raise error_at(bad.cause, self.path, self.lines()[bad.row]) from None
 
@@ -152,7 +156,10 @@ def _parse_lines(chunk: Chunk, form: Form, separator: bytes, width: int) -> Pars
         topics, docs, values = (pieces.take(to_arrow(starts + 2 * place)) for place in (0, doc, value))
         if b"\xef\xbb\xbf" in chunk.data:  # the marks of files that were joined
             topics = pc.utf8_ltrim(topics, "\ufeff")
-        return _triples(tidy(topics), tidy(docs), values, form.value), (chunk.first + rows).astype(np.uint32)
+        triples = _triples(tidy(topics), tidy(docs), values, form.value)
+        if form.has_subtopics and width == 4:
+            triples = triples.append_column("subtopic", pieces.take(to_arrow(starts + 2)))
+        return triples, (chunk.first + rows).astype(np.uint32)
     except BadCell as bad:
         raise error_at(bad.cause, chunk.path, chunk.first + rows[bad.row]) from None
 
