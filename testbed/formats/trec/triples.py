@@ -58,12 +58,14 @@ class Form:
     value: str
     other_names: tuple[str, ...]
     shapes: tuple[Shape, ...]
+    has_subtopics: bool = False  # whether to keep the second of four fields, as the column `subtopic`
 
     @property
     def names(self) -> Names:
         """The columns, where there is a header."""
         aliases = {"topic": TOPIC_NAMES, "doc": DOC_NAMES, self.value: self.other_names}
-        return Names(need=tuple(aliases), aliases=aliases, bare=tuple(aliases))
+        optional = {"subtopic": ("subtopic_id", "iteration")} if self.has_subtopics else {}
+        return Names(need=tuple(aliases), aliases=aliases | optional, bare=tuple(aliases))
 
 
 class _TripleBatch(Batch):
@@ -77,7 +79,9 @@ class _TripleBatch(Batch):
         self.names.check(table.column_names, self.path)
         try:
             topics, docs = _ids(table["topic"], "topic id"), _ids(table["doc"], "document id")
-            return _triples(topics, docs, table[value], value, "rank" * is_ranked)
+            triples = _triples(topics, docs, table[value], value, "rank" * is_ranked)
+            has_subtopics = "subtopic" in table.column_names
+            return triples.append_column("subtopic", tidy(table["subtopic"])) if has_subtopics else triples
         except BadCell as bad:
             raise error_at(bad.cause, self.path, self.lines()[bad.row]) from None
 
@@ -192,6 +196,8 @@ def _parse_lines(chunk: Chunk, form: Form, separator: bytes, shape: Shape) -> Pa
         if b"\xef\xbb\xbf" in chunk.data:  # the marks of files that were joined
             topics = pc.utf8_ltrim(topics, "\ufeff")
         table = _triples(tidy(topics), tidy(docs), values, form.value, shape.mark)
+        if form.has_subtopics and shape.doc == 2:
+            table = table.append_column("subtopic", pieces.take(to_arrow(starts + 2)))
         return table, (chunk.first + rows).astype(np.uint32)
     except BadCell as bad:
         raise error_at(bad.cause, chunk.path, chunk.first + rows[bad.row]) from None
