@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 import testbed
+from testbed.formats import to_numpy
 from testbed_lucene import jvm
 from testbed_lucene.mirror import CONTENTS, open_directory
 from testbed_lucene.tokenizer import LuceneTokenizer
@@ -19,6 +21,7 @@ _TELLING = """studies countries cities companies families activities properties 
     abilities difficulties communities categories varieties histories qualities frequencies energies libraries babies
     applies applied tried carried queries examples articles houses causes sources services increases changes
     uses""".split()
+_INFLECTED = 0.04
 
 
 class Anserini(testbed.Importer):
@@ -86,6 +89,8 @@ def _likely_tokenizer(index: testbed.Index) -> LuceneTokenizer:
     def documents_with(terms: list[str]) -> int:
         return int(np.append(index.df, 0)[index.find_terms(terms)].sum())
 
+    if pc.any(pc.match_substring_regex(index.terms, r"^[#@][\pL\d]")).as_py():  # other analysers drop these signs
+        return LuceneTokenizer(tweets=True, stemmer="porter" if _is_stemmed(index) else "none")
     porter, krovetz = (
         documents_with(LuceneTokenizer.of({"stemmer": stemmer}).tokenize(" ".join(_TELLING)))
         for stemmer in ("porter", "krovetz")
@@ -100,3 +105,11 @@ def _likely_tokenizer(index: testbed.Index) -> LuceneTokenizer:
         )
         return LuceneTokenizer()
     return LuceneTokenizer.of({"stemmer": stemmer, "keep_stop_words": keeps})
+
+
+def _is_stemmed(index: testbed.Index) -> bool:
+    """Porter's stemmer leaves few words that end in a plural s or in -ing, and English has one in every eight or so."""
+    plain, inflected = (
+        to_numpy(pc.match_substring_regex(index.terms, form)) for form in ("^[a-z]+$", "^[a-z]{3,}([^su]s|ing)$")
+    )
+    return bool(index.cf[inflected].sum() < _INFLECTED * index.cf[plain].sum())

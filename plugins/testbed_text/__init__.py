@@ -7,6 +7,7 @@ import testbed
 def testbed_tokenizers() -> dict[str, str]:
     return {
         "english": "testbed_text.english:English",
+        "multilingual": "testbed_text.multilingual:Multilingual",
         "ngrams": "testbed_text.ngrams:NGrams",
         "simple": "testbed_text.simple:Simple",
         "snowball": "testbed_text.snowball:Snowball",

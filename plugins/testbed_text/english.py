@@ -7,7 +7,7 @@ from testbed_text.words import BREAKS, STOP_WORDS, stems, words
 
 
 class English(testbed.Tokenizer):
-    """Lower-case words without Lucene's 33 stop words, stemmed by Snowball."""
+    """Folded words without Lucene's 33 stop words, stemmed by Snowball."""
 
     by_word: ClassVar[bool] = True
     breaks: ClassVar[str] = BREAKS

@@ -1,4 +1,4 @@
-"""Lower-case words."""
+"""Words, as they are."""
 
 from typing import ClassVar
 
@@ -7,7 +7,7 @@ from testbed_text.words import BREAKS, words
 
 
 class Simple(testbed.Tokenizer):
-    """Lower-case words, with no stop list and no stemming."""
+    """Folded words, with no stop list and no stemming."""
 
     by_word: ClassVar[bool] = True
     breaks: ClassVar[str] = BREAKS

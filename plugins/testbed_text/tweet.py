@@ -11,6 +11,7 @@ from pydantic import Field
 
 import testbed
 from testbed import formats
+from testbed_text.folding import fold
 
 _ENTITY = re.compile(r"&#?\w{1,32};")  # html.unescape alone would also read the `&copy` of a link's `&copy=1`
 _EMOTICON = r"(?<![\d:])(?:[:;=]['’]?-?(?:\)+|\(+|[DPpOo/\\|*\]\[])|</?3+|\^_+\^|-_+-|>_+<)(?![\w/\\])"
@@ -47,10 +48,10 @@ class Tweet(testbed.Tokenizer):
     def _special_terms(self, kind: str | None, text: str) -> Iterator[str]:
         if kind == "hashtag":
             if self.hashtags:
-                yield "#" + text[1:].lower()
+                yield "#" + fold(text[1:])
             yield from self.words.tokenize(" ".join(_parts(text[1:])))
         elif kind == "mention" and self.mentions:
-            yield "@" + text[1:].lower()
+            yield "@" + fold(text[1:])
         elif kind == "link" and self.links:
             host, slash, path = re.sub(r"(?i)^(?:https?://)?(?:www\.)?", "", text).rstrip("/").partition("/")
             yield host.lower() + slash + path

@@ -1,12 +1,13 @@
 """What a word is, and its stem."""
 
-import functools
 import re
 import string
 import threading
-import unicodedata
+from collections.abc import Callable
 
 import Stemmer
+
+from testbed_text.scripts import terms
 
 # The 33 words that Lucene's English analyser drops.
 STOP_WORDS = frozenset({
@@ -15,29 +16,27 @@ STOP_WORDS = frozenset({
 })  # fmt: skip
 BREAKS = string.punctuation.replace("'", "")
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:'[a-z0-9]+)*")
+_TYPESET_ASCII = re.compile("[\0-\x7f\u2010-\u2027]*")  # with dashes, quotation marks, bullets and dots
 _stemmers = threading.local()  # a stemmer has state
 
 
-def words(text: str) -> list[str]:
-    """Return the lower-case runs of letters, digits and their marks. An apostrophe inside a word stays."""
-    text = text.lower()
+def words(text: str, keep: str = "", cut: Callable[[str], list[str]] | None = None) -> list[str]:
+    """Return the folded runs of letters, digits and marks, with any apostrophe inside, or what `cut` makes of each.
+
+    Scripts without spaces give n-grams. `keep` names letters that must stay apart from their variants.
+    """
     if text.isascii():
-        return [text] if text.isalnum() else _ASCII_WORD.findall(text)
-    return _word().findall(text.replace("’", "'"))
+        found = [text.lower()] if text.isalnum() else _ASCII_WORD.findall(text.lower())
+    elif _TYPESET_ASCII.fullmatch(text):
+        found = _ASCII_WORD.findall(text.lower().replace("’", "'"))
+    else:
+        return terms(text, keep, cut)
+    return [part for word in found for part in cut(word)] if cut else found
 
 
-def stems(terms: list[str], language: str) -> list[str]:
-    """Return the Snowball stem of each term."""
+def stems(found: list[str], language: str) -> list[str]:
+    """Return the Snowball stem of each word."""
     if (stemmer := getattr(_stemmers, language, None)) is None:
         stemmer = Stemmer.Stemmer(language, 0)  # without its cache: each word is asked only once
         setattr(_stemmers, language, stemmer)
-    return stemmer.stemWords(terms)
-
-
-@functools.cache
-def _word() -> re.Pattern[str]:
-    r"""Python's \w lacks the combining marks, without which Hindi or Tamil words fall apart."""
-    scripts = map(chr, range(0x300, 0xAC00))
-    marks = "".join(mark for mark in scripts if unicodedata.category(mark)[0] == "M")
-    run = rf"[^\W_](?:[^\W_]|[{marks}])*"
-    return re.compile(rf"{run}(?:'{run})*")
+    return stemmer.stemWords(found)

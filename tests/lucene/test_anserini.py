@@ -61,6 +61,19 @@ def test_an_analyser_that_does_not_show_can_be_named(anserini_index, caplog):
     assert list(testbed.search(folder, {"1": "Häusern"}, tokenizer={"name": "lucene", "language": "de"})["1"]) == ["a"]
 
 
+@pytest.mark.parametrize("flags", [[], ["-tweet.stemming"]])
+def test_an_index_of_tweets(anserini_index, flags):
+    user = {"screen_name": "a", "name": "A", "followers_count": 1, "friends_count": 1, "statuses_count": 1}
+    tweets = [
+        {"id": n, "id_str": str(n), "text": text, "created_at": "Thu Jan 11 22:57:52 +0000 2018", "user": user}
+        for n, text in enumerate(["#RedFoxes at play", "Hens are running, @NASA says"], 1)
+    ]
+    flags = ["-storeDocvectors", "-generator", "TweetGenerator", *flags]
+    folder = anserini_index(tweets, *flags, collection="TweetCollection")
+    run = testbed.search(folder, {"tag": "#RedFoxes", "user": "@nasa", "word": "running"})
+    assert {topic: list(docs) for topic, docs in run.items()} == {"tag": ["1"], "user": ["2"], "word": ["2"]}
+
+
 def test_what_cannot_apply_is_refused(folder):
     with pytest.raises(testbed.Error, match="tokenizer simple cannot apply"):
         testbed.build_index(folder, "simple")
