@@ -1,4 +1,4 @@
-"""Rating prediction: repeated ten-fold cross-validation on the films, planted comments, and the time of the command."""
+"""Rating prediction: repeated ten-fold cross-validation on real and planted data, the ranges, and the time."""
 
 import argparse
 import csv
@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ import numpy as np
 import testbed
 from testbed.analysis import assign_folds
 from testbed.formats import read_toml
+from testbed_ratings.forecast import forecast
 from testbed_ratings.planted import BLAME, PRAISE, planted
 from testbed_ratings.task import Data, Ratings, RatingSystem
 
@@ -29,7 +31,7 @@ def cross_validated(predictor: Any, data: Data, seed: int) -> list[float]:
     for fold in range(10):
         training = [unit for unit, own in zip(units.ids, folds, strict=True) if own != fold]
         fitted = TASK.fit(system, data, testbed.Job(training, seed))
-        rows = TASK.score(TASK.run(fitted, data, testbed.Job()), data, []).rows
+        rows = TASK.score(TASK.run(fitted, data, testbed.Job()), data, ["Spearman"]).rows
         parts.append({name: column[folds == fold] for name, column in rows.items()})
     rows = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     return [measure(rows) for measure in TASK.known_measures]
@@ -48,6 +50,32 @@ def films(folder: Path, repeats: int) -> None:
     systems = read_toml(ROOT / "experiments" / "ratings.toml")["systems"]
     data = TASK.load(testbed.Sources({"items": folder / "films" / "csm.xlsx"}))
     compare({name: system["predictor"] for name, system in systems.items()}, data, repeats)
+
+
+def critics(folder: Path, repeats: int) -> None:
+    systems = read_toml(ROOT / "experiments" / "critics.toml")["systems"]
+    files = {"items": folder / "critics" / "items.csv", "posts": folder / "critics" / "posts.csv.gz"}
+    compare({name: system["predictor"] for name, system in systems.items()}, TASK.load(testbed.Sources(files)), repeats)
+
+
+def ranges(folder: Path, repeats: int) -> None:
+    """Take each fifth of the films as new, without some of their columns."""
+    data = TASK.load(testbed.Sources({"items": folder / "films" / "csm.xlsx"}))
+    print("\n| The new films lack | Within the range | Its half-width | MAE |\n|---|---|---|---|")
+    for lacking in ([], ["dislikes"], ["budget", "screens"], list(data.items.numbers)):
+        errors, margins = [], []
+        for seed in range(repeats):
+            for part in np.array_split(np.random.default_rng(seed).permutation(len(data.ratings)), 5):
+                new = np.isin(np.arange(len(data.ratings)), part)
+                blank = {name: np.where(new, np.nan, data.items.numbers[name]) for name in lacking}
+                items = replace(data.items, numbers={**data.items.numbers, **blank})
+                found = forecast(RatingSystem().predictor, Data(items, np.where(new, np.nan, data.ratings)))
+                errors += np.abs(found.predicted - data.ratings)[new].tolist()
+                margins += found.margin[new].tolist()
+        name = "every number" if len(lacking) > 2 else ", ".join(lacking) or "nothing more"
+        print(
+            f"| {name} | {np.less_equal(errors, margins).mean():.0%} | {np.mean(margins):.2f} | {np.mean(errors):.3f} |"
+        )
 
 
 def comments(repeats: int) -> None:
@@ -94,10 +122,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared" / "data")
     parser.add_argument("--repeats", type=int, default=10)
-    parser.add_argument("--only", choices=["films", "comments", "speed"])
+    parser.add_argument("--only", choices=["films", "critics", "ranges", "comments", "speed"])
     options = parser.parse_args()
-    if options.only in (None, "films"):
-        films(options.data, options.repeats)
+    for part in (films, critics, ranges):
+        if options.only in (None, part.__name__):
+            part(options.data, options.repeats)
     if options.only in (None, "comments"):
         comments(options.repeats)
     if options.only in (None, "speed"):

@@ -2,15 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import testbed
 
 if TYPE_CHECKING:
     import pluggy
 
+    from testbed_ratings.forecast import Forecast
     from testbed_ratings.predictor import Predictor
+
+
+def predict(
+    items: Any,
+    posts: Any = None,
+    *,
+    predictor: Any = "kernel",
+    id_column: str = "",
+    rating_column: str = "",
+    ignore: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    after_release: bool = False,
+    everything: bool = False,
+    why: bool = False,
+    columns: Mapping[str, str] | None = None,
+    encoding: str = "utf-8",
+) -> Forecast:
+    """Fit on the rated items and predict the others, as `testbed ratings` does.
+
+    `items` and `posts` are each a file, several files, a frame or records. `everything` lists the rated items too,
+    `why` adds what drove each prediction, and `columns` names the columns of the posts, as in `{"item": "url"}`.
+    """
+    from testbed_ratings.forecast import forecast
+    from testbed_ratings.predictor import Predictor
+    from testbed_ratings.task import Ratings
+
+    chosen = Predictor.of(predictor)
+    task = Ratings(
+        id_column=id_column,
+        rating_column=rating_column,
+        ignore=(ignore,) if isinstance(ignore, str) else tuple(ignore),
+        categories=(categories,) if isinstance(categories, str) else tuple(categories),
+        after_release=after_release,
+        post_columns=dict(columns or {}),
+    )
+    return forecast(chosen, task.load(testbed.Sources({"items": items, "posts": posts}, encoding)), everything, why)
 
 
 class Hooks:
@@ -34,6 +71,7 @@ def testbed_predictors() -> dict[str, str]:
         "mean": "testbed_ratings.mean:Mean",
         "ridge": "testbed_ratings.ridge:Ridge",
         "svr": "testbed_ratings.svr:SupportVectors",
+        "tf-idf": "testbed_ratings.tfidf:TfIdf",
     }
 
 

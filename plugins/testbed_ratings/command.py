@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 import sys
 from typing import Annotated
 
@@ -34,6 +33,7 @@ def ratings(
     everything: Annotated[
         bool, typer.Option("--all", help="List the rated items too, each predicted without its own rating.")
     ] = False,
+    why: Annotated[bool, typer.Option("--why", help="Add the columns and terms that drove each prediction.")] = False,
     terms: Annotated[bool, typer.Option("--terms", help="Show the chosen terms instead of the predictions.")] = False,
     column: Columns = None,
     encoding: Encoding = "utf-8",
@@ -42,46 +42,40 @@ def ratings(
 ) -> None:
     """Fit on the rated items and predict the others, as CSV, each with a range that holds four times in five."""
     from testbed.formats import column_names, write_csv
-    from testbed_ratings.forecast import forecast
-    from testbed_ratings.predictor import Predictor
-    from testbed_ratings.task import Ratings, terms_listing
+    from testbed_ratings import predict
 
     if terms and not posts:
         raise testbed.Error("--terms needs --posts")
-    chosen = Predictor.of(method(predictor))
-    task = Ratings(
+    found = predict(
+        items,
+        posts or None,
+        predictor=method(predictor),
         id_column=id_column,
         rating_column=rating_column,
-        ignore=tuple(ignore or ()),
-        categories=tuple(category or ()),
+        ignore=ignore or (),
+        categories=category or (),
         after_release=after_release,
-        post_columns=column_names(column),
+        everything=everything,
+        why=why,
+        columns=column_names(column),
+        encoding=encoding,
     )
-    data = task.load(testbed.Sources({"items": items, "posts": posts or None}, encoding))
-    found, rated = forecast(chosen, data), len(data.rated)
+    rated, records = len(found.data.rated), found.records()
     log.info(
         "on %d rated items, held out in turn: MAE %.3f; the mean has %.3f", rated, found.error, found.error_of_mean
     )
-    if posts and not found.fitted.chosen_terms():
-        log.info("no terms of the posts are used")
-    if rated == len(data.ratings) and not (everything or terms):
+    if terms and not found.terms:
+        log.info("no single term of the posts separates high from low ratings")
+    if found.everything and not (everything or terms):
         log.info("every item has a rating, so each is predicted from the others")
-        everything = True
 
-    columns = ["id", "predicted", "low", "high"] + ["rating"] * everything
-    rows = [
-        [item, *(round(value + side * found.margin, 3) for side in (0, -1, 1))]
-        + [None if math.isnan(rating) else rating] * everything
-        for item, value, rating in zip(data.items.ids, found.predicted.tolist(), data.ratings.tolist(), strict=True)
-        if everything or math.isnan(rating)
-    ]
     if as_json:
-        records = [dict(zip(columns, row, strict=True)) for row in rows]
         errors = {"MAE": round(found.error, 4), "MAE_of_mean": round(found.error_of_mean, 4)}
-        print(json.dumps({"rated": rated, **errors, "items": records, "terms": found.fitted.chosen_terms()}))
+        print(json.dumps({"rated": rated, **errors, "items": records, "terms": found.terms}))
     elif terms:
         from testbed.report import print_listing
+        from testbed_ratings.task import terms_listing
 
-        print_listing(terms_listing(found.fitted.chosen_terms()))
+        print_listing(terms_listing(found.terms))
     else:
-        write_csv(columns, rows, sys.stdout)
+        write_csv(list(records[0]), [list(record.values()) for record in records], sys.stdout)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -21,6 +23,21 @@ class TermCounts:
 
     terms: list[str]
     counts: Mapping[str, csr_array]
+
+    def of(self, channel: str | None, terms: Sequence[str] | None = None) -> csr_array:
+        """Return the counts in a channel, or in all, of all terms or of these. One that no post has counts 0."""
+        from scipy.sparse import csr_array
+
+        counts = functools.reduce(operator.add, self.counts.values()) if channel is None else self.counts[channel]
+        if terms is None:
+            return counts
+        places = np.array([self._places.get(term, -1) for term in terms], np.int64)
+        found = np.flatnonzero(places >= 0)
+        return counts @ csr_array((np.ones(len(found)), (places[found], found)), (len(self.terms), len(terms)))
+
+    @functools.cached_property
+    def _places(self) -> dict[str, int]:
+        return {term: place for place, term in enumerate(self.terms)}
 
 
 @dataclass(frozen=True)
@@ -69,3 +86,9 @@ class Items:
     categories: Mapping[str, Sequence[frozenset[str]]]
     """Columns of labels, such as genres. An item may have several or none."""
     comments: Comments | None = None
+
+    def need_comments(self) -> Comments:
+        """Return the posts, or say how to give them."""
+        if self.comments is None:
+            raise testbed.Error("textual features need posts: give --posts, or `posts` under [data]")
+        return self.comments

@@ -1,4 +1,4 @@
-"""Planted items and comments, for want of public data that has both ratings and text."""
+"""Planted items and comments, whose telling words are known."""
 
 from __future__ import annotations
 

@@ -43,18 +43,17 @@ def learn_surface(items: Items, rated: np.ndarray, wanted: Collection[str]) -> S
     return {"knots": knots, "labels": labels}
 
 
-def surface_features(state: State, items: Items) -> list[np.ndarray]:
-    """Return the columns. A number becomes its rank among the rated items, so no viral count outweighs the rest."""
+def surface_features(state: State, items: Items) -> dict[str, np.ndarray]:
+    """Return each column's matrix. A number becomes its rank among the rated items, so no viral count outweighs all."""
     numbers = numeric_columns(items)
     if missing := (state["knots"].keys() - numbers.keys()) | (state["labels"].keys() - items.categories.keys()):
         raise testbed.Error(f"the predictor was fitted on {', '.join(sorted(missing))}, which these items lack")
-    ranked = [_ranks(numbers[name], np.array(knots)) for name, knots in sorted(state["knots"].items())]
-    marked = [
-        _LABEL_SCALE * np.array([label in cell for cell in items.categories[name]])
+    ranked = {name: _ranks(numbers[name], np.array(knots))[:, None] for name, knots in sorted(state["knots"].items())}
+    marked = {
+        name: _LABEL_SCALE * np.array([[label in cell for label in labels] for cell in items.categories[name]])
         for name, labels in sorted(state["labels"].items())
-        for label in labels
-    ]
-    return ranked + marked
+    }
+    return ranked | marked
 
 
 def _ranks(values: np.ndarray, knots: np.ndarray) -> np.ndarray:

@@ -1,10 +1,11 @@
-"""Textual features: the terms that best separate high from low ratings (Oghina et al. 2012).
+"""The terms that best separate high from low ratings (Oghina et al. 2012).
 
-The limits on single items and the check on held-out items are *ours*.
+The limits on single items and the balance are *ours*.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,9 +19,6 @@ if TYPE_CHECKING:
 _LEAST_RATIO = 6.63
 """The chi-squared value for p = 0.01."""
 _FEWEST_ITEMS = 4
-_FOLDS = 5
-_LEAST_Z = 2.33
-_BALANCE_SCALE = 3.0
 
 
 def log_likelihood_ratios(high: np.ndarray, low: np.ndarray, high_total: float, low_total: float) -> np.ndarray:
@@ -36,42 +34,30 @@ def log_likelihood_ratios(high: np.ndarray, low: np.ndarray, high_total: float, 
     return ratio * np.sign(high * low_total - low * high_total)
 
 
-def learn_terms(counted: TermCounts, chosen_in: str, counted_in: str, ratings: np.ndarray, most: int) -> State | None:
-    """Choose terms in one channel, to be counted in another. Return None if they say nothing about unseen items."""
-    rated = np.flatnonzero(np.isfinite(ratings))
-    source, target, known = counted.counts[chosen_in][rated], counted.counts[counted_in][rated], ratings[rated]
-    levelled, lengths = _levelled(source)
-    folds, balance = np.argsort(np.argsort(known, kind="stable")) % _FOLDS, np.zeros(len(rated))
-    for fold in range(_FOLDS):
-        terms, ratios = _choose(levelled, lengths, np.where(folds == fold, np.nan, known), most)
-        rates = _rates(target, terms)
-        balance[folds == fold] = (_standard(rates, *_moments(rates)) @ np.sign(ratios))[folds == fold]
-    trust = float(np.corrcoef(balance, known)[0, 1]) if np.ptp(balance) > 0 else 0.0
-    terms, ratios = _choose(levelled, lengths, known, most)
-    if trust * np.sqrt(len(rated)) < _LEAST_Z or len(terms) == 0:
-        return None
-    rates = _rates(target, terms)
-    mean, deviation = _moments(rates)
-    return {
-        "chosen_in": chosen_in,
-        "counted_in": counted_in,
-        "terms": [counted.terms[term] for term in terms],
-        "ratios": ratios.tolist(),
-        "mean": mean.tolist(),
-        "deviation": deviation.tolist(),
-        "balance_deviation": float((_standard(rates, mean, deviation) @ np.sign(ratios)).std()) or 1.0,
-        "trust": trust,
-    }
+def term_chooser(
+    counted: TermCounts, chosen_in: str, counted_in: str, rated: np.ndarray, most: int
+) -> Callable[[np.ndarray], State]:
+    """Return a function of the ratings that chooses terms in one channel, to be counted in another."""
+    levelled, lengths = _levelled(counted.of(chosen_in)[rated])
+
+    def choose(ratings: np.ndarray) -> State:
+        numbers, ratios = _choose(levelled, lengths, ratings[rated], most)
+        terms = [counted.terms[number] for number in numbers]
+        mean, deviation = _moments(_rates(counted, counted_in, terms)[rated])
+        return {"terms": terms, "ratios": ratios.tolist(), "mean": mean.tolist(), "deviation": deviation.tolist()}
+
+    return choose
 
 
-def term_features(state: State, counted: TermCounts) -> list[np.ndarray]:
-    """Return each term's frequency, and their balance: those of high ratings less those of low ones."""
-    position = {term: place for place, term in enumerate(counted.terms)}
-    terms = np.array([position.get(term, -1) for term in state["terms"]])
-    rates = _rates(counted.counts[state["counted_in"]], terms) * (terms >= 0)
-    standard = _standard(rates, np.array(state["mean"]), np.array(state["deviation"]))
-    balance = standard @ np.sign(state["ratios"]) * _BALANCE_SCALE / state["balance_deviation"]
-    return [state["trust"] * column for column in (balance, *(standard.T / np.sqrt(len(terms))))]
+def term_features(state: State, counted: TermCounts, channel: str) -> np.ndarray:
+    """Return each chosen term's standardised frequency in each item, scaled so that all together have variance 1."""
+    standard = (_rates(counted, channel, state["terms"]) - state["mean"]) / state["deviation"]
+    return np.nan_to_num(standard).clip(-4, 4) / np.sqrt(max(len(state["terms"]), 1))
+
+
+def balance(state: State, counted: TermCounts, channel: str) -> np.ndarray:
+    """Return, for each item, the frequencies of the terms of high ratings less those of low ones."""
+    return term_features(state, counted, channel) @ np.sign(state["ratios"])
 
 
 def _levelled(counts: csr_array) -> tuple[csr_array, np.ndarray]:
@@ -105,10 +91,10 @@ def _choose(counts: csr_array, lengths: np.ndarray, ratings: np.ndarray, most: i
     return terms, ratios[terms]
 
 
-def _rates(counts: csr_array, terms: np.ndarray) -> np.ndarray:
+def _rates(counted: TermCounts, channel: str, terms: list[str]) -> np.ndarray:
     """Return the root of each term's share of each item's text, or NaN for an item with no text."""
-    lengths = counts.sum(axis=1)
-    return np.sqrt(counts[:, terms].toarray() / np.where(lengths > 0, lengths, np.nan)[:, None])
+    lengths = counted.of(channel).sum(axis=1)
+    return np.sqrt(counted.of(channel, terms).toarray() / np.where(lengths > 0, lengths, np.nan)[:, None])
 
 
 def _moments(rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -116,7 +102,3 @@ def _moments(rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if len(known) == 0:
         return np.zeros(rates.shape[1]), np.ones(rates.shape[1])
     return known.mean(axis=0), np.where(np.ptp(known, axis=0) > 0, known.std(axis=0), 1)
-
-
-def _standard(rates: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
-    return np.nan_to_num((rates - mean) / deviation).clip(-4, 4)

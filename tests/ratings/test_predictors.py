@@ -74,7 +74,7 @@ def test_stored_models_predict_as_scikit_learn_does():
         assert ours.estimate(ours.train(X, Y, 0), NEW) == pytest.approx(theirs.fit(X, Y).predict(NEW))
 
 
-@pytest.mark.parametrize("name", ["mean", "kernel", "ridge", "svr", "forest"])
+@pytest.mark.parametrize("name", ["mean", "kernel", "ridge", "svr", "forest", "tf-idf"])
 def test_a_fit_is_json_and_sees_no_held_out_rating(name, films):
     system, job = RatingSystem(predictor=name), testbed.Job(films.items.ids[:80])
     spoilt = Data(films.items, np.append(films.ratings[:80], np.full(40, 99.0)))
@@ -107,7 +107,33 @@ def test_shuffled_ratings_are_predicted_as_well_as_by_the_mean(films):
 def test_the_range_holds_for_four_in_five_unrated_items():
     data = load(planted(1400, 0)[0])
     found = forecast(Kernel(centres=50), Data(data.items, np.append(data.ratings[:600], np.full(800, np.nan))))
-    assert 0.75 < np.mean(np.abs(found.predicted - data.ratings)[600:] <= found.margin) < 0.85
+    assert 0.75 < np.mean((np.abs(found.predicted - data.ratings) <= found.margin)[600:]) < 0.85
+
+
+def test_tf_idf_is_scikit_learns(films):
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import Ridge
+
+    comments, texts = films.items.comments, [""] * 120
+    for item, text in zip(comments.items, comments.texts.to_pylist(), strict=True):
+        texts[item] += f" {text}"
+    vectors = TfidfVectorizer(sublinear_tf=True, min_df=2).fit(texts[:80]).transform(texts).toarray()
+    expected = Ridge(0.1).fit(vectors[:80], films.ratings[:80]).predict(vectors)
+    ours = Predictor.of({"name": "tf-idf", "tokenizer": "simple"})
+    fitted = ours.fit(films.items, np.append(films.ratings[:80], np.full(40, np.nan)))
+    assert fitted.predict(films.items) == pytest.approx(expected, abs=0.01)
+
+
+def test_the_chosen_terms_can_be_features_of_their_own(films):
+    fitted = Kernel(features=("text",), frequencies=True, terms=4).fit(films.items, films.ratings)
+    assert np.shape(fitted.state["model"]["centres"]) == (120, 2 * (1 + 4))
+
+
+def test_a_reason_is_the_change_from_an_average_value():
+    data = load([{"id": n, "rating": n / 10, "likes": n, "budget": n * 7 % 11} for n in range(44)])
+    fitted, rows = Predictor.of("ridge").fit(data.items, data.ratings), np.array([5, 38])
+    effects = [{reason.feature: reason.effect for reason in own} for own in fitted.reasons(data.items, rows)]
+    assert effects == [pytest.approx({"likes": n / 10 - 2.15, "budget": 0}, abs=0.03) for n in rows]
 
 
 cells = st.tuples(st.integers(1, 3), st.none() | st.integers(-2, 2), st.sampled_from(["", "a", "a b", "!"]))
