@@ -57,7 +57,13 @@ def term_features(state: State, counted: TermCounts, channel: str) -> np.ndarray
 
 def balance(state: State, counted: TermCounts, channel: str) -> np.ndarray:
     """Return, for each item, the frequencies of the terms of high ratings less those of low ones."""
-    return term_features(state, counted, channel) @ np.sign(state["ratios"])
+    return term_features(state, counted, channel) @ term_weights(state)
+
+
+def term_weights(state: State) -> np.ndarray:
+    """Return how far each chosen term is beyond chance, with its sign, so that one that barely passed adds little."""
+    beyond = np.sqrt(np.abs(state["ratios"])) - np.sqrt(_LEAST_RATIO)
+    return np.sign(state["ratios"]) * beyond / (np.sqrt(np.mean(beyond**2)) if beyond.any() else 1)
 
 
 def _levelled(counts: csr_array) -> tuple[csr_array, np.ndarray]:

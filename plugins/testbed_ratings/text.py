@@ -14,7 +14,7 @@ import numpy as np
 
 from testbed_ratings.items import TermCounts
 from testbed_ratings.predictor import State
-from testbed_ratings.terms import balance, term_chooser, term_features
+from testbed_ratings.terms import balance, term_chooser, term_features, term_weights
 from testbed_ratings.tfidf import learn_vocabulary, ridge_weights, vectors
 
 _FOLDS = 10
@@ -76,7 +76,7 @@ def telling_terms(state: State, counted: TermCounts, rows: np.ndarray, signs: np
     broad, chosen = state["tfidf"], state["chosen"]
     weights = np.array(broad["weights"][:-1]) * (np.array(broad["idf"]) > _STOP_WORD_IDF)
     shares = (vectors(broad, counted, state["counted_in"])[rows, :-1] * weights).tocsr()
-    votes = term_features(chosen, counted, state["counted_in"])[rows] * np.sign(chosen["ratios"])
+    votes = term_features(chosen, counted, state["counted_in"])[rows] * term_weights(chosen)
     found = []
     for at, sign in enumerate(signs):
         own = slice(shares.indptr[at], shares.indptr[at + 1])
