@@ -57,7 +57,7 @@ def test_profile_errors_and_activity_are_recovered():
 @pytest.mark.parametrize("additive", [False, True])
 def test_the_gradient_matches_finite_differences(bins, additive):
     random, likelihood = np.random.default_rng(1), replace(Likelihood.of(bins), additive=additive)
-    penalty = Penalty.of(bases.by_borders(bins.regions), random.uniform(0.1, 1, (3, 24)), np.inf)
+    penalty = Penalty.of(bases.by_borders(bins.regions), bins.periods, random.uniform(0.1, 1, (3, 24)), np.inf)
     point = random.normal(0, 0.05, 72)
     slopes = [
         (penalty.objective(likelihood, point + step, 3)[0] - penalty.objective(likelihood, point - step, 3)[0]) / 2e-6
@@ -69,7 +69,7 @@ def test_the_gradient_matches_finite_differences(bins, additive):
 @pytest.mark.parametrize("additive", [False, True])
 def test_the_curvature_is_the_hessian_where_counts_are_as_expected(bins, additive):
     likelihood = replace(Likelihood.of(bins), additive=additive)
-    penalty = Penalty.of(bases.by_borders(bins.regions), np.ones((3, 24)), np.inf)
+    penalty = Penalty.of(bases.by_borders(bins.regions), bins.periods, np.ones((3, 24)), np.inf)
     point = np.random.default_rng(2).normal(0, 0.05, 72)
     odds = likelihood.odds * likelihood.mixture(likelihood.rates(penalty.theta(point))[0])
     likelihood = replace(likelihood, hits=likelihood.posts * odds / (1 + odds))
@@ -94,7 +94,9 @@ def test_laplacian_minimises_the_published_objective(row):
 def test_baselines_and_measures_by_hand(row):
     def noon(*regions):  # UTC, in January: 06:00 in a, whose clock is Chicago's, and 07:00 in c
         size = len(regions)
-        return Placed(np.full(size, 1_704_110_400.0), np.array(regions), np.full(size, NOWHERE), np.zeros(size, int))
+        return Placed.anonymous(
+            np.full(size, 1_704_110_400.0), np.array(regions), np.full(size, NOWHERE), np.zeros(size, int)
+        )
 
     found = count(row, noon(0, 2, NOWHERE), noon(0, 0, 0, 2, NOWHERE), "post")
     scaled, counts = Scaled().apply(found).intensity, Counts().apply(found).intensity
@@ -121,7 +123,7 @@ def test_socioscope_recovers_smooth_truths_within_its_bands():
 def test_one_bot_does_not_move_the_map():
     planted = plant(states(), "gradient")
     vermont = np.full(300, states().names.index("VT"))
-    bot = Placed(np.full(300, 1.71e9), np.full(300, NOWHERE), vermont, np.full(300, PARTS - 1))
+    bot = Placed.anonymous(np.full(300, 1.71e9), np.full(300, NOWHERE), vermont, np.full(300, PARTS - 1))
     found = Socioscope().apply(count(states(), planted.posts[planted.hit] + bot, planted.posts[~planted.hit], "post"))
     assert relative_error(found.intensity, planted.truth) < 0.03
 

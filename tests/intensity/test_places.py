@@ -12,6 +12,7 @@ from testbed import InputError
 from testbed_sensing.intensity.bases import by_borders
 from testbed_sensing.intensity.clocks import Clocks
 from testbed_sensing.intensity.geocoder import Geocoder, by_coordinates
+from testbed_sensing.intensity.periods import Periods
 from testbed_sensing.intensity.regions import NOWHERE, OUTSIDE, read_regions, states
 
 
@@ -108,5 +109,6 @@ def test_local_hours_agree_with_the_standard_library():
 
 def test_utc_hours_follow_daylight_saving():
     january, july = 1_705_000_000.0, 1_720_000_000.0
-    chicago, phoenix = Clocks(["America/Chicago", "America/Phoenix"], np.array([january, july, july, july])).to_utc()
+    links = Clocks(["America/Chicago", "America/Phoenix"], np.array([january, july, july, july])).to_utc(Periods())
+    chicago, phoenix = np.stack([links.scatter(hour) for hour in np.eye(24)], axis=-1)
     assert (chicago[12, 18], chicago[12, 17], phoenix[12, 19]) == (0.25, 0.75, 1)

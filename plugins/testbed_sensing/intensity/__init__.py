@@ -1,9 +1,23 @@
-"""The intensity of events by region and local hour, from raw posts."""
+"""The intensity of events by region and local hour, day or week, from raw posts."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import testbed
 from testbed_sensing.intensity.command import intensity
+
+if TYPE_CHECKING:
+    from testbed_sensing.intensity.estimation import Estimate as Estimate
+    from testbed_sensing.intensity.estimation import estimate as estimate
+
+
+def __getattr__(name: str) -> Any:
+    """Import `estimate` and `Estimate` when they are used, since this package loads at every start."""
+    if name not in ("estimate", "Estimate"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from testbed_sensing.intensity import estimation
+
+    return getattr(estimation, name)
 
 
 @testbed.hookimpl

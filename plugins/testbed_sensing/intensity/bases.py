@@ -1,4 +1,4 @@
-"""Patterns over regions and hours, from smooth to rough, in which a smoothness penalty is diagonal."""
+"""Patterns over regions, from smooth to rough, in which a smoothness penalty is diagonal."""
 
 from __future__ import annotations
 
@@ -11,20 +11,10 @@ import scipy.sparse
 import scipy.sparse.csgraph
 import scipy.sparse.linalg
 
-from testbed_sensing.intensity.clocks import HOURS
 from testbed_sensing.intensity.regions import Regions
 
 MAX_PATTERNS = 400
 _STRETCH = 4.0
-
-HARMONICS = (np.arange(HOURS) + 1) // 2
-"""The cycles a day of each column of `WAVES`."""
-_angles = 2 * np.pi * np.outer(np.arange(HOURS), HARMONICS) / HOURS
-_waves = np.where((np.arange(HOURS) % 2 == 1) | (HARMONICS == 0), np.cos(_angles), np.sin(_angles))
-WAVES = _waves / np.sqrt(np.mean(_waves**2, axis=0))
-"""The eigenvectors of the Laplacian of hours, which wrap at midnight. Each has mean square 1."""
-WAVE_ROUGHNESS = 2 - 2 * np.cos(2 * np.pi * HARMONICS / HOURS)
-"""Their eigenvalues."""
 
 
 @dataclass(frozen=True, eq=False)

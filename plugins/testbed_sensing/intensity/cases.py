@@ -12,7 +12,7 @@ import numpy as np
 from testbed import InputError
 from testbed.formats import read_table
 from testbed_sensing.intensity.bins import PARTS, Bins
-from testbed_sensing.intensity.clocks import HOURS
+from testbed_sensing.intensity.periods import HOURS
 from testbed_sensing.intensity.regions import Regions
 from testbed_sensing.intensity.simulation import Simulation, Truth, draw_shape
 

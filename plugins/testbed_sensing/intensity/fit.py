@@ -1,4 +1,4 @@
-"""The penalised fit, in a basis of patterns over regions times waves over hours.
+"""The penalised fit, in a basis of patterns over regions times waves over periods.
 
 θ = patterns · z · wavesᵀ, and the penalty is ½ Σ z²/v: each coefficient has a prior variance v. Only the coefficients
 that the counts can move are fitted, so the cost follows the detail in the data and not the number of bins.
@@ -13,10 +13,11 @@ import numpy as np
 import scipy.linalg
 from threadpoolctl import threadpool_limits
 
-from testbed_sensing.intensity.bases import WAVES, Patterns
+from testbed_sensing.intensity.bases import Patterns
 from testbed_sensing.intensity.bins import Bins
-from testbed_sensing.intensity.clocks import HOURS
+from testbed_sensing.intensity.clocks import Links
 from testbed_sensing.intensity.likelihood import Likelihood
+from testbed_sensing.intensity.periods import HOURS, Periods
 
 MAX_COEFFICIENTS = 1200
 LEVEL_VARIANCE = 4.0
@@ -34,16 +35,20 @@ class Penalty:
     """The prior `variances` of all coefficients, by pattern and wave, and the places of those that are fitted."""
 
     patterns: Patterns
+    periods: Periods
     variances: np.ndarray
     pattern: np.ndarray
     wave: np.ndarray
 
     @classmethod
-    def of(cls, patterns: Patterns, variances: np.ndarray, hits: float, most: int = MAX_COEFFICIENTS) -> Penalty:
+    def of(
+        cls, patterns: Patterns, periods: Periods, variances: np.ndarray, hits: float, most: int = MAX_COEFFICIENTS
+    ) -> Penalty:
+        most += max(len(periods) - HOURS, 0)  # so that each date can have a level of its own
         wanted = min(most, np.count_nonzero(variances * (hits + 1) > _NEGLIGIBLE))
         chosen = np.sort(np.argsort(-variances.T, axis=None, kind="stable")[:wanted])
         wave, pattern = np.divmod(chosen, len(variances))
-        return cls(patterns, variances, pattern, wave)
+        return cls(patterns, periods, variances, pattern, wave)
 
     @functools.cached_property
     def precisions(self) -> np.ndarray:
@@ -56,35 +61,53 @@ class Penalty:
 
     def by_wave(self) -> list[tuple[int, slice]]:
         """Return each wave in use, and the run of coefficients that have it."""
-        ends = np.searchsorted(self.wave, np.arange(HOURS + 1))
+        ends = np.searchsorted(self.wave, np.arange(len(self.periods) + 1))
         return [(wave, slice(ends[wave], ends[wave + 1])) for wave in np.unique(self.wave)]
 
     def theta(self, coefficients: np.ndarray) -> np.ndarray:
-        """Return θ by region and hour."""
-        grid = np.zeros((self.columns.shape[1], HOURS))
+        """Return θ by region and period."""
+        grid = np.zeros((self.columns.shape[1], len(self.periods)))
         grid[self.pattern, self.wave] = coefficients
-        return self.columns @ (grid @ WAVES.T)
+        return self.columns @ (grid @ self.periods.waves.T)
 
     def objective(self, likelihood: Likelihood, coefficients: np.ndarray, weight: float) -> tuple[float, np.ndarray]:
         """Return the loss plus `weight` times the penalty, and the gradient."""
         loss, slope = likelihood.loss(self.theta(coefficients))
         pull = weight * self.precisions * coefficients
-        return loss + pull @ coefficients / 2, (self.columns.T @ slope @ WAVES)[self.pattern, self.wave] + pull
+        return loss + pull @ coefficients / 2, (self.columns.T @ slope @ self.periods.waves)[
+            self.pattern, self.wave
+        ] + pull
 
     def curvature(self, likelihood: Likelihood, theta: np.ndarray) -> np.ndarray:
         """Return the Fisher information of the fitted coefficients."""
         information = likelihood.information(theta)
         left, right = self._project(information.left), self._project(information.right)
-        matrix = left @ right.T
+        matrix = (left + right @ information.among / 2) @ right.T
         matrix += matrix.T
-        own, columns = information.own.reshape(-1, HOURS), self.columns[:, self.pattern]
-        for wave, rows in self.by_wave():
-            matrix[rows] += columns[:, rows].T @ (((own * WAVES[:, wave]) @ WAVES)[:, self.wave] * columns)
-        return matrix
+        space, time = (self.columns, self.pattern), (self.periods.waves, self.wave)
+        if len(self.periods) <= max(HOURS, len(self.columns)):
+            return matrix + _gram(information.own, *space, *time)
+        return matrix + _gram(information.own.T, *time, *space)
 
-    def _project(self, maps: np.ndarray) -> np.ndarray:
-        by_pattern = (self.columns.T @ maps.reshape(len(self.columns), -1)).reshape(-1, HOURS, maps.shape[1])
-        return (WAVES.T @ by_pattern)[self.pattern, self.wave]
+    def _project(self, links: Links) -> np.ndarray:
+        """Return the product of each fitted coefficient's map with the matrix."""
+        by_pattern, waves = np.tensordot(self.columns.T, links.weights, 1), self.periods.waves.T[self.wave]
+        found = np.zeros(waves.shape)
+        for offset, utc in enumerate(links.utc):
+            found[:, utc] += by_pattern[self.pattern, offset] * waves
+        return found
+
+
+def _gram(weights: np.ndarray, tall: np.ndarray, down: np.ndarray, wide: np.ndarray, across: np.ndarray) -> np.ndarray:
+    """Return the weighted inner products of the maps `outer(tall[:, down[k]], wide[:, across[k]])`.
+
+    The maps are never built. The cost grows with the square of the width, so the shorter side should be `wide`.
+    """
+    columns, matrix = tall[:, down], np.empty((len(down),) * 2)
+    for shared in np.unique(across):
+        rows = np.flatnonzero(across == shared)
+        matrix[rows] = columns[:, rows].T @ (((weights * wide[:, shared]) @ wide)[:, across] * columns)
+    return matrix
 
 
 @dataclass(frozen=True)
@@ -113,12 +136,12 @@ class Fit:
     def variance(self, weight: float) -> np.ndarray:
         """Return the posterior variance of θ. The coefficients that were left out add their prior variance."""
         penalty, covariance = self.penalty, self.covariance(weight)
-        left_out = penalty.variances.copy()
+        waves, left_out = penalty.periods.waves, penalty.variances.copy()
         left_out[penalty.pattern, penalty.wave] = 0
-        variance = penalty.patterns.columns**2 @ left_out @ (WAVES**2).T
+        variance = penalty.patterns.columns**2 @ left_out @ (waves**2).T
         columns = penalty.columns[:, penalty.pattern]
         for wave, rows in penalty.by_wave():
-            variance += ((columns[:, rows] @ covariance[rows]) * columns) @ WAVES[:, penalty.wave].T * WAVES[:, wave]
+            variance += ((columns[:, rows] @ covariance[rows]) * columns) @ waves[:, penalty.wave].T * waves[:, wave]
         return variance
 
 

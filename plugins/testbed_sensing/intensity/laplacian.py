@@ -8,7 +8,6 @@ from pydantic import Field
 from testbed_sensing.intensity import bases
 from testbed_sensing.intensity.bands import as_map
 from testbed_sensing.intensity.bins import Bins, IntensitySensor, Map
-from testbed_sensing.intensity.clocks import HOURS
 from testbed_sensing.intensity.fit import LEVEL_VARIANCE, Fit, Penalty, fit, held_out_losses, one_thread
 from testbed_sensing.intensity.likelihood import Likelihood
 
@@ -32,7 +31,7 @@ class Laplacian(IntensitySensor):
     def estimate(self, bins: Bins) -> Map:
         likelihood = Likelihood.of(bins)
         patterns, variances = bases.by_borders(bins.regions), _variances(bins, *self._weights(bins, likelihood))
-        found = fit(likelihood, Penalty.of(patterns, variances, np.inf))
+        found = fit(likelihood, Penalty.of(patterns, bins.periods, variances, np.inf))
         return as_map(bins, [found], np.ones(1), self.level)
 
     def _weights(self, bins: Bins, likelihood: Likelihood) -> tuple[float, float]:
@@ -45,7 +44,9 @@ class Laplacian(IntensitySensor):
         @functools.cache
         def loss(space: float, time: float) -> float:
             variances = _variances(bins, space, time)
-            penalty = Penalty.of(bases.by_borders(bins.regions), variances, np.inf, _COEFFICIENTS_IN_SEARCH)
+            penalty = Penalty.of(
+                bases.by_borders(bins.regions), bins.periods, variances, np.inf, _COEFFICIENTS_IN_SEARCH
+            )
             fits[:] = [fit(likelihood, penalty, next(iter(fits), None))]
             return held_out_losses(bins, fits[0]).sum()
 
@@ -63,7 +64,7 @@ class Laplacian(IntensitySensor):
 
 def _variances(bins: Bins, space: float, time: float) -> np.ndarray:
     """Return the variances under which the penalty is ½ θᵀLθ."""
-    roughness = space * bases.by_borders(bins.regions).roughness[:, None] + time * bases.WAVE_ROUGHNESS
-    precisions = len(bins.regions) * HOURS * roughness
+    roughness = space * bases.by_borders(bins.regions).roughness[:, None] + time * bins.periods.roughness
+    precisions = len(bins.regions) * len(bins.periods) * roughness
     precisions[0, 0] = 1 / LEVEL_VARIANCE
     return 1 / precisions

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from testbed_sensing.intensity.bins import Bins
+from testbed_sensing.intensity.clocks import Links
 from testbed_sensing.intensity.transition import Mixture, kinds
 
 _BEND = 4.0
@@ -21,11 +22,12 @@ _FAR_OUT = 5.0
 
 @dataclass(frozen=True)
 class Information:
-    """Fisher information over the flattened source bins: diag(`own`) + `left`·`right`ᵀ + its transpose."""
+    """Fisher information over the source bins: diag(`own`) + L·Rᵀ + R·Lᵀ + R·`among`·Rᵀ, for `left` and `right`."""
 
     own: np.ndarray
-    left: np.ndarray
-    right: np.ndarray
+    left: Links
+    right: Links
+    among: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -84,14 +86,16 @@ class Likelihood:
 
     def information(self, theta: np.ndarray) -> Information:
         """Return the expected Hessian of the loss."""
-        (rates, slopes), mixture = self.rates(theta.ravel()), self.mixture
+        (rates, slopes), mixture = self.rates(theta), self.mixture
         mixed = mixture(rates)
         odds = self.odds * mixed
-        coordinates, profiles, placeless = map(np.ravel, kinds(self.posts * odds / ((1 + odds) * mixed) ** 2))
-        among_hours = np.diag(placeless) + mixture.strays.T @ (profiles[:, None] * mixture.strays)
-        right = slopes[:, None] * mixture.by_utc
-        left = (slopes * profiles * mixture.own)[:, None] * mixture.strays + right @ among_hours / 2
-        return Information(slopes**2 * (coordinates + profiles * mixture.own**2), left, right)
+        coordinates, profiles, placeless = kinds(self.posts * odds / ((1 + odds) * mixed) ** 2)
+        return Information(
+            slopes**2 * (coordinates + profiles * mixture.own**2),
+            mixture.strays.scaled(slopes * profiles * mixture.own),
+            mixture.by_utc.scaled(slopes),
+            np.diag(placeless[0]) + mixture.strays.gram(profiles),
+        )
 
 
 def _dispersion(bins: Bins) -> np.ndarray:

@@ -6,40 +6,64 @@ import numpy as np
 import shapely
 
 from testbed.report import Drawing, axis
+from testbed_sensing.intensity import antimeridian, labels
+from testbed_sensing.intensity.periods import Periods
 from testbed_sensing.intensity.regions import Regions
 
 WIDTH = 960
 _KEY_HEIGHT = 64
-_MOST_LABELS = 60
-_SPELL = 4  # hours in each small map
+_MOST_LABELS = 100
+_MARGIN = 12
+_MOST_SPELLS = 12
 _SHADES = np.array([(255, 255, 204), (254, 217, 118), (253, 141, 60), (227, 26, 28), (128, 0, 38)])
 """From yellow to red, after ColorBrewer's YlOrRd."""
 
 
-def day_map(regions: Regions, intensity: np.ndarray, unit: str) -> Drawing:
+def mean_map(regions: Regions, intensity: np.ndarray, unit: str) -> Drawing:
     """Draw each region's mean. The scale starts at zero, so that a flat map looks flat."""
-    (shapes, height), means = _fitted(regions, WIDTH, 560), intensity.mean(axis=1)
-    drawing, top = Drawing(WIDTH, height + _KEY_HEIGHT), means.max() or 1
+    (shapes, height), means = _fitted(regions, WIDTH - 2 * _MARGIN, 640), intensity.mean(axis=1)
+    shapes, height = shapely.transform(shapes, lambda points: points + _MARGIN), height + 2 * _MARGIN
+    frame = shapely.box(0, 0, WIDTH, height)
+    placed, legend = labels.arrange(regions.names, shapes, frame) if len(regions) <= _MOST_LABELS else ([], [])
+    lines = [line for entry in legend for line in labels.wrapped(entry, WIDTH - 2 * _MARGIN)]
+    columns = int(WIDTH // (max(map(labels.width_of, lines), default=0) + 2 * _MARGIN)) or 1
+    rows = -(-len(lines) // columns)
+    drawing, top = Drawing(WIDTH, height + _KEY_HEIGHT + (rows + 0.5) * labels.LINE), means.max() or 1
     _paint(drawing, _outlines(shapes), means / top)
-    if len(regions) <= _MOST_LABELS:
-        middles = shapely.get_point(shapely.maximum_inscribed_circle(shapes, 1), 0)
-        for name, middle, mean in zip(regions.names, middles, means, strict=True):
-            drawing.text(middle.x, middle.y, name[:14], font_size=10, fill="white" if mean > 0.7 * top else "black")
+    _write(drawing, placed)
     _key(drawing, height, top, unit)
+    for number, line in enumerate(lines):
+        x, y = _MARGIN + number // rows * WIDTH / columns, height + _KEY_HEIGHT + (number % rows + 0.8) * labels.LINE
+        drawing.text(x, y, line, "start", font_size=labels.SIZE)
     return drawing
 
 
-def spell_maps(regions: Regions, intensity: np.ndarray, unit: str) -> Drawing:
-    """Draw a small map for every four hours, all on one scale."""
+def _write(drawing: Drawing, placed: list[labels.Label]) -> None:
+    """Write labels with a white edge, which shows on any shade, and a line from any that had to move."""
+    for label in placed:
+        if not label.box.intersects(shapely.Point(labels.xy(label.anchor))):
+            ends = shapely.LineString([labels.xy(label.anchor), labels.xy(label.at)]).difference(label.box).coords
+            drawing.add("path", d="M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in ends), stroke="#222", stroke_width=0.7)
+    halo = {"stroke": "#fff", "stroke_width": 2.5, "stroke_linejoin": "round", "paint_order": "stroke"}
+    for label in placed:
+        for number, line in enumerate(label.lines):
+            x, y = labels.xy(label.at + 1j * labels.LINE * (number - (len(label.lines) - 1) / 2))
+            drawing.text(x, y, line, "middle", 0, font_size=labels.SIZE, **halo)
+
+
+def spell_maps(regions: Regions, periods: Periods, intensity: np.ndarray, unit: str) -> Drawing:
+    """Draw a small map for every four hours, or for up to twelve runs of dates, all on one scale."""
     shapes, height = _fitted(regions, WIDTH / 3 - 16, 240)
-    spells = intensity.reshape(len(regions), -1, _SPELL).mean(axis=2)
-    outlines, top, row_height = _outlines(shapes), spells.max() or 1, height + 32
-    drawing = Drawing(WIDTH, 2 * row_height + _KEY_HEIGHT)
-    for number, values in enumerate(spells.T):
+    step = 4 if periods.by == "hour" else -(-len(periods) // _MOST_SPELLS)
+    spells = {start: intensity[:, start : start + step].mean(axis=1) for start in range(0, len(periods), step)}
+    outlines, top, row_height = _outlines(shapes), max(map(np.max, spells.values())) or 1, height + 32
+    bottom = -(-len(spells) // 3) * row_height
+    drawing = Drawing(WIDTH, bottom + _KEY_HEIGHT)
+    for number, (start, values) in enumerate(spells.items()):
         x, y = number % 3 * WIDTH / 3, number // 3 * row_height
-        drawing.text(x + WIDTH / 6, y + 14, f"{number * _SPELL:02}:00 to {(number + 1) * _SPELL:02}:00")
+        drawing.text(x + WIDTH / 6, y + 14, periods.name(start, min(start + step, len(periods))))
         _paint(drawing, outlines, values / top, transform=f"translate({x + 8:g} {y + 28:g})")
-    _key(drawing, 2 * row_height, top, unit)
+    _key(drawing, bottom, top, unit)
     return drawing
 
 
@@ -53,12 +77,26 @@ def _fitted(regions: Regions, width: float, most_height: float) -> tuple[np.ndar
 
 
 def _flattened(regions: Regions) -> np.ndarray:
-    """Return the shapes with true proportions at the middle latitude, in one piece across the date line."""
-    x, y, z = regions.centres.mean(axis=0)
-    middle, squeeze = np.degrees(np.arctan2(y, x)), np.cos(np.arctan2(z, np.hypot(x, y)))
-    if np.ptp(regions.plane[:, 0]) / squeeze > np.pi:  # a map of the world is cut where its shapes are
+    """Return the shapes in Lambert's equal-area projection around the map's middle. A world map is left as it is."""
+    middle = regions.centres.mean(axis=0)
+    lon, lat = np.arctan2(middle[1], middle[0]), np.arctan2(middle[2], np.hypot(*middle[:2]))
+
+    def seen_from_above(points: np.ndarray) -> np.ndarray:
+        """Return each point's place on the unit sphere: east, north and up from the middle."""
+        x, y = np.radians(points[:, 0]) - lon, np.radians(points[:, 1])
+        ahead, north = np.cos(y) * np.cos(x), np.sin(y)
+        return np.c_[
+            np.cos(y) * np.sin(x), np.cos(lat) * north - np.sin(lat) * ahead, np.sin(lat) * north + np.cos(lat) * ahead
+        ]
+
+    def projected(points: np.ndarray) -> np.ndarray:
+        seen = seen_from_above(points)
+        return seen[:, :2] * np.sqrt(2 / (1 + seen[:, 2:]))
+
+    shapes = shapely.segmentize(antimeridian.joined(regions.shapes), 1)
+    if seen_from_above(shapely.get_coordinates(shapes))[:, 2].min() < 0:
         return regions.shapes
-    return shapely.transform(regions.shapes, lambda p: np.c_[((p[:, 0] - middle + 180) % 360 - 180) * squeeze, p[:, 1]])
+    return shapely.transform(shapes, projected)
 
 
 def _outlines(shapes: np.ndarray) -> list[str]:

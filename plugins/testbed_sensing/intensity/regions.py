@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import gzip
 import json
+import os
 import unicodedata
 from dataclasses import dataclass
 from importlib import resources
@@ -18,6 +19,7 @@ import tzfpy
 
 from testbed import InputError
 from testbed.formats import read_text
+from testbed_sensing.intensity import antimeridian
 
 NOWHERE, OUTSIDE = -1, -2
 """In place of a region's number: nothing says where a post is from, or it is from somewhere off the map."""
@@ -25,7 +27,7 @@ NOWHERE, OUTSIDE = -1, -2
 MAX_REGIONS = 10_000
 _NAME_PROPERTIES = ("region", "postal", "stusps", "name", "id", "geoid", "code")
 _GAP = 1e-3  # degrees: shapes that were simplified one by one leave slivers between them
-_SHORE = 0.1  # degrees: coordinates are often rounded to this, which moves coastal towns out to sea
+SHORE = 0.1  # degrees: coordinates are often rounded to this, which moves coastal towns out to sea
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,7 @@ class Regions:
     @functools.cached_property
     def centres(self) -> np.ndarray:
         """Each region's centroid, as a point on the unit sphere."""
-        lon, lat = np.radians(shapely.get_coordinates(shapely.centroid(self.shapes))).T
+        lon, lat = np.radians(shapely.get_coordinates(shapely.centroid(antimeridian.joined(self.shapes)))).T
         return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
 
     @functools.cached_property
@@ -57,10 +59,12 @@ class Regions:
     def neighbours(self) -> np.ndarray:
         """The pairs of regions that share a border, each once. A corner is no border."""
         shapes = shapely.simplify(self.shapes, _GAP / 4)
+        seam = np.flatnonzero(shapely.bounds(shapes)[:, 0] < _GAP - 180)  # these also lie east of 180°
+        shapes, region = np.r_[shapes, antimeridian.turned(shapes[seam], 1)], np.r_[np.arange(len(self)), seam]
         pairs = shapely.STRtree(shapes).query(shapes, "dwithin", _GAP).T
-        pairs = pairs[pairs[:, 0] < pairs[:, 1]]
+        pairs = pairs[region[pairs[:, 0]] < region[pairs[:, 1]]]
         shared = shapely.intersection(*shapes[pairs.T])
-        return pairs[shapely.get_type_id(shared) != shapely.GeometryType.POINT]
+        return np.unique(region[pairs[shapely.get_type_id(shared) != shapely.GeometryType.POINT]], axis=0)
 
     def at(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         """Return the number of the region that holds each point, or `OUTSIDE`."""
@@ -79,7 +83,7 @@ class States(Regions):
     def at(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         found = super().at(lat, lon)
         missed = np.flatnonzero((found == OUTSIDE) & ~shapely.intersects_xy(self.district, lon, lat))
-        point, state = shapely.STRtree(self.shapes).query_nearest(shapely.points(lon[missed], lat[missed]), _SHORE)
+        point, state = shapely.STRtree(self.shapes).query_nearest(shapely.points(lon[missed], lat[missed]), SHORE)
         for row, near in zip(missed[point], state, strict=True):
             if _countries_of_zones().get(tzfpy.get_tz(lon[row], lat[row]), "US") == "US":
                 found[row] = near
@@ -95,12 +99,15 @@ def states() -> States:
     return States(**vars(_regions(list(features.values()), "id")), district=district)
 
 
-def read_regions(path: Path | None, key: str | None = None, encoding: str = "utf-8") -> Regions:
-    """Read a GeoJSON file of polygons, named by the property `key`. With no file, return the states."""
-    if path is None:
+def read_regions(source: Any, key: str | None = None, encoding: str = "utf-8") -> Regions:
+    """Read GeoJSON polygons, named by the property `key`, from a file, a dict or a GeoDataFrame. None is the states."""
+    if source is None:
         return states()
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
     try:
-        content = json.loads(read_text(path, encoding=encoding))
+        content = (
+            json.loads(read_text(path, encoding=encoding)) if path else getattr(source, "__geo_interface__", source)
+        )
     except json.JSONDecodeError as error:
         raise InputError(f"this is not GeoJSON: {error.msg}", path, error.lineno) from None
     except RecursionError:
@@ -156,11 +163,11 @@ def _shape(feature: dict[str, Any]) -> Any:
         shape = shapely.from_geojson(json.dumps(feature.get("geometry")))
     except shapely.errors.ShapelyError as error:
         raise ValueError(f"its geometry cannot be read: {error}") from None
-    shape = shapely.make_valid(shape, method="structure", keep_collapsed=False)
+    if np.any(np.abs(shape.bounds) > [360.01, 90.01, 360.01, 90.01]):
+        raise ValueError("its coordinates are not longitude and latitude in degrees")
+    shape = antimeridian.split(shape)
     if not shape.area > 0:
         raise ValueError("its geometry is no polygon")
-    if np.any(np.abs(shape.bounds) > [180.01, 90.01, 180.01, 90.01]):
-        raise ValueError("its coordinates are not longitude and latitude in degrees")
     return shape
 
 

@@ -10,7 +10,8 @@ from pydantic import Field
 
 import testbed
 from testbed_sensing.intensity.bins import PARTS, Bins, Placed, count
-from testbed_sensing.intensity.clocks import HOURS, Clocks
+from testbed_sensing.intensity.clocks import Clocks
+from testbed_sensing.intensity.periods import HOURS
 from testbed_sensing.intensity.regions import NOWHERE, Regions
 
 Truth = Literal["wave", "gradient", "hotspots", "field"]
@@ -56,7 +57,7 @@ class Simulation(testbed.Parameters):
             return random.random(len(region)) < chance
 
         declared = np.where(happens(self.errors), random.choice(len(regions), len(region), p=_fame(people)), region)
-        posts = Placed(
+        posts = Placed.anonymous(
             times,
             np.where(happens(self.coordinates), region, NOWHERE),
             np.where(happens(self.profiles), declared, NOWHERE),

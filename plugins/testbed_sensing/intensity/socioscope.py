@@ -31,7 +31,7 @@ class Socioscope(IntensitySensor):
         likelihood = Likelihood.of(bins)
         likelihoods = [likelihood, replace(likelihood, additive=True)]
         choices = [bases.by_borders(bins.regions), *bases.by_distance(bins.regions)]
-        learnt = [spectrum.learn(each, patterns) for patterns in choices for each in likelihoods]
+        learnt = [spectrum.learn(each, patterns, bins.periods) for patterns in choices for each in likelihoods]
         learnt.sort(key=lambda found: -found.evidence)
         weight = self.weight or _cross_validate(bins, learnt[0].fit)
 
@@ -53,5 +53,7 @@ def _cross_validate(bins: Bins, whole: Fit) -> float:
 
 
 def _in_full(rough: Fit, weight: float) -> Fit:
-    penalty = Penalty.of(rough.penalty.patterns, rough.penalty.variances, rough.likelihood.hits.sum())
+    penalty = Penalty.of(
+        rough.penalty.patterns, rough.penalty.periods, rough.penalty.variances, rough.likelihood.hits.sum()
+    )
     return fit(rough.likelihood, penalty, rough, weight)

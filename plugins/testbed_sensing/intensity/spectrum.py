@@ -11,9 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from testbed_sensing.intensity.bases import HARMONICS, Patterns
+from testbed_sensing.intensity.bases import Patterns
 from testbed_sensing.intensity.fit import LEVEL_VARIANCE, Fit, Penalty, fit
 from testbed_sensing.intensity.likelihood import Likelihood
+from testbed_sensing.intensity.periods import Periods
 
 _COEFFICIENTS = 300
 _ROUNDS = 8
@@ -28,14 +29,14 @@ class Spectrum:
     evidence: float
 
 
-def learn(likelihood: Likelihood, patterns: Patterns) -> Spectrum:
+def learn(likelihood: Likelihood, patterns: Patterns, periods: Periods) -> Spectrum:
     """Return the variances that best explain the counts with these patterns."""
-    features, usual, spread = _features(patterns)
+    features, usual, spread = _features(patterns, periods)
     weights, found, best = usual, None, None
     for _round in range(_ROUNDS):
         variances = np.exp(np.clip(features @ weights, -40, np.log(LEVEL_VARIANCE)))
         variances[0, 0] = LEVEL_VARIANCE
-        penalty = Penalty.of(patterns, variances, likelihood.hits.sum(), _COEFFICIENTS)
+        penalty = Penalty.of(patterns, periods, variances, likelihood.hits.sum(), _COEFFICIENTS)
         found = fit(likelihood, penalty, found)
         volume = np.log(np.diag(found.factor())).sum() - np.log(penalty.precisions).sum() / 2
         surprise = (weights - usual) / spread
@@ -62,17 +63,18 @@ def _evidence_slope(found: Fit, features: np.ndarray) -> tuple[np.ndarray, np.nd
     return slope, features.T @ explained**2 @ features / 2
 
 
-def _features(patterns: Patterns) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _features(patterns: Patterns, periods: Periods) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the features by pattern and wave, and the prior mean and deviation of their weights."""
-    varies, cycles = np.broadcast_arrays(np.arange(len(patterns.roughness))[:, None] > 0, HARMONICS)
+    varies, cycles = np.broadcast_arrays(np.arange(len(patterns.roughness))[:, None] > 0, periods.cycles)
     space, time, both = varies & (cycles == 0), ~varies & (cycles > 0), varies & (cycles > 0)
     rough = np.log(np.concatenate([[1], patterns.roughness[1:] / patterns.roughness[1:2]]))[:, None]
     quick = np.log(np.maximum(cycles, 1))
+    fading = (-3.5, -4.5) if periods.by == "hour" else (-1.0, -1.5)  # news makes dates jump, where hours glide
     terms = [
         *[(space, -3.5, 2.0), (space * rough, -2.0, 1.5), (space * rough**2, -0.15, 0.3)],
-        *[(time, -3.0, 2.0), (time * quick, -3.5, 2.0)],
-        *[(both, -5.0, 2.5), (both * rough, -2.0, 1.5), (both * rough**2, -0.15, 0.3), (both * quick, -4.5, 2.0)],
-        *[(effect & (cycles == harmonic), 0.0, 1.5) for effect in (time, both) for harmonic in range(1, 7)],
+        *[(time, -3.0, 2.0), (time * quick, fading[0], 2.0)],
+        *[(both, -5.0, 2.5), (both * rough, -2.0, 1.5), (both * rough**2, -0.15, 0.3), (both * quick, fading[1], 2.0)],
+        *[(effect & rhythm, 0.0, 1.5) for effect in (time, both) for rhythm in periods.rhythms],
     ]
     features, usual, spread = zip(*terms, strict=True)
     return np.stack(features, axis=-1).astype(float), np.array(usual), np.array(spread)

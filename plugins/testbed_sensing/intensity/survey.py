@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass
-from typing import Any, Literal
+import unicodedata
+from dataclasses import dataclass, replace
+from typing import Any, Literal, cast, get_args
 
 import numpy as np
+import xxhash
 from pydantic import Field
 
 import testbed
 from testbed import Error, InputError
 from testbed.formats import Posts, Table, read_posts, to_arrow, to_numpy
-from testbed_sensing.intensity import hits, searches
+from testbed_sensing.intensity import authors, differences, hits, searches
 from testbed_sensing.intensity.bins import MEANINGS, PARTS, Bins, Per, Placed, count
-from testbed_sensing.intensity.geocoder import Geocoder, by_coordinates
+from testbed_sensing.intensity.clocks import Clocks
+from testbed_sensing.intensity.geocoder import by_coordinates
+from testbed_sensing.intensity.periods import DAY, By, Periods
+from testbed_sensing.intensity.places import Places
 from testbed_sensing.intensity.regions import NOWHERE, OUTSIDE, Regions, read_regions
 
 log = logging.getLogger("testbed")
 _NEARLY_ALL = 0.8
 _FEW_HITS = 0.15  # below this, the other posts of even a search are mostly about other things, and show the activity
-_MANY_AUTHORS = 50  # fewer are feeds, whose posts are separate events
+_MANY_AUTHORS = 50  # fewer cannot be dealt evenly over the parts, so their posts are
 _MOSTLY_ELSEWHERE = 0.5
 _LABEL_COLUMNS = ("hit", "label")
 Facts = dict[str, int | float]
@@ -28,11 +33,17 @@ Facts = dict[str, int | float]
 
 @dataclass(frozen=True)
 class Seen:
-    """The counts, figures on how they came about, and the same in words."""
+    """The counts, figures on how they came about, and the same in words.
+
+    `hits` are the located hits, `periods` has the period of each, and `places` the profiles.
+    """
 
     bins: Bins
     facts: Facts
     notes: list[str]
+    hits: Placed
+    periods: np.ndarray
+    places: Places
 
 
 class Survey(testbed.Parameters):
@@ -47,6 +58,9 @@ class Survey(testbed.Parameters):
     per: Literal["post", "people", "none"] | None = Field(
         default=None, description="What to divide hits by. By default posts, unless they come from a search."
     )
+    per_author: int = Field(
+        default=2, ge=0, description="The most posts that an author weighs in an hour or a bin. 0 is no limit."
+    )
     timezone: str | None = Field(default=None, description="The zone of times that have no offset.")
     columns: dict[str, str] = Field(default={}, description="The posts' own names for the standard columns.")
     region_name: str | None = Field(default=None, description="The GeoJSON property that names a region.")
@@ -58,13 +72,18 @@ class Survey(testbed.Parameters):
         labels: Any = None,
         population: Any = None,
         regions: Any = None,
+        known_places: Any = None,
+        by: str = "hour",
         encoding: str = "utf-8",
         seed: int = 0,
     ) -> Seen:
         """Find the hits, place every post and count them. Each source is anything that `read_posts` takes."""
         if population is not None and self.per not in (None, "post"):
             raise Error(f"a population sample is of no use with per = {self.per}. Leave one of them out.")
-        reader = _Reader(self, read_regions(regions, self.region_name, encoding), encoding, np.random.default_rng(seed))
+        if by not in get_args(By):
+            raise Error(f"by must be hour, day or week, not {by!r}")
+        shapes = read_regions(regions, self.region_name, encoding)
+        reader = _Reader(self, shapes, Places(shapes, known_places, encoding), cast(By, by), encoding, seed)
         seen = reader.read(posts, labels, population)
         for note in seen.notes:
             log.info("%s", note)
@@ -74,8 +93,10 @@ class Survey(testbed.Parameters):
 class _Reader:
     """One reading, which gathers facts and notes as it goes."""
 
-    def __init__(self, survey: Survey, regions: Regions, encoding: str, random: np.random.Generator) -> None:
-        self.survey, self.regions, self.encoding, self.random = survey, regions, encoding, random
+    def __init__(self, survey: Survey, regions: Regions, places: Places, by: By, encoding: str, seed: int) -> None:
+        self.survey, self.regions, self.places, self.by, self.encoding = survey, regions, places, by, encoding
+        self.seed, self.random = seed, np.random.default_rng(seed)
+        self.authors: dict[str, int] = {}
         self.facts: Facts = {}
         self.notes: list[str] = []
 
@@ -89,14 +110,40 @@ class _Reader:
             raise Error(f"none of the {kept.sum():,} posts on the map is a hit. Check the keywords or the labels.")
         self.facts["hits"] = int(np.sum(hit & kept))
 
-        per = "sample" if population is not None else self._per(table.where(kept), matched[kept], hit[kept])
-        others = placed[kept & ~hit] if per == "post" else None
-        if per == "sample":
-            _, sample = self._posts(population, ["time"])
-            others = sample[self._keep(sample, "sample posts")]
-        bins = count(self.regions, placed[kept & hit], others, per)
-        self._describe(bins)
-        return Seen(bins, self.facts, self.notes)
+        placed, hit = placed[kept], hit[kept]
+        periods = Periods.spanning(self.by, self._local(placed), len(self.regions))
+        weighed = self._weighed(placed, periods)
+        per = "sample" if population is not None else self._per(table.where(kept), matched[kept], hit, weighed.weights)
+        if per == "post":
+            found, others = weighed[hit], weighed[~hit]
+        else:
+            found = self._weighed(placed[hit], periods)
+            others = self._sample(population, periods) if per == "sample" else None
+        bins = count(self.regions, found, others, per, periods)
+        self._describe(bins, found, others)
+        located = found[found.regions >= 0]
+        return Seen(bins, self.facts, self.notes, located, periods.of(self._local(located)), self.places)
+
+    def _local(self, placed: Placed) -> np.ndarray:
+        return Clocks(self.regions.zones, placed.times).local(placed.regions, self.by)
+
+    def _weighed(self, placed: Placed, periods: Periods) -> Placed:
+        """Hold each author to `per_author` posts. Posts that all have one author are a feed, and count in full."""
+        if placed.authors.min() == placed.authors.max():
+            return placed
+        cells = placed.regions * len(periods) + periods.of(self._local(placed))
+        return replace(placed, weights=authors.weights(placed.authors, placed.times, cells, self.survey.per_author))
+
+    def _sample(self, source: Any, periods: Periods) -> Placed:
+        """Return the population sample's posts that lie on the map and in its periods."""
+        _, sample = self._posts(source, ["time"])
+        sample = sample[self._keep(sample, "sample posts")]
+        period = periods.of(self._local(sample))
+        if not (within := (period >= 0) & (period < len(periods))).any():
+            raise Error(
+                f"the population sample has no post in the {self.by}s from {periods.labels[0]} to {periods.labels[-1]}"
+            )
+        return self._weighed(sample[within], periods)
 
     def _posts(self, source: Any, need: list[str]) -> tuple[Posts, Placed]:
         survey = self.survey
@@ -107,18 +154,19 @@ class _Reader:
 
     def _times(self, table: Posts) -> np.ndarray:
         """Return the times. A guessed zone would shift every curve, so a time with no offset needs `timezone`."""
-        times = table.times()
+        times, shifted = table.times(), table.times(timezone="+01:00")
+        if self.by != "hour" and np.all((shifted[np.isfinite(shifted)] + 3600) % DAY == 0):
+            # Bare dates are local already, so no clock may move them.
+            self.regions = replace(self.regions, zones=("UTC",) * len(self.regions))
+            return shifted + 3600
         if self.survey.timezone is None:
-            for row in np.flatnonzero(np.abs(times - table.times(timezone="+01:00")) > 0)[:1]:
+            for row in np.flatnonzero(np.abs(times - shifted) > 0)[:1]:
                 cause = f"the time {table.text('time')[row].as_py()!r:.50} has no offset from UTC"
                 raise table.error(row, f"{cause}. Give its zone, as in --timezone UTC, or the key timezone.")
-        moments = np.unique(times[np.isfinite(times)])
-        if (
-            len(moments) > 1
-            and np.all(np.isin(np.diff(moments) % 86_400, (0, 3600, 82_800)))
-            and np.diff(moments).min() > 3600
-        ):
-            raise InputError("the times are whole days, and a map by hour needs the time of day", table.paths[0])
+        steps = np.diff(np.unique(times[np.isfinite(times)]))
+        if self.by == "hour" and len(steps) and np.all(np.isin(steps % DAY, (0, 3600, 82_800))) and steps.min() > 3600:
+            cause = "the times are whole days, and a map by hour needs the time of day. Use --by day or --by week."
+            raise InputError(cause, table.paths[0])
         return times
 
     def _place(self, table: Posts, times: np.ndarray) -> Placed:
@@ -132,13 +180,18 @@ class _Reader:
         if "lat" in table:
             coordinates = by_coordinates(self.regions, _degrees(table, "lat", 90), _degrees(table, "lon", 180))
         if "profile_location" in table:
-            texts, which = _distinct(table, "profile_location")
-            profile = Geocoder(self.regions)(texts)[which]
-        parts = self.random.integers(PARTS, size=len(table))
-        authors, which = _distinct(table, "author") if "author" in table else ([], parts)
-        if len(authors) >= _MANY_AUTHORS:
-            parts = np.where(np.array([bool(author) for author in authors])[which], parts[which], parts)
-        return Placed(times, coordinates, profile, parts)
+            profile = self.places(*_distinct(table, "profile_location"))
+        placed = Placed.anonymous(times, coordinates, profile, self.random.integers(PARTS, size=len(table)))
+        return self._signed(placed, *_distinct(table, "author")) if "author" in table else placed
+
+    def _signed(self, placed: Placed, names: list[str], which: np.ndarray) -> Placed:
+        """Add the authors. A part follows from the name alone, so that other rows cannot change it."""
+        names = [unicodedata.normalize("NFKC", name).casefold().strip().lstrip("@") for name in names]
+        numbers = np.array([self.authors.setdefault(name, len(self.authors)) if name else -1 for name in names])[which]
+        if len(names) < _MANY_AUTHORS:
+            return replace(placed, authors=numbers)
+        parts = np.array([xxhash.xxh3_64_intdigest(name.encode(), self.seed) % PARTS for name in names])[which]
+        return replace(placed, authors=numbers, parts=np.where(numbers < 0, placed.parts, parts))
 
     def _keep(self, placed: Placed, what: str) -> np.ndarray:
         """Return which posts go on the map, and say what became of the others."""
@@ -161,7 +214,10 @@ class _Reader:
         told = [f"{rows.sum():,} {name}" for name, rows in groups.items()]
         left_out = told[3:] if np.any(~timed) else told[3:4]
         self.notes.append(f"{len(placed):,} {what}: {', '.join(told[:3])}; left out: {', '.join(left_out)}")
-        if outside.sum() > _MOSTLY_ELSEWHERE * (outside | located).sum():
+        weights = authors.weights(
+            placed.authors, np.nan_to_num(placed.times), np.arange(len(placed)), self.survey.per_author
+        )
+        if weights[outside].sum() > _MOSTLY_ELSEWHERE * weights[outside | located].sum():
             self.notes.append(f"most {what} are from outside the regions, so those with no place are left out too")
             return located
         return located | placeless
@@ -203,13 +259,13 @@ class _Reader:
         )
         return classifier
 
-    def _per(self, table: Posts, matched: np.ndarray, hit: np.ndarray) -> Per:
+    def _per(self, table: Posts, matched: np.ndarray, hit: np.ndarray, weights: np.ndarray) -> Per:
         """Choose what to divide hits by. The share would be flat and wrong for the results of a keyword search."""
         if self.survey.per == "people" and self.regions.people is None:
             raise Error("per = people needs a population property in each of the regions")
         if self.survey.per == "post" and hit.all():
             raise Error("every post is a hit, so their share says nothing. Give a population sample, or leave out per.")
-        if self.survey.per or not (sign := _sign_of_search(table, matched)):
+        if self.survey.per or not (sign := _sign_of_search(table, matched, weights)):
             return self.survey.per or "post"
         remedy = "the regions give no population" if self.regions.people is None else "the census population is used"
         self.notes.append(
@@ -218,7 +274,7 @@ class _Reader:
         )
         return "none" if self.regions.people is None else "people"
 
-    def _describe(self, bins: Bins) -> None:
+    def _describe(self, bins: Bins, found: Placed, others: Placed | None) -> None:
         errors = bins.transition.errors
         self.facts |= {"profile error rate": errors.rate, "posts with both places": errors.pairs}
         if bins.transition.rates[1]:
@@ -227,14 +283,27 @@ class _Reader:
                 f"{errors.rate:.0%} of profiles are unrelated to the post's region ({source} both places)"
             )
         self.notes.append(f"{self.facts['hits']:,} hits; the unit of the map: {MEANINGS[bins.per]}")
+        self.facts |= {"weight of hits": float(found.weights.sum())}
+        if np.any(found.authors >= 0):
+            self.facts["authors of hits"] = len(np.unique(found.authors[found.authors >= 0]))
+        if (light := found.weights < 1).any():
+            self.notes.append(
+                f"no author weighs more than {self.survey.per_author} posts in an hour or a bin, so "
+                f"{light.sum():,} hits count as {found.weights[light].sum():,.1f} (--per-author 0 counts them in full)"
+            )
+        self.facts["p of equal regions"] = chance = differences.chance(bins, found, others)
+        if len(self.regions) > 1:
+            verdict = "differ" if chance < differences.LEVEL else "do not differ"
+            self.notes.append(f"the regions' means {verdict} by more than chance (p = {chance:.2g})")
 
 
-def _sign_of_search(table: Posts, matched: np.ndarray) -> str:
+def _sign_of_search(table: Posts, matched: np.ndarray, weights: np.ndarray) -> str:
     """Say in words why the posts seem to be the results of a search, if they do."""
-    clear_majority = 0.5 + len(matched) ** -0.5  # two standard errors above a half
-    if matched.mean() >= min(clear_majority, _NEARLY_ALL):
-        return f"{matched.mean():.0%} of the posts match"
-    if matched.mean() < _FEW_HITS or "text" not in table:
+    share = np.average(matched, weights=weights)
+    clear_majority = 0.5 + weights.sum() ** -0.5  # two standard errors above a half
+    if share >= min(clear_majority, _NEARLY_ALL):
+        return f"{share:.0%} of the posts match"
+    if share < _FEW_HITS or "text" not in table:
         return ""
     classes = (table.text("text").filter(to_arrow(rows)) for rows in (matched, ~matched))
     words = searches.search_words(*(texts[:: -(-len(texts) // searches.SAMPLE)].to_pylist() for texts in classes))

@@ -14,7 +14,7 @@ from testbed import Error, Measure
 from testbed.formats import strings, to_arrow, to_numpy
 from testbed_sensing.intensity.bins import Bins, IntensitySensor, Map
 from testbed_sensing.intensity.cases import WHOLE, Case, observed, read_truth, simulated
-from testbed_sensing.intensity.clocks import HOURS
+from testbed_sensing.intensity.periods import HOURS
 from testbed_sensing.intensity.regions import read_regions
 from testbed_sensing.intensity.simulation import Simulation, Truth
 from testbed_sensing.intensity.survey import Survey
@@ -39,6 +39,7 @@ class Intensity(testbed.Task[Cases, Sensing], Survey):
         "labels": "Posts with text and hit, which train the classifier of hits.",
         "population": "A sample of all posts.",
         "regions": "GeoJSON regions, in place of the 48 contiguous US states.",
+        "known_places": "A table of profile and region that overrules the geocoder.",
     }
     truth_keys: ClassVar = ("truth",)
     known_measures: ClassVar = (
@@ -58,8 +59,8 @@ class Intensity(testbed.Task[Cases, Sensing], Survey):
 
     def load(self, sources: testbed.Sources) -> Cases:
         if "posts" in sources:
-            files = {key: sources.get(key) for key in ("labels", "population", "regions")}
-            bins = self.read(sources["posts"], **files, encoding=sources.encoding, seed=sources.seed).bins
+            files = {key: sources.get(key) for key in ("labels", "population", "regions", "known_places")}
+            bins = self.read(sources["posts"], **files, by="hour", encoding=sources.encoding, seed=sources.seed).bins
             truth = read_truth(sources["truth"], bins.regions, sources.encoding) if "truth" in sources else None
             return {"posts": observed(bins, truth)}
         if stray := sorted(set(sources) - {"regions"}):

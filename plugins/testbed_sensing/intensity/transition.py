@@ -3,6 +3,7 @@
 Source bins are an array of regions by local hours. Detector bins are an array with a column for each hour: a row for
 each region by coordinates, then a row for each region by profile, then one row for placeless posts, by UTC hour.
 P is never built. It is two diagonals and a term of rank 24, which goes through the UTC hour.
+On a map by day or week, read those periods for hours.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from testbed_sensing.intensity.clocks import HOURS
+from testbed_sensing.intensity.clocks import Links
 
 _USUAL_ERROR_RATE = 0.1  # counts as two posts' evidence
 _NEAR = 0.2  # of the map's root-mean-square radius: about 270 km for the states
@@ -23,7 +24,7 @@ _lgamma = np.vectorize(math.lgamma)
 def kinds(detectors: np.ndarray) -> list[np.ndarray]:
     """Split detector bins into those by coordinates, those by profile and the placeless row."""
     regions = len(detectors) // 2
-    return np.split(detectors, [regions, 2 * regions])
+    return [detectors[:regions], detectors[regions : 2 * regions], detectors[2 * regions :]]
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class ProfileErrors:
 
     @classmethod
     def learn(
-        cls, actual: np.ndarray, declared: np.ndarray, profiles: np.ndarray, centres: np.ndarray
+        cls, actual: np.ndarray, declared: np.ndarray, weights: np.ndarray, profiles: np.ndarray, centres: np.ndarray
     ) -> ProfileErrors:
         """Learn from the regions of posts that have both places. `profiles` counts all profiles in each region.
 
@@ -48,10 +49,11 @@ class ProfileErrors:
         def far(here: np.ndarray, there: np.ndarray) -> np.ndarray:
             return np.sum((here - there) ** 2, axis=-1) > near
 
-        wrong = np.bincount(declared[far(centres[actual], centres[declared])], minlength=len(profiles))
+        astray = far(centres[actual], centres[declared])
+        wrong = np.bincount(declared[astray], weights[astray], len(profiles))
         named = _shrink(wrong, (profiles + 1) / (profiles + 1).sum())
-        homes, posts = np.unique(actual, return_counts=True)
-        visible = posts @ [named @ far(centres[home], centres) for home in homes]
+        homes, home_of = np.unique(actual, return_inverse=True)
+        visible = np.bincount(home_of, weights) @ [named @ far(centres[home], centres) for home in homes]
         return cls(min((wrong.sum() + 2 * _USUAL_ERROR_RATE) / (visible + 2), 0.99), named, len(actual))
 
 
@@ -79,12 +81,12 @@ class Transition:
 
     rates: np.ndarray
     errors: ProfileErrors
-    to_utc: np.ndarray
+    to_utc: Links
 
     def __call__(self, sources: np.ndarray) -> np.ndarray:
         """Return P times the source bins: the expected counts in the detector bins."""
-        utc = np.tensordot(sources, self.to_utc, 2)
-        profiles = (1 - self.errors.rate) * sources + self._strays()[:, None] * (self.to_utc @ utc)
+        utc = self.to_utc.gather(sources)
+        profiles = (1 - self.errors.rate) * sources + self._strays()[:, None] * self.to_utc.scatter(utc)
         return np.vstack([self.rates[0] * sources, self.rates[1] * profiles, self.rates[2] * utc])
 
     def transposed(self, detectors: np.ndarray) -> np.ndarray:
@@ -92,13 +94,13 @@ class Transition:
         coordinates, profiles, placeless = (
             rate * part for rate, part in zip(self.rates, kinds(detectors), strict=True)
         )
-        utc = placeless[0] + np.tensordot(self._strays()[:, None] * profiles, self.to_utc, 2)
-        return coordinates + (1 - self.errors.rate) * profiles + self.to_utc @ utc
+        utc = placeless[0] + self.to_utc.gather(self._strays()[:, None] * profiles)
+        return coordinates + (1 - self.errors.rate) * profiles + self.to_utc.scatter(utc)
 
     def activity(self, posts: np.ndarray) -> np.ndarray:
         """Return the g for which P·g best explains the posts, as each region's size times a daily rhythm, by EM."""
         coordinates, profiles, _ = kinds(posts)
-        sizes, rhythm = (coordinates + profiles).sum(axis=1) + 0.5, np.full(HOURS, 1 / HOURS)
+        sizes, rhythm = (coordinates + profiles).sum(axis=1) + 0.5, np.full(posts.shape[1], 1 / posts.shape[1])
         for _step in range(50):
             sources = np.outer(sizes, rhythm)
             sources *= self.transposed(posts / np.maximum(self(sources), 1e-300))
@@ -108,12 +110,10 @@ class Transition:
 
     def mixture(self, activity: np.ndarray) -> Mixture:
         """Return where each detector bin's posts came from, given the activity of the source bins."""
-        by_utc = (activity[:, :, None] * self.to_utc).reshape(-1, HOURS)
-        utc = by_utc.sum(axis=0)
-        own = (1 - self.errors.rate) * activity.ravel()
-        strays = (self._strays()[:, None, None] * self.to_utc).reshape(-1, HOURS) * utc
-        total = own + strays.sum(axis=1)
-        return Mixture(own / total, strays / total[:, None], by_utc / utc)
+        utc, strays = self.to_utc.gather(activity), self._strays()[:, None]
+        own = (1 - self.errors.rate) * activity
+        total = own + strays * self.to_utc.scatter(utc)
+        return Mixture(own / total, self.to_utc.scaled(strays / total, utc), self.to_utc.scaled(activity, 1 / utc))
 
     def _strays(self) -> np.ndarray:
         return self.errors.rate * self.errors.named
@@ -123,20 +123,18 @@ class Transition:
 class Mixture:
     """The map from f to P(f·g) / P(g): each detector bin's mean of f over the sources of its posts.
 
-    Source bins are flattened here. `by_utc` weighs them into a mean for each UTC hour. A profile bin takes the share
+    `by_utc` weighs the source bins into a mean for each UTC hour. A profile bin takes the share
     `own` from its own source bin, and the shares `strays` from those means.
     """
 
     own: np.ndarray
-    strays: np.ndarray
-    by_utc: np.ndarray
+    strays: Links
+    by_utc: Links
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        flat = values.ravel()
-        utc = flat @ self.by_utc
-        return np.concatenate([flat, self.own * flat + self.strays @ utc, utc]).reshape(-1, HOURS)
+        utc = self.by_utc.gather(values)
+        return np.concatenate([values, self.own * values + self.strays.scatter(utc), utc[None]])
 
     def transposed(self, detectors: np.ndarray) -> np.ndarray:
-        coordinates, profiles, placeless = (part.ravel() for part in kinds(detectors))
-        flat = coordinates + self.own * profiles + self.by_utc @ (placeless + profiles @ self.strays)
-        return flat.reshape(-1, HOURS)
+        coordinates, profiles, placeless = kinds(detectors)
+        return coordinates + self.own * profiles + self.by_utc.scatter(placeless[0] + self.strays.gather(profiles))
