@@ -20,7 +20,7 @@ from testbed_sensing.intensity.simulation import Planted, Simulation, draw_shape
 from testbed_sensing.intensity.socioscope import Socioscope
 from testbed_sensing.intensity.task import relative_error
 
-CASES = ("fit", "small", "airline", "million", "classified", "regions")
+CASES = ("fit", "small", "airline", "million", "classified", "regions", "days")
 Row = tuple[str, float, str, str]
 
 
@@ -73,8 +73,9 @@ def command(label: str, planted: Planted | None, *arguments: object) -> Row:
         check=True,
     )
     seconds, kilobytes = time.perf_counter() - start, int(done.stderr.split("VmHWM:")[1].split()[0])
-    found = np.array([row["intensity"] for row in json.loads(done.stdout)["map"]]).reshape(-1, 24)
-    return label, seconds, f"{kilobytes / 1024:.0f}", f"{relative_error(found, planted.truth):.4f}" if planted else ""
+    found = np.array([row["intensity"] for row in json.loads(done.stdout)["map"]])
+    error = f"{relative_error(found, planted.truth.ravel()):.4f}" if planted else ""
+    return label, seconds, f"{kilobytes / 1024:.0f}", error
 
 
 def measure(case: str, data: Path, folder: Path) -> Iterator[Row]:
@@ -90,6 +91,10 @@ def measure(case: str, data: Path, folder: Path) -> Iterator[Row]:
         posts = save_posts(plant(states(), events=50), folder / "small.csv")
         yield command("1,000 posts", None, posts)
         yield command("1,000 posts, with the page", None, posts, "-o", folder / "small.html")
+    elif case == "days":
+        yield command(
+            "A year of 100,000 posts, by day", None, save_posts(plant(states()), folder / "year.csv"), "--by", "day"
+        )
     elif case == "airline":
         posts = data / "airline" / "posts.csv"
         yield command(

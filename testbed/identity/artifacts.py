@@ -71,6 +71,7 @@ def artifact(build: Callable[Concatenate[Path, P], None]) -> Callable[P, Artifac
 
     @functools.wraps(build)
     def get(*arguments: P.args, **keywords: P.kwargs) -> Artifact:
+        watch.start()
         sources, known = list[Source](), watch.Uses(objects={build})
         with watch.unobserved():
             home = build.__module__ * (not build.__module__.startswith(local.PREFIX))

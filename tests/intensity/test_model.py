@@ -12,6 +12,7 @@ from testbed_sensing.intensity.counts import Counts
 from testbed_sensing.intensity.fit import Penalty
 from testbed_sensing.intensity.laplacian import Laplacian
 from testbed_sensing.intensity.likelihood import Likelihood
+from testbed_sensing.intensity.periods import Periods
 from testbed_sensing.intensity.regions import NOWHERE, read_regions, states
 from testbed_sensing.intensity.scaled import Scaled
 from testbed_sensing.intensity.simulation import Simulation, draw_shape
@@ -66,11 +67,13 @@ def test_the_gradient_matches_finite_differences(bins, additive):
     assert penalty.objective(likelihood, point, 3)[1] == pytest.approx(slopes, abs=1e-4)
 
 
-@pytest.mark.parametrize("additive", [False, True])
-def test_the_curvature_is_the_hessian_where_counts_are_as_expected(bins, additive):
+@pytest.mark.parametrize(("additive", "periods"), [(False, None), (True, None), (False, Periods("week", 1.704e9, 30))])
+def test_the_curvature_is_the_hessian_where_counts_are_as_expected(row, additive, periods):
+    planted = plant(row, events=600, coordinates=0.2)
+    bins = count(row, planted.posts[planted.hit], planted.posts[~planted.hit], "post", periods)
     likelihood = replace(Likelihood.of(bins), additive=additive)
-    penalty = Penalty.of(bases.by_borders(bins.regions), bins.periods, np.ones((3, 24)), np.inf)
-    point = np.random.default_rng(2).normal(0, 0.05, 72)
+    penalty = Penalty.of(bases.by_borders(bins.regions), bins.periods, np.ones((3, len(bins.periods))), np.inf)
+    point = np.random.default_rng(2).normal(0, 0.05, 3 * len(bins.periods))
     odds = likelihood.odds * likelihood.mixture(likelihood.rates(penalty.theta(point))[0])
     likelihood = replace(likelihood, hits=likelihood.posts * odds / (1 + odds))
     hessian = scipy.optimize.approx_fprime(point, lambda z: penalty.objective(likelihood, z, 0)[1])

@@ -1,10 +1,12 @@
 """Regions, geocoding and local time."""
 
+import json
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -37,16 +39,45 @@ def test_states_have_their_neighbours_and_census_population():
 PROFILES = {
     "WI": ["Madison, WI", "madison wi", "Tiny Village, Wisconsin", "Greater Milwaukee Area", "ÜT: 43.07,-89.4"],
     "NY": ["NYC", "New York, USA", "Brooklyn, N.Y.", "NYC / LA"],
-    "CA": ["LA", "SF Bay Area", "San José, CA 95112"],
+    "CA": ["LA", "SF Bay Area", "Ontario, CA", "San José, CA 95112"],
     "TX": ["Paris, TX", "Ft. Worth"],
     "ME": ["Portland, Maine"],
     "OR": ["Portland"],
     "WY": ["Wyoming, USA"],
     "WV": ["West Virginia"],
     "NM": ["New Mexico"],
+    "WA": ["Vancouver, WA", "Washington, USA"],
+    "GA": ["Georgia, USA"],
     "MO": ["Belle MO", "Saint Louis", "Kansas City"],
-    "outside": ["Paris", "London, UK", "Washington, D.C.", "Honolulu, HI", "Toronto, CA", "Tbilisi, Georgia"],
-    "nowhere": ["", "Hogwarts", "0,0", "0.0, 0.0", "USA", "Earth", "FOLLOW ME", "in or out", "Springfield", "reading"],
+    "outside": [
+        "Paris",
+        "London, UK",
+        "Washington, D.C.",
+        "Honolulu, HI",
+        "Toronto, CA",
+        "Tbilisi, Georgia",
+        "Perth, WA",
+        "Chennai, TN",
+        "Belém, PA",
+        "Kerala",
+        "Salem, Kerala",
+        "scarborough ontario canada",
+        "Florida, Uruguay",
+    ],
+    "nowhere": [
+        "West Coast",
+        "Central",
+        "",
+        "Hogwarts",
+        "0,0",
+        "0.0, 0.0",
+        "USA",
+        "Earth",
+        "FOLLOW ME",
+        "in or out",
+        "Springfield",
+        "reading",
+    ],
 }
 
 
@@ -54,6 +85,67 @@ PROFILES = {
 def test_profiles(geocoder, region):
     texts = PROFILES[region]
     assert dict(zip(texts, named(states(), geocoder(texts)), strict=True)) == dict.fromkeys(texts, region)
+
+
+@pytest.mark.parametrize(
+    ("file", "country", "others"),
+    [
+        ("canada", "Canada", {"Yukon": "Yukon Territory", "Ontario, CA": "Ontario", "Canada": "nowhere"}),
+        ("india", "India", {"Orissa, India": "Odisha", "Chennai, TN": "Tamil Nadu", "Punjab, Pakistan": "outside"}),
+        (
+            "united-kingdom-regions",
+            "United Kingdom",
+            {
+                "Wales, United Kingdom": "outside",
+                "North West, South Africa": "outside",
+                "North West England": "North West",
+            },
+        ),
+    ],
+)
+def test_regions_with_their_country(data, file, country, others):
+    regions = read_regions(data / f"regions/{file}.geojson.gz")
+    right = {f"{name}, {country}": name for name in regions.names} | others
+    assert dict(zip(right, named(regions, Geocoder(regions)(list(right))), strict=True)) == right
+
+
+def test_a_division_is_known_by_any_of_its_names_on_a_map_that_has_none():
+    boxes = {"1": (112, -36, 129, -13), "2": (143, -44, 149, -39.5), "3": (123, 24, 132, 27)}
+    features = [{"id": name, "geometry": shapely.box(*box).__geo_interface__} for name, box in boxes.items()]
+    regions = read_regions({"features": features})
+    right = {"Western Australia": "1", "Tiny, WA": "1", "Seattle, WA": "outside", "Tasmania, Australia": "2"}
+    right |= {"沖縄県": "3", "Okinawa, Japan": "3", "Queensland, Australia": "outside", "Australia": "nowhere"}
+    assert dict(zip(right, named(regions, Geocoder(regions)(list(right))), strict=True)) == right
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        shapely.box(178, -18, 180, -16) | shapely.box(-180, -18, -179, -16),
+        shapely.box(178, -18, 181, -16),
+        shapely.box(-182, -18, -179, -16),
+        shapely.Polygon([(178, -18), (-179, -18), (-179, -16), (178, -16)]),
+        shapely.Polygon([(178, -18), (180, -18), (-180, -18), (-179, -18), (-179, -16), (178, -16)]),
+    ],
+)
+def test_a_shape_across_the_antimeridian(write, shape):
+    shapes = {"a": shape, "b": shapely.box(-179, -18, -178, -16), "c": shapely.box(179, -16, 180, -15)}
+    shapes["d"] = shapely.box(-180, -16, -179.5, -15)
+    features = [{"id": name, "geometry": each.__geo_interface__} for name, each in shapes.items()]
+    regions = read_regions(write("fiji.geojson", json.dumps({"features": features})))
+    found = regions.at(np.full(4, -17.0), np.array([179, -179.5, -178.5, 10]))
+    assert named(regions, found) == ["a", "a", "b", "outside"]
+    assert np.degrees(np.arctan2(regions.centres[0, 1], regions.centres[0, 0])) == pytest.approx(179.5)
+    assert regions.neighbours.tolist() == [[0, 1], [0, 2], [0, 3], [2, 3]]
+    assert regions.zones[0] == "Pacific/Fiji"
+
+
+def test_a_shape_that_girds_the_globe_is_left_whole():
+    pole = shapely.Polygon([(-180, -90), (180, -90), (180, -70), (60, -65), (-60, -65), (-180, -70)])
+    for shape in (pole, shapely.box(-180, 0, 180, 10)):
+        assert read_regions({"id": "a", "geometry": shape.__geo_interface__}).shapes[0].area == pytest.approx(
+            shape.area
+        )
 
 
 @given(st.text() | st.lists(st.sampled_from(["NY", ",", "in", "USA", "york", "new", "/", "9.5", "-"])).map(" ".join))

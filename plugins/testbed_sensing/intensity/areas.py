@@ -43,7 +43,7 @@ class Areas:
         lat, lon = np.array(self._names.lat), np.array(self._names.lon)
         found = regions.at(lat, lon)
         all_towns, inside = np.bincount(self._division), np.bincount(self._division, found >= 0)
-        missed = np.flatnonzero((found < 0) & (2 * inside >= all_towns)[self._division])
+        missed = np.flatnonzero((found < 0) & (4 * inside >= all_towns)[self._division])
         town, region = shapely.STRtree(regions.shapes).query_nearest(shapely.points(lon[missed], lat[missed]), SHORE)
         near = found.copy()
         near[missed[town]] = region
@@ -69,11 +69,11 @@ class Areas:
         votes = np.bincount(regions[regions >= 0], minlength=1)
         if votes.max() >= _NEARLY_ALL * len(regions):
             return int(votes.argmax())
-        grazes = votes.sum() <= (1 - _NEARLY_ALL) * min(len(regions), np.sum(self.of_town >= 0))
+        grazes = votes.sum() <= (1 - _NEARLY_ALL) * min(len(regions), int(np.sum(self.of_town >= 0)))
         return OUTSIDE if grazes else NOWHERE
 
     def _holds(self, code: str, region: int) -> bool:
-        """Say whether most of a region's towns or, if it has none, some of the map's are in an area. "" is the world."""
+        """Say whether an area has most of a region's towns or, if it has none, any on the map. "" is the world."""
         towns = self.of_town == region
         if not towns.any():
             return not code or bool(np.any(self.of_town[self._towns(code)] >= 0))

@@ -177,10 +177,11 @@ class Geocoder:
         if towns and (nickname or name not in self.names.ordinary) and (alone or self.names.people[towns[0]] >= _CITY):
             for town in towns:
                 votes[self.areas.of_town[town]] += self.names.people[town]
-        seats = {self.names.divisions[town] for town in towns} if votes else ()
+        contested = bool(votes)
+        seats = {self.names.divisions[town] for town in towns} if contested else ()
         for code in () if nickname or (name in self.names.generic and not alone) else meanings:
             region = self.areas.region(code)
-            if code not in seats and (region >= 0 or (region == OUTSIDE and (alone or " " in name))):
+            if code not in seats and (region >= 0 or (region == OUTSIDE and (alone or contested or " " in name))):
                 votes[region] += self.areas.people(code) + 1
         votes = Counter({region: size * (_AT_HOME if region >= 0 else 1) for region, size in votes.items()})
         for region, most in votes.most_common(1):

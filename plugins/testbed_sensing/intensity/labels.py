@@ -1,6 +1,6 @@
 """Names on a map, each in full and clear of the others.
 
-A name that fits goes inside its region. Another region gets a number at the nearest free spot, and a line in the legend.
+A name that fits goes inside its region. Other regions get a number at the nearest free spot, and a legend.
 """
 
 from __future__ import annotations
@@ -18,7 +18,8 @@ import shapely
 SIZE, LINE = 11, 14
 """The height of the letters and of a line, in pixels."""
 _SHORT = 3  # letters: such a name is as small as a number
-_STEPS = np.array(sorted((complex(x, y) for x in range(-150, 151, 5) for y in range(-150, 151, 5)), key=abs))
+_GRID = (np.arange(-250, 251, 5) + 1j * np.arange(-250, 251, 5)[:, None]).ravel()
+_STEPS = _GRID[np.argsort(np.abs(_GRID), kind="stable")]
 
 
 @dataclass(frozen=True)
@@ -63,21 +64,25 @@ def arrange(names: Sequence[str], shapes: np.ndarray, frame: Any) -> tuple[list[
     for name, shape, middle in zip(names, shapely.buffer(shapes, 3), middles, strict=True):
         forms = [textwrap.wrap(name, -(-len(name) // lines) + 2, break_long_words=False) for lines in (1, 2, 3)]
         fitting = (label for lines in forms if shape.contains((label := Label(lines, middle, middle)).box))
-        if label_inside := next((label for label in fitting if _is_clear(label, labels, frame)), None):
-            labels.append(label_inside)
+        if inside := next((label for label in fitting if _clear(label, _STEPS[:1], labels, frame).size), None):
+            labels.append(inside)
         else:
             crowded.append((name, middle))
     legend: list[str] = []
     numbers = (str(number) for number in range(1, 2 * len(names) + 1) if str(number) not in names)
     for name, middle in sorted(crowded, key=lambda each: each[0].casefold()):
         tag = name if len(name) <= _SHORT else next(numbers)
-        spots = (Label([tag], middle + step, middle) for step in _STEPS)
-        if free := next((label for label in spots if _is_clear(label, labels, frame)), None):
-            labels.append(free)
+        for step in _clear(Label([tag], middle, middle), _STEPS, labels, frame)[:1]:
+            labels.append(Label([tag], middle + step, middle))
             legend += [f"{tag} {name}"] * (tag != name)
     return labels, legend
 
 
-def _is_clear(label: Label, others: list[Label], frame: Any) -> bool:
-    box = label.box
-    return frame.contains(box) and not shapely.intersects(box, [other.box for other in others]).any()
+def _clear(label: Label, steps: np.ndarray, others: list[Label], frame: Any) -> np.ndarray:
+    """Return the steps after which a label lies within the frame and touches no other."""
+    west, north, east, south = np.array(label.box.bounds)[:, None] + [steps.real, steps.imag] * 2
+    left, top, right, bottom = frame.bounds
+    free = (west >= left) & (north >= top) & (east <= right) & (south <= bottom)
+    for left, top, right, bottom in (other.box.bounds for other in others):
+        free &= (east + 1 < left) | (west - 1 > right) | (south < top) | (north > bottom)
+    return steps[free]

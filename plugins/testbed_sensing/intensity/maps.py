@@ -28,7 +28,7 @@ def mean_map(regions: Regions, intensity: np.ndarray, unit: str) -> Drawing:
     lines = [line for entry in legend for line in labels.wrapped(entry, WIDTH - 2 * _MARGIN)]
     columns = int(WIDTH // (max(map(labels.width_of, lines), default=0) + 2 * _MARGIN)) or 1
     rows = -(-len(lines) // columns)
-    drawing, top = Drawing(WIDTH, height + _KEY_HEIGHT + (rows + 0.5) * labels.LINE), means.max() or 1
+    drawing, top = Drawing(WIDTH, height + _KEY_HEIGHT + (rows + 0.5) * labels.LINE), _top(means)
     _paint(drawing, _outlines(shapes), means / top)
     _write(drawing, placed)
     _key(drawing, height, top, unit)
@@ -56,7 +56,7 @@ def spell_maps(regions: Regions, periods: Periods, intensity: np.ndarray, unit: 
     shapes, height = _fitted(regions, WIDTH / 3 - 16, 240)
     step = 4 if periods.by == "hour" else -(-len(periods) // _MOST_SPELLS)
     spells = {start: intensity[:, start : start + step].mean(axis=1) for start in range(0, len(periods), step)}
-    outlines, top, row_height = _outlines(shapes), max(map(np.max, spells.values())) or 1, height + 32
+    outlines, top, row_height = _outlines(shapes), _top(np.array(list(spells.values()))), height + 32
     bottom = -(-len(spells) // 3) * row_height
     drawing = Drawing(WIDTH, bottom + _KEY_HEIGHT)
     for number, (start, values) in enumerate(spells.items()):
@@ -65,6 +65,11 @@ def spell_maps(regions: Regions, periods: Periods, intensity: np.ndarray, unit: 
         _paint(drawing, outlines, values / top, transform=f"translate({x + 8:g} {y + 28:g})")
     _key(drawing, bottom, top, unit)
     return drawing
+
+
+def _top(values: np.ndarray) -> float:
+    """Return the end of the scale. An average region is never darker than the middle shade."""
+    return max(values.max(), 2 * values.mean()) or 1
 
 
 def _fitted(regions: Regions, width: float, most_height: float) -> tuple[np.ndarray, float]:

@@ -80,7 +80,7 @@ class Periods:
 
     @functools.cached_property
     def waves(self) -> np.ndarray:
-        """The eigenvectors of the periods' Laplacian, as columns of mean square 1. Hours wrap at midnight; dates end."""
+        """The eigenvectors of the periods' Laplacian, as columns of mean square 1. Only hours wrap around."""
         steps = np.arange(self.size)
         if self.by == "hour":
             angles = 2 * np.pi * np.outer(steps, self.frequencies)

@@ -96,6 +96,7 @@ class _Reader:
     def __init__(self, survey: Survey, regions: Regions, places: Places, by: By, encoding: str, seed: int) -> None:
         self.survey, self.regions, self.places, self.by, self.encoding = survey, regions, places, by, encoding
         self.seed, self.random = seed, np.random.default_rng(seed)
+        self.per_author = survey.per_author
         self.authors: dict[str, int] = {}
         self.facts: Facts = {}
         self.notes: list[str] = []
@@ -104,6 +105,9 @@ class _Reader:
         needs_text = self.survey.keywords is not None or labels is not None or "text" in self.survey.columns
         need = ["time", *["text"] * needs_text, *["hit"] * ("hit" in self.survey.columns and labels is None)]
         table, placed = self._posts(posts, need)
+        if self.per_author and np.all(placed.authors == 0):
+            self.per_author = 0
+            self.notes.append("the posts all have one author, so they are a feed, and count in full")
         matched, hit = self._find_hits(table, labels)
         kept = self._keep(placed, "posts")
         if not np.any(hit & kept):
@@ -114,6 +118,7 @@ class _Reader:
         periods = Periods.spanning(self.by, self._local(placed), len(self.regions))
         weighed = self._weighed(placed, periods)
         per = "sample" if population is not None else self._per(table.where(kept), matched[kept], hit, weighed.weights)
+        others: Placed | None
         if per == "post":
             found, others = weighed[hit], weighed[~hit]
         else:
@@ -128,11 +133,11 @@ class _Reader:
         return Clocks(self.regions.zones, placed.times).local(placed.regions, self.by)
 
     def _weighed(self, placed: Placed, periods: Periods) -> Placed:
-        """Hold each author to `per_author` posts. Posts that all have one author are a feed, and count in full."""
-        if placed.authors.min() == placed.authors.max():
+        """Hold each author to `per_author` posts."""
+        if not self.per_author or np.all(placed.authors < 0):
             return placed
         cells = placed.regions * len(periods) + periods.of(self._local(placed))
-        return replace(placed, weights=authors.weights(placed.authors, placed.times, cells, self.survey.per_author))
+        return replace(placed, weights=authors.weights(placed.authors, placed.times, cells, self.per_author))
 
     def _sample(self, source: Any, periods: Periods) -> Placed:
         """Return the population sample's posts that lie on the map and in its periods."""
@@ -150,17 +155,18 @@ class _Reader:
         rename = {name: own for name, own in survey.columns.items() if name in need or name not in ("text", "hit")}
         table = read_posts(source, need=need, rename=rename, timezone=survey.timezone, encoding=self.encoding)
         table = table.without_repeats()
-        return table, self._place(table, self._times(table))
+        dates = None if self.by == "hour" else _bare_dates(table)
+        placed = self._place(table, self._times(table) if dates is None else dates)
+        if dates is not None:  # they are local already, so each stands for noon on its region's clock
+            dated = np.isfinite(dates)
+            dates[dated] += DAY / 2 - (self._local(placed[dated]) - dates[dated])
+        return table, placed
 
     def _times(self, table: Posts) -> np.ndarray:
         """Return the times. A guessed zone would shift every curve, so a time with no offset needs `timezone`."""
-        times, shifted = table.times(), table.times(timezone="+01:00")
-        if self.by != "hour" and np.all((shifted[np.isfinite(shifted)] + 3600) % DAY == 0):
-            # Bare dates are local already, so no clock may move them.
-            self.regions = replace(self.regions, zones=("UTC",) * len(self.regions))
-            return shifted + 3600
+        times = table.times()
         if self.survey.timezone is None:
-            for row in np.flatnonzero(np.abs(times - shifted) > 0)[:1]:
+            for row in np.flatnonzero(np.abs(times - table.times(timezone="+01:00")) > 0)[:1]:
                 cause = f"the time {table.text('time')[row].as_py()!r:.50} has no offset from UTC"
                 raise table.error(row, f"{cause}. Give its zone, as in --timezone UTC, or the key timezone.")
         steps = np.diff(np.unique(times[np.isfinite(times)]))
@@ -214,9 +220,7 @@ class _Reader:
         told = [f"{rows.sum():,} {name}" for name, rows in groups.items()]
         left_out = told[3:] if np.any(~timed) else told[3:4]
         self.notes.append(f"{len(placed):,} {what}: {', '.join(told[:3])}; left out: {', '.join(left_out)}")
-        weights = authors.weights(
-            placed.authors, np.nan_to_num(placed.times), np.arange(len(placed)), self.survey.per_author
-        )
+        weights = authors.weights(placed.authors, np.nan_to_num(placed.times), np.arange(len(placed)), self.per_author)
         if weights[outside].sum() > _MOSTLY_ELSEWHERE * weights[outside | located].sum():
             self.notes.append(f"most {what} are from outside the regions, so those with no place are left out too")
             return located
@@ -288,7 +292,7 @@ class _Reader:
             self.facts["authors of hits"] = len(np.unique(found.authors[found.authors >= 0]))
         if (light := found.weights < 1).any():
             self.notes.append(
-                f"no author weighs more than {self.survey.per_author} posts in an hour or a bin, so "
+                f"no author weighs more than {self.per_author} posts in an hour or a bin, so "
                 f"{light.sum():,} hits count as {found.weights[light].sum():,.1f} (--per-author 0 counts them in full)"
             )
         self.facts["p of equal regions"] = chance = differences.chance(bins, found, others)
@@ -308,6 +312,12 @@ def _sign_of_search(table: Posts, matched: np.ndarray, weights: np.ndarray) -> s
     classes = (table.text("text").filter(to_arrow(rows)) for rows in (matched, ~matched))
     words = searches.search_words(*(texts[:: -(-len(texts) // searches.SAMPLE)].to_pylist() for texts in classes))
     return f"nearly all posts have the word {' or '.join(words)}" if words else ""
+
+
+def _bare_dates(table: Posts) -> np.ndarray | None:
+    """Return each post's midnight in UTC, if the times are all dates with neither a time of day nor a zone."""
+    dates = table.times(timezone="+01:00") + 3600
+    return dates if np.all(dates[np.isfinite(dates)] % DAY == 0) else None
 
 
 def _distinct(table: Table, column: str) -> tuple[list[str], np.ndarray]:
