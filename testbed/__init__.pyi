@@ -53,6 +53,9 @@ from .retrieval.corpus import read_corpus as read_corpus
 from .retrieval.engine.contract import Block as Block
 from .retrieval.engine.contract import NoMatch as NoMatch
 from .retrieval.engine.contract import Sum as Sum
+from .retrieval.evaluation.contract import Hits as Hits
+from .retrieval.evaluation.contract import RankingMeasure as RankingMeasure
+from .retrieval.evaluation.contract import Truth as Truth
 from .retrieval.importer import Importer as Importer
 from .retrieval.index.build import build_index as build_index
 from .retrieval.index.encoding import encode as encode

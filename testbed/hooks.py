@@ -15,6 +15,7 @@ import pluggy
 
 if TYPE_CHECKING:
     from testbed.core.task import Sensor, Task
+    from testbed.retrieval.evaluation.contract import RankingMeasure
     from testbed.retrieval.importer import Importer
     from testbed.retrieval.methods import Fusion, Prior, Smoother
     from testbed.retrieval.ranking import QueryModel, Ranker
@@ -54,6 +55,14 @@ def testbed_priors() -> Mapping[str, type[Prior] | str]:
 @hookspec
 def testbed_fusions() -> Mapping[str, type[Fusion] | str]:
     """Offer fusions, which merge several runs into one."""
+
+
+@hookspec
+def testbed_measures() -> Mapping[str, type[RankingMeasure] | Any]:
+    """Offer measures of rankings: subclasses of `RankingMeasure`, or objects of ir-measures.
+
+    The name is what comes before any parameters and cutoff: `"Mine"` also gives `Mine(p=0.5)@10`.
+    """
 
 
 @hookspec
@@ -111,10 +120,16 @@ class _BuiltIn:
         return {"retrieval": "testbed.retrieval.task:Retrieval"}
 
     @hookimpl
+    def testbed_measures(self) -> dict[str, str]:
+        names = "AP Bpref GMAP IPrec Judged NumQ NumRel NumRet P R Rprec RR SetAP SetF SetP SetR Success".split()
+        classes = {name: name for name in names} | {"infAP": "InfAP", "nDCG": "NDCG"}
+        return {name: f"testbed.retrieval.evaluation.standard:{cls}" for name, cls in classes.items()}
+
+    @hookimpl
     def testbed_kits(self) -> dict[str, str]:
         kinds = ("tokenizer", "smoother", "query_model", "ranker", "prior", "fusion", "task")
         return {kind.replace("_", "-"): f"testbed.testing.kits.{kind}:Example" for kind in kinds}
 
 
 BUILT_IN = _BuiltIn()
-"""The core's one task and its kits, offered as a plugin would offer them."""
+"""The core's one task, its measures and its kits, offered as a plugin would offer them."""

@@ -83,6 +83,7 @@ def evaluate(
     output: Annotated[Path | None, typer.Option("-o", "--output", help="Also write a report to this file.")] = None,
     encoding: options.Encoding = "utf-8",
     as_json: options.Json = False,
+    plugins: options.Plugins = None,
 ) -> None:
     """Score run files. Several are compared with the first."""
     from testbed import analysis, formats, report

@@ -3,7 +3,7 @@
 import itertools
 import logging
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from testbed.core.errors import Error
@@ -95,14 +95,18 @@ def evaluate(
     per_topic: bool = False,
     encoding: str = "utf-8",
 ) -> dict[str, Any]:
-    """Return each measure over all judged topics or, `per_topic`, a mapping of topic to value for each."""
+    """Return each measure over all judged topics or, `per_topic`, a mapping of topic to value for each.
+
+    A measure is a name, or an object of ir-measures.
+    """
     from testbed.retrieval.evaluation.judgments import Judgments
     from testbed.retrieval.evaluation.measures import measure
     from testbed.retrieval.evaluation.scoring import score
 
-    asked = {str(name): measure(str(name)) for name in ([measures] if isinstance(measures, str) else measures)}
+    given = list(measures) if isinstance(measures, Iterable) and not isinstance(measures, str) else [measures]
+    asked = {str(name): measure(name) for name in given}
     judgments = Judgments(read_qrels(qrels, encoding=encoding))
-    scores = score(judgments, [read_run(run, encoding=encoding)], list(asked))
+    scores = score(judgments, [read_run(run, encoding=encoding)], given)
     for note in scores.notes:
         log.info("%s", note)
     if per_topic:

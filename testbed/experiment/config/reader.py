@@ -29,7 +29,7 @@ class Settings(Parameters):
 
     name: str = Field(default="experiment", min_length=1, description="By default, the file's name.")
     task: Any = Field(default="retrieval", description="The kind of experiment.")
-    measures: tuple[str, ...] = Field(default=(), description="The first one decides sweeps. By default, the task's.")
+    measures: tuple[Any, ...] = Field(default=(), description="The first one decides sweeps. By default, the task's.")
     baseline: tuple[str, ...] = Field(
         default=(), description="The system or systems that the others are tested against."
     )
@@ -249,7 +249,14 @@ def _check_names(names: Iterable[str], systems: Mapping[str, Any], role: str) ->
             raise Error(f"{role} {name!r} is not a system. Choose from: {', '.join(systems)}.")
 
 
-def _measures(task: Task[Any, Any], names: Iterable[str]) -> list[Measure]:
+def _name_of(measure: Any) -> str:
+    from testbed.retrieval.evaluation.measures import name_of
+
+    return name_of(measure)
+
+
+def _measures(task: Task[Any, Any], given: Iterable[Any]) -> list[Measure]:
+    names = [name if isinstance(name, str) else _name_of(name) for name in given]
     measures = {measure.name: measure for measure in map(task.measure, names)}
     if not measures:
         raise Error(f"the {task} has no measure")

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from testbed.data.arrays import positions, strings, to_numpy
 from testbed.data.run import Run
 from testbed.data.topic import match_topics
+from testbed.retrieval.evaluation.contract import Hits
 
 
 class Judgments:
@@ -25,7 +26,7 @@ class Judgments:
         self.topics = tuple(self.qrels)
         self.not_asked = len(qrels) - len(self.qrels)
         self.unjudged = None if asked is None else [topic for topic in asked if topic not in self.qrels]
-        self.evaluators: dict[tuple[Any, ...], Any] = {}
+        self.row_of = {topic: row for row, topic in enumerate(self.topics)}
 
     def grades(self, run: Run) -> np.ndarray:
         """Return the grade of each entry of a run; 0 where it is unjudged."""
@@ -49,8 +50,32 @@ class Judgments:
         """For each judgment: its topic's position, its document as a string and in an Arrow array, and its grade."""
         rows = np.repeat(np.arange(len(self.topics)), [len(judged) for judged in self.qrels.values()])
         docs = [doc for judged in self.qrels.values() for doc in judged]
-        grades = np.array([grade for judged in self.qrels.values() for grade in judged.values()])
+        grades = np.array([grade for judged in self.qrels.values() for grade in judged.values()], None if docs else int)
         return rows, np.array(docs, object), pc.dictionary_encode(strings(docs)), grades
+
+    @cached_property
+    def ideal(self) -> Hits:
+        """Each topic's judged documents, by falling grade."""
+        rows, docs, _, grades = self.columns
+        order = np.lexsort((-grades, rows))
+        return Hits(rows, rows, grades[order], docs[order], np.zeros(len(self.topics))).condensed()
+
+    @cached_property
+    def subtopics(self) -> list[Mapping[str, Mapping[str, int]]]:
+        """For each topic, its judgments by subtopic."""
+        return [getattr(judged, "subtopics", None) or {"0": judged} for judged in self.qrels.values()]
+
+    @cached_property
+    def regraded(self) -> bool:
+        """Whether any document has other grades for other subtopics."""
+        split = (
+            (judged, each) for judged, each in zip(self.qrels.values(), self.subtopics, strict=True) if len(each) > 1
+        )
+        return any(not part.items() <= judged.items() for judged, each in split for part in each.values())
+
+    def know_any(self, ids: Any) -> bool:
+        """Say whether any of an Arrow array of documents is judged, for any topic."""
+        return bool((positions(ids, self.columns[2].dictionary) >= 0).any())
 
     def judged(self, run: Run) -> tuple[np.ndarray, np.ndarray]:
         """Return the entries of a run that are judged, and the judgment of each."""

@@ -1,139 +1,147 @@
-"""Score rankings against judgments, through ir-measures."""
+"""Score rankings against judgments. Each part of a run shrinks to its hits, and the measures then see all of those."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import ir_measures
 import numpy as np
 
+from testbed.core.errors import Error, PluginError, blame
 from testbed.core.task import Scores
 from testbed.data.run import Run
-from testbed.retrieval.evaluation import measures
+from testbed.retrieval.evaluation import id_forms, measures
+from testbed.retrieval.evaluation.contract import Hits, RankingMeasure, Truth
 from testbed.retrieval.evaluation.judgments import Judgments
 
 _RESULTS_AT_ONCE = 1 << 21
-# What follows the last relevant document changes none of these.
-_END_AT_LAST_RELEVANT = {"AP", "nDCG", "P", "R", "RR", "Rprec", "Success", "Bpref", "IPrec", "infAP"}
-# To these, a document of grade 0 is the same as an unjudged one.
-_BLIND_TO_ZEROS = _END_AT_LAST_RELEVANT - {"Bpref", "infAP"}
-_OF_THE_JUDGMENTS = {"NumQ", "NumRel"}  # these count a topic with no results too
+_SAMPLED_TOPICS, _SAMPLED_IDS = 50, 200
 
 
-def score(judgments: Judgments, parts: Iterable[Run], names: Sequence[str]) -> Scores:
-    """Return each measure for each topic of a run, which comes in parts. A topic with no results scores 0."""
-    parsed, topics = list(dict.fromkeys(map(measures.parse, names))), judgments.topics
-    seen = judgments.without_zeros if all(map(_is_blind_to_zeros, parsed)) else judgments
-    columns, row_of = (
-        {str(each): np.zeros(len(topics)) for each in parsed},
-        {topic: row for row, topic in enumerate(topics)},
-    )
-    sizes, unjudged, mismatches = np.zeros(len(topics), np.int64), list(judgments.unjudged or ()), []
-
-    def measure(run: Run) -> None:
-        some = seen if run.topics == topics else Judgments({topic: seen.qrels[topic] for topic in run})
-        sizes[rows := [row_of[topic] for topic in run]] = run.sizes
-        for each, column in _measured(some, run, parsed).items():
-            columns[str(each)][rows] = column
-
+def score(judgments: Judgments, parts: Iterable[Run], names: Sequence[Any]) -> Scores:
+    """Return each measure for each topic of a whole run, which comes in parts. A topic with no results scores 0."""
+    tally = _Tally(judgments, names)
+    unjudged, samples, shares_an_id = list(judgments.unjudged or ()), list[tuple[list[str], list[str]]](), False
     for run in parts:
         if judgments.unjudged is None:
-            run = run.spelled_as(topics)
-            unjudged += [topic for topic in run if topic not in row_of]
-        judged, step = (
-            sorted(filter(row_of.__contains__, run), key=row_of.__getitem__),
-            _RESULTS_AT_ONCE // int(run.sizes.max(initial=1)) + 1,
-        )
-        for start in range(0, len(judged), step):
-            measure(some := run.select(judged[start : start + step]))
-            if not all(column.any() for column in columns.values()):
-                mismatches.append(_nothing_judged(judgments, some))
-    if (empty := [topics[row] for row in np.flatnonzero(sizes == 0)]) and _OF_THE_JUDGMENTS & {
-        each.NAME for each in parsed
-    }:
-        measure(Run.from_dict({topic: {} for topic in empty}))
+            run = run.spelled_as(judgments.topics)
+            unjudged += [topic for topic in run if topic not in judgments.qrels]
+        tally.add(run)
+        shares_an_id = shares_an_id or tally.has_hits or judgments.know_any(run.ids)
+        if not shares_an_id:
+            samples += _samples(judgments, run, _SAMPLED_TOPICS - len(samples))
+    empty = [judgments.topics[row] for row in np.flatnonzero(tally.sizes == 0)]
     notes = [
         _note(empty, "judged", "without results, scored 0"),
         _note(unjudged, "unjudged", "left out"),
         f"{_count(judgments.not_asked, 'judged')} not asked" if judgments.not_asked else "",
-        mismatches[0] if mismatches and all(mismatches) and not all(c.any() for c in columns.values()) else "",
+        _nothing_judged(samples) if samples and not shares_an_id else "",
+        *tally.notes(),
     ]
-    return Scores(columns, [note for note in notes if note])
+    return Scores(tally.columns(), [note for note in dict.fromkeys(notes) if note])
 
 
-def _nothing_judged(judgments: Judgments, run: Run) -> str:
-    """Return a note if no result is judged, which usually means that the ids are spelled differently."""
-    if not len(run.docs) or len(judgments.judged(run)[0]):
-        return ""
-    ours, theirs = run.ids[int(run.docs[0])].as_py(), next(iter(judgments.qrels[run.topics[run.rows[0]]]), "")
-    return f"none of the results is judged: the run has ids such as {ours!r:.60}, the judgments {theirs!r:.60}"
+def objective(judgments: Judgments, run: Run, name: str) -> np.ndarray:
+    """Return a value for each topic, whose mean a method that learns should raise."""
+    tally = _Tally(judgments, [name])
+    tally.add(run)
+    ((values,), (formula,)) = tally.columns().values(), tally.formulas.values()
+    return formula.objective(values) if isinstance(formula, RankingMeasure) else values
 
 
-def _measured(judgments: Judgments, run: Run, parsed: Sequence[Any]) -> dict[Any, np.ndarray]:
-    rankings, row_of = _rankings(judgments, run, parsed), {topic: row for row, topic in enumerate(judgments.topics)}
-    columns = {measure: np.zeros(len(judgments.topics)) for measure in parsed}
-    for group, evaluator in _evaluators_for(judgments, [measure for measure in parsed if measure.NAME != "IPrec"]):
-        padding = {topic: {" ": 0.0} for topic in judgments.topics} if group[0].NAME in _OF_THE_JUDGMENTS else {}
-        for metric in evaluator.iter_calc(padding | rankings):
-            columns[metric.measure][row_of[metric.query_id]] = metric.value
-    return columns | {each: _interpolated(judgments, each, rankings) for each in parsed if each.NAME == "IPrec"}
+class _Tally:
+    """The hits of the parts so far, and the values of ir-measures' own objects, which need whole parts."""
+
+    def __init__(self, judgments: Judgments, names: Sequence[Any]) -> None:
+        self.judgments = judgments
+        self.formulas = {named.name: named.formula for named in map(measures.parse, names)}
+        self.own = {name: each for name, each in self.formulas.items() if isinstance(each, RankingMeasure)}
+        sees_zeros = any(each.sees_zeros or each.judged_only for each in self.own.values())
+        self.seen = judgments if sees_zeros else judgments.without_zeros
+        self.sizes = np.zeros(len(judgments.topics), np.int64)
+        self.others = {name: np.zeros(len(self.sizes)) for name in self.formulas if name not in self.own}
+        self.has_hits = False
+        self._ranks = np.zeros(len(self.seen.columns[0]), np.int64)  # of each judgment's document, or 0
+
+    def add(self, run: Run) -> None:
+        topics = [topic for topic in run if topic in self.judgments.qrels]
+        step = _RESULTS_AT_ONCE // int(run.sizes.max(initial=1)) + 1
+        for start in range(0, len(topics), step):
+            some = run.select(topics[start : start + step])
+            self.sizes[[self.judgments.row_of[topic] for topic in some]] = some.sizes
+            entries, found = self.seen.judged(some)
+            self._ranks[found] = entries - some.offsets[some.rows[entries]] + 1
+            self.has_hits |= bool(len(found))
+            for name, column in self.others.items():
+                for topic, value in _by_ir_measures(name, self.formulas[name], self.judgments, some):
+                    column[self.judgments.row_of[topic]] = value
+
+    def columns(self) -> dict[str, np.ndarray]:
+        rows, docs, _, grades = self.seen.columns
+        found = np.flatnonzero(self._ranks)
+        found = found[np.argsort((rows[found] << 32) | self._ranks[found])]
+        hits = Hits(rows[found], self._ranks[found], grades[found], docs[found], self.sizes)
+        columns = {name: _values(name, each, hits, self._truth) for name, each in self.own.items()} | self.others
+        for name, column in columns.items():
+            if not (finite := np.isfinite(column)).all():
+                row = int(finite.argmin())
+                raise PluginError(f"the measure {name} is {column[row]} for topic {self.judgments.topics[row]!r}")
+        return {name: columns[name] for name in self.formulas}
+
+    def notes(self) -> list[str]:
+        by_subtopic = {each.by_subtopic for each in self.own.values()}
+        notes = [f"{name}: {note}" for name, each in self.own.items() if (note := each.note(self._truth))]
+        if True in by_subtopic and all(len(subtopics) == 1 for subtopics in self._truth.subtopics):
+            notes.append("the judgments name no subtopics in their second field, so each topic counts as one")
+        if False in by_subtopic and self.judgments.regraded:
+            notes.append("a document with several grades, by the judgments' second field, counts at its highest")
+        return notes
+
+    @property
+    def _truth(self) -> Truth:
+        return Truth(self.seen.ideal, self.judgments.subtopics)
 
 
-def _rankings(judgments: Judgments, run: Run, parsed: Sequence[Any]) -> dict[str, dict[str, float]]:
-    """Return what ir-measures sees: scores made from the ranks, and stand-ins for the ids that it cannot know."""
-    entries, found = judgments.judged(run)
-    rows, ranks = run.rows[entries], entries - run.offsets[run.rows[entries]]
-    last_relevant = np.ones(len(judgments.topics), np.int64)
-    relevant = judgments.columns[3][found] > 0
-    last_relevant[rows[relevant]] = ranks[relevant] + 1
-    depths = np.max([_depth_that_counts(measure, run.sizes, last_relevant) for measure in parsed], axis=0)
-    deepest = int(depths.max(initial=0))
-    stand_ins = np.array([f" {rank}" for rank in range(deepest)], object)
-    scores = np.arange(deepest, 0, -1.0).tolist()
-    within = ranks < depths[rows]
-    docs, ranks = judgments.columns[1][found[within]], ranks[within]
-    bounds = np.searchsorted(rows[within], np.arange(len(depths) + 1)).tolist()
-    rankings = {}
-    for topic, depth, start, end in zip(judgments.topics, depths.tolist(), bounds, bounds[1:], strict=False):
-        if depth:
-            ids = stand_ins[:depth].copy()
-            ids[ranks[start:end]] = docs[start:end]
-            rankings[topic] = dict(zip(ids.tolist(), scores, strict=False))
-    return rankings
-
-
-def _evaluators_for(judgments: Judgments, parsed: Sequence[Any]) -> list[tuple[tuple[Any, ...], Any]]:
-    """Keep measures with other `judged_only` or `gains` apart: ir-measures lets those leak to their neighbours."""
-    groups: dict[str, list[Any]] = {}
-    for measure in parsed:
-        traits = measure.params.get("judged_only"), measure.params.get("gains"), measure.NAME in _OF_THE_JUDGMENTS
-        groups.setdefault(str(traits), []).append(measure)
-    for group in map(tuple, groups.values()):
-        if group not in judgments.evaluators:
-            qrels = {topic: dict(judged) for topic, judged in judgments.qrels.items()}
-            judgments.evaluators[group] = ir_measures.evaluator(group, qrels)
-    return [(group, judgments.evaluators[group]) for group in map(tuple, groups.values())]
-
-
-def _interpolated(judgments: Judgments, measure: Any, rankings: Mapping[str, Mapping[str, float]]) -> np.ndarray:
-    """IPrec as trec_eval now has it, with the recall rounded to the nearest document. ir-measures rounds it up."""
-    values = np.zeros(len(judgments.topics))
-    for row, (topic, judged) in enumerate(judgments.qrels.items()):
-        grades = np.array([judged.get(doc, -1) for doc in rankings.get(topic, ())])
-        ranks = 1 + np.flatnonzero((grades[grades >= 0] if measure["judged_only"] else grades) >= measure["rel"])
-        needed = int(measure["recall"] * sum(grade >= measure["rel"] for grade in judged.values()) + 0.5)
-        values[row] = (np.arange(1, len(ranks) + 1) / ranks)[max(needed - 1, 0) :].max(initial=0)
+def _values(name: str, formula: RankingMeasure, hits: Hits, truth: Truth) -> np.ndarray:
+    hits = hits.at_least(0).condensed() if formula.judged_only else hits
+    with blame(f"the measure {name}"):
+        values = np.array(formula.values(hits.cut(formula.cutoff), truth), float)
+    if values.shape != hits.sizes.shape:
+        raise PluginError(f"the measure {name} gave no value for each of the {len(hits.sizes):,} topics")
     return values
 
 
-def _is_blind_to_zeros(measure: Any) -> bool:
-    return measure.NAME in _BLIND_TO_ZEROS and not measure.params.get("judged_only") and "gains" not in measure.params
+def _by_ir_measures(name: str, formula: Any, judgments: Judgments, run: Run) -> list[tuple[str, float]]:
+    """Functions from `ir_measures.define` get the scores, in our order. Others might break ties anew, so get ranks."""
+    qrels = [
+        ir_measures.Qrel(topic, doc, grade, subtopic)
+        for topic in run
+        for subtopic, judged in judgments.subtopics[judgments.row_of[topic]].items()
+        for doc, grade in judged.items()
+    ]
+    run = run if hasattr(formula, "runtime_impl") else replace(run, scores=1 / run.ranks)
+    if not len(run.docs):
+        return []
+    with blame(f"the measure {name}"):
+        metrics = ir_measures.iter_calc([formula], qrels, run.to_dict())
+        return [(metric.query_id, float(metric.value)) for metric in metrics]
 
 
-def _depth_that_counts(measure: Any, sizes: np.ndarray, last_relevant: np.ndarray) -> np.ndarray:
-    if measure.NAME not in _END_AT_LAST_RELEVANT or "gains" in measure.params:
-        return sizes
-    depths = np.minimum(sizes, last_relevant)
-    return depths if measure.params.get("judged_only") else np.minimum(depths, measure.params.get("cutoff", depths))
+def _samples(judgments: Judgments, run: Run, count: int) -> list[tuple[list[str], list[str]]]:
+    topics = (topic for topic, size in zip(run, run.sizes, strict=True) if size and topic in judgments.qrels)
+    top = run.select(list(islice(topics, count))).cut(_SAMPLED_IDS)
+    return [(list(top[topic]), list(islice(judgments.qrels[topic], _SAMPLED_IDS))) for topic in top]
+
+
+def _nothing_judged(samples: Sequence[tuple[list[str], list[str]]]) -> str:
+    """Return the note for a run that shares no id with the judgments. Raise `Error` if it never could."""
+    differing = id_forms.differ(samples)
+    ours, theirs = (", ".join(f"{doc!r:.60}" for doc in docs[:3]) for docs in differing or samples[0])
+    both = f"the run has ids such as {ours}, the judgments {theirs}"
+    if differing:
+        raise Error(f"none of the results is judged, since the document ids are of another form: {both}")
+    return f"none of the results is judged: {both}"
 
 
 def _note(topics: Sequence[str], kind: str, fate: str) -> str:

@@ -51,7 +51,7 @@ class Pipeline:
         def score(run: Run) -> np.ndarray:
             from testbed.retrieval.evaluation import scoring
 
-            return next(iter(scoring.score(judgments, [run.cut(self.system.depth)], [job.measure]).rows.values()))
+            return scoring.objective(judgments, run.cut(self.system.depth), job.measure)
 
         def request() -> Request:
             whole = fitted.request(topics) if self.system.searches else next(fitted._through(1, topics)).request
