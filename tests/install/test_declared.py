@@ -44,3 +44,9 @@ def test_every_imported_library_is_declared(root, settings):
 def test_every_declared_library_is_pinned(settings):
     wanted = declared(settings) | names(settings["dependency-groups"]["dev"])
     assert wanted - names(settings["tool"]["uv"]["constraint-dependencies"]) == {"pydantic-core"}  # pydantic pins it
+
+
+def test_every_dependency_has_a_lower_bound(settings):
+    project = settings["project"]
+    groups = project["dependencies"], *project["optional-dependencies"].values()
+    assert [each for group in groups for each in group if ">=" not in each.partition(";")[0]] == []
