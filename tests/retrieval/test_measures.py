@@ -162,6 +162,18 @@ def test_measures_of_grades(topics):
             assert parse(name).name == parse(theirs).name == str(theirs)
 
 
+def test_a_standard_name_means_the_same_measure():
+    for name in [
+        *AS_IN_IR_MEASURES,
+        *BY_DEFINITION,
+        *DIVERSITY,
+        "ndcg(gains={0:0,1:1})",
+        "rbp",
+        "iprec_at_recall_0.10",
+    ]:
+        assert parse(parse(name).name) == parse(name)
+
+
 by_subtopic = st.dictionaries(st.tuples(st.sampled_from("123"), docs), grades, min_size=1)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from testbed.retrieval.evaluation.contract import Hits, RankingMeasure, Truth
 
@@ -129,6 +129,11 @@ class NDCG(RankingMeasure):
 
     dcg: Literal["log2", "exp-log2"] = Field(default="log2", description="With exp-log2, a gain g becomes 2^g - 1.")
     gains: dict[int, float] = Field(default={}, description="The gain of each grade that is not its own gain.")
+
+    @field_validator("gains")
+    @classmethod
+    def _only_changes(cls, gains: dict[int, float]) -> dict[int, float]:
+        return {grade: gain for grade, gain in gains.items() if gain != grade}
 
     @property
     def sees_zeros(self) -> bool:  # type: ignore[override]
