@@ -1,6 +1,6 @@
-"""Time language identification against py3langid, score it with no training, and score priors on planted posts.
+"""Score and time language identification beside py3langid, and score the priors on planted posts.
 
-python benchmarks/language.py [--only speed|open|priors] [--data DIR] [--copies N]
+python benchmarks/language.py [--only real|speed|open|priors] [--data DIR] [--copies N]
 """
 
 from __future__ import annotations
@@ -12,16 +12,21 @@ import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from testbed.formats import read_posts
+import numpy as np
+
+from testbed.formats import language_code, read_posts
+from testbed_language.identifier import Labels
 from testbed_language.labeller import Labeller, recommended
-from testbed_language.stream import Stream, read_labelled, read_pages
+from testbed_language.stream import Labelled, Stream, read_labelled, read_pages
 
 FIVE = ["de", "en", "es", "fr", "nl"]
 PRIORS = ["author", "link", "mention", "hashtag", "conversation"]
+BANDS = (0.5, 0.7, 0.9, 0.99)
 Record = dict[str, Any]
 
 
@@ -84,14 +89,67 @@ def print_priors(folder: Path) -> None:
         print(f"| {name} | {' | '.join(f'{value:.3f}' for value in values)} |")
 
 
+def plain_py3langid(posts: Labelled) -> Labels:
+    """Return what the package itself answers, for the same texts without their links, mentions and hashtags."""
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    from testbed_language.prose import prose
+
+    peer = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    languages, confidence = zip(*map(peer.classify, prose(posts.stream.texts).to_pylist()), strict=True)
+    return Labels(np.array(list(map(language_code, languages)), object), np.array(confidence))
+
+
+def fitted(posts: Labelled) -> np.ndarray:
+    """Mark the half on which the defaults were chosen. It goes by author or, where there is none, by post."""
+    names = zip(posts.stream.authors.to_pylist(), posts.stream.ids.to_pylist(), strict=True)
+    return np.array([zlib.crc32((author or post).encode()) % 2 == 0 for author, post in names])
+
+
+def figures(labels: Labels, truth: np.ndarray, part: np.ndarray | bool = True) -> dict[str, float]:
+    """Score the posts of a part that have a true language. `und` is never right."""
+    scored, right = (truth != "") & part, labels.languages == truth
+    sure = scored & (labels.confidence >= 0.99)
+    return {
+        "Accuracy": right[scored].mean(),
+        "Mean recall": np.mean([right[scored & (truth == language)].mean() for language in set(truth[scored])]),
+        "`und`": (labels.languages[scored] == "und").mean(),
+        "Sure": sure.sum() / scored.sum(),
+        "Right when sure": right[sure].mean(),
+    }
+
+
+def print_real(data: Path) -> None:
+    print("| Posts | Part | System | Accuracy | Mean recall | `und` | Sure | Right when sure |")
+    print("|---|---|---|--:|--:|--:|--:|--:|")
+    bands = []
+    for name in ("iberia", "africa"):
+        posts = read_labelled(data / name / "posts.jsonl.gz")
+        systems = {
+            "`testbed language`": recommended().label(posts.stream).labels,
+            "with `--prior none`": recommended(priors=[]).label(posts.stream).labels,
+            "py3langid": plain_py3langid(posts),
+        }
+        for part, rows in {"held out": ~fitted(posts), "fitted": fitted(posts), "all": True}.items():
+            for system, labels in systems.items():
+                cells = " | ".join(f"{value:.3f}" for value in figures(labels, posts.labels, rows).values())
+                print(f"| {name} | {part} | {system} | {cells} |")
+        for system, labels in systems.items():
+            band = np.where((posts.labels != "") & ~fitted(posts), np.digitize(labels.confidence, BANDS), 0)
+            right = labels.languages == posts.labels
+            cells = " | ".join(f"{right[band == n].mean():.3f} of {(band == n).sum():,}" for n in (1, 2, 3, 4))
+            bands.append(f"| {name} | {system} | {cells} |")
+    print(f"\n| Held out | Right, by confidence | {' | '.join(f'from {low}' for low in BANDS)} |")
+    print("|---|---|--:|--:|--:|--:|", *bands, sep="\n")
+
+
 def print_open(data: Path) -> None:
     print("| Posts, among all languages | Identifier | Right | `und` | Wrong |\n|---|---|--:|--:|--:|")
     for name in ("test", "test-short", "test-mixed"):
         posts = read_labelled(data / "languages" / f"{name}.jsonl")
-        systems = {"the default": recommended(), "py3langid, no priors": recommended(identifier="py3langid", priors=[])}
-        for system, labeller in systems.items():
-            answers = labeller.label(posts.stream).labels.languages
-            right, unsure = (answers == posts.labels).mean(), (answers == "und").mean()
+        systems = {"the default": recommended().label(posts.stream).labels, "py3langid": plain_py3langid(posts)}
+        for system, labels in systems.items():
+            right, unsure = (labels.languages == posts.labels).mean(), (labels.languages == "und").mean()
             print(f"| {name} | {system} | {right:.3f} | {unsure:.3f} | {1 - right - unsure:.3f} |")
 
 
@@ -99,8 +157,9 @@ def print_speeds(data: Path, folder: Path, copies: int) -> None:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     peer = LanguageIdentifier.from_model_file(MODEL_FILE)
-    print("| Posts | Languages | Ours, five priors (posts/s) | py3langid (posts/s) | Ratio |\n|---|---|--:|--:|--:|")
-    for name in ("languages/test.jsonl", "languages/test-short.jsonl", "crisis/posts.jsonl.gz"):
+    print("| Posts | Languages | Ours, all priors (posts/s) | py3langid (posts/s) | Ratio |\n|---|---|--:|--:|--:|")
+    streams = [f"{name}/posts.jsonl.gz" for name in ("crisis", "iberia", "africa")]
+    for name in ("languages/test.jsonl", "languages/test-short.jsonl", *streams):
         posts = read_posts(data / name)
         texts = posts.text("text").to_pylist()
         for languages in (FIVE, []) if name.startswith("languages") else ([],):
@@ -137,12 +196,13 @@ def _write(path: Path, records: Iterable[Record]) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["speed", "open", "priors"], help="print one part")
+    parser.add_argument("--only", choices=["real", "speed", "open", "priors"], help="print one part")
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
     parser.add_argument("--copies", type=int, default=10, help="copies of the crisis tweets in the large file")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         parts = {
+            "real": lambda: print_real(arguments.data),
             "speed": lambda: print_speeds(arguments.data, Path(folder), arguments.copies),
             "open": lambda: print_open(arguments.data),
             "priors": lambda: print_priors(Path(folder)),

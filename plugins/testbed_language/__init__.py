@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import testbed
 
 if TYPE_CHECKING:
     import pluggy
 
+    from testbed_language.api import label, usage
     from testbed_language.identifier import Identifier
     from testbed_language.priors.base import LanguagePrior
+
+__all__ = ["label", "usage"]
+
+
+def __getattr__(name: str) -> Any:
+    """Load the functions on first use, since every start of the program imports this package."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from testbed_language import api
+
+    return getattr(api, name)
 
 
 class Hooks:
@@ -49,6 +61,7 @@ def testbed_language_priors() -> dict[str, str]:
         "hashtag": "testbed_language.priors.hashtag:Hashtag",
         "link": "testbed_language.priors.link:Link",
         "mention": "testbed_language.priors.mention:Mention",
+        "stream": "testbed_language.priors.stream:WholeStream",
     }
 
 

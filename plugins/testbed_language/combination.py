@@ -38,34 +38,51 @@ class Opinion:
     @classmethod
     def of(cls, votes: Votes, sharpness: float) -> Opinion:
         """Average each post's sources. A busy source counts at most twice as much as a quiet one."""
-        totals = votes.counts.sum(axis=1)
+        totals = _row_sums(votes.counts)
         voting = np.flatnonzero(totals > 0)
         if not len(voting):
             return cls(voting, votes.counts[:0], totals[:0], totals[:0])
         posts, rows, sizes = np.unique(votes.posts[voting], return_inverse=True, return_counts=True)
-        sources = sizes.astype(np.float32)
-        weights, order = 1 / (totals[voting] + 1) / sources[rows], np.argsort(rows, kind="stable")
-        shares = csr_array((weights[order], voting[order], offsets_of(sizes)), (len(posts), len(totals))) @ votes.counts
-        support, confidence = shares.sum(axis=1), shares.max(axis=1)
-        shares /= confidence[:, None]
-        shares[shares < 1e-3] = 0
-        shares **= sharpness
-        shares /= shares.sum(axis=1, keepdims=True)
+        weights, order = 1 / (totals[voting] + 1) / sizes.astype(np.float32)[rows], np.argsort(rows, kind="stable")
+        average = csr_array((weights[order], voting[order], offsets_of(sizes)), (len(posts), len(totals)))
+        shares = average @ votes.counts
+        support, confidence = average @ totals, shares.max(axis=1)
+        if sharpness != 1:
+            shares /= confidence[:, None]
+            shares *= shares >= 1e-3
+            shares **= sharpness
+        shares /= _row_sums(shares)[:, None]
         return cls(posts, shares, support, confidence)
 
 
-def combine(text: np.ndarray, opinions: Sequence[Opinion], weights: Sequence[np.ndarray], limit: float) -> np.ndarray:
-    """Return the probabilities given text and priors. No language gains more than `limit` times over another."""
+def combine(
+    text: np.ndarray,
+    opinions: Sequence[Opinion],
+    weights: Sequence[np.ndarray],
+    limit: float,
+    lift: np.ndarray | None = None,
+) -> np.ndarray:
+    """Return the probabilities given text and priors. No language gains more than `limit` times over another.
+
+    That is apart from `lift`: a language that `text` holds down for being rare is not rare where a prior expects it.
+    """
     if not any(len(opinion.posts) for opinion in opinions):
         return text
     gain = np.zeros_like(text)
     for opinion, weight in zip(opinions, weights, strict=True):
         gain[opinion.posts] += opinion.shares * weight.astype(np.float32)[:, None]
     gain *= (limit - 1) / np.maximum(gain.max(axis=1, keepdims=True), max(limit - 1, 1e-9))
+    if lift is not None:
+        gain *= lift
     gain += 1
     gain *= text
-    gain /= gain.sum(axis=1, keepdims=True)
+    gain /= _row_sums(gain)[:, None]
     return gain
+
+
+def _row_sums(values: np.ndarray) -> np.ndarray:
+    """Sum short rows, several times as fast as `sum` does."""
+    return np.einsum("ij->i", values)
 
 
 def track_record(opinion: Opinion, weight: float, context: Context) -> np.ndarray:

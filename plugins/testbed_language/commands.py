@@ -1,13 +1,13 @@
 """The commands `testbed language` and `testbed usage`."""
 
 import json
+import logging
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from testbed import Error
 from testbed.cli.options import Columns, Encoding, Json, Plugins, Posts, Timezone, method
 
 Languages = Annotated[
@@ -20,7 +20,7 @@ def language(
     languages: Languages = "",
     identifier: Annotated[str, typer.Option(metavar="METHOD", help="A name or an inline TOML table.")] = "wordfreq",
     prior: Annotated[
-        list[str] | None, typer.Option(metavar="METHOD", help="A prior, or none. Repeatable. By default all five.")
+        list[str] | None, typer.Option(metavar="METHOD", help="A prior, or none. Repeatable. By default all six.")
     ] = None,
     combination: Annotated[str, typer.Option(metavar="NAME", help="fixed, learned or post-dependent.")] = (
         "post-dependent"
@@ -28,6 +28,7 @@ def language(
     min_confidence: Annotated[float, typer.Option(metavar="P", help="Below this probability, answer und.")] = 0.5,
     train: Annotated[str | None, typer.Option(metavar="FILE", help="Posts with `lang` to train on.")] = None,
     pages: Annotated[str | None, typer.Option(metavar="FILE", help="The `url` and `text` of linked pages.")] = None,
+    with_name: Annotated[bool, typer.Option("--with-name", help="Add each language's English name.")] = False,
     with_text: Annotated[bool, typer.Option("--with-text", help="Add each post's text to the output.")] = False,
     column: Columns = None,
     timezone: Timezone = None,
@@ -36,30 +37,29 @@ def language(
     plugin: Plugins = None,
 ) -> None:
     """Write each post's language and a confidence, as CSV. No training is needed."""
-    from testbed.formats import column_names, read_posts, write_csv
-    from testbed_language.labeller import recommended
-    from testbed_language.stream import Stream, read_labelled, read_pages
+    from testbed.formats import column_names, write_csv
+    from testbed_language import api
 
-    settings = {"combination": combination, "min_confidence": min_confidence}
-    if prior:
-        settings["priors"] = [method(text) for text in prior if text != "none"]
-    labeller = recommended(identifier=_limited(method(identifier), languages), **settings)
-    options: dict[str, Any] = {"rename": column_names(column), "timezone": timezone, "encoding": encoding}
-    linked = read_pages(pages, encoding)
-    stream = Stream(read_posts(posts, **options).without_repeats(), linked)
-    labels = labeller.label(stream, read_labelled(train, linked, **options) if train else None).labels
-    columns = {
-        "id": stream.ids.to_pylist(),
-        "lang": labels.languages.tolist(),
-        "confidence": labels.confidence.round(4).tolist(),
-    }
-    if with_text:
-        columns["text"] = stream.texts.to_pylist()
-    rows = zip(*columns.values(), strict=True)
+    found = api.label(
+        posts,
+        languages=languages,
+        identifier=method(identifier),
+        priors=[method(text) for text in prior if text != "none"] if prior else None,
+        combination=combination,
+        min_confidence=min_confidence,
+        train=train,
+        pages=pages,
+        with_name=with_name,
+        with_text=with_text,
+        columns=column_names(column),
+        timezone=timezone,
+        encoding=encoding,
+    )
     if as_json:
-        print(json.dumps([dict(zip(columns, row, strict=True)) for row in rows]))
+        print(json.dumps(found.records()))
     else:
-        write_csv(list(columns), rows, sys.stdout)
+        write_csv(list(found.columns), zip(*found.columns.values(), strict=True), sys.stdout)
+        logging.getLogger("testbed").info("%s", found)
 
 
 def usage(
@@ -78,19 +78,22 @@ def usage(
     as_json: Json = False,
 ) -> None:
     """Compare the use of hashtags, links, mentions and replies between languages."""
-    from testbed.formats import column_names, read_posts
+    from testbed.formats import column_names
     from testbed.report import print_listing
-    from testbed_language import usage_report
-    from testbed_language.labeller import recommended
-    from testbed_language.usage import usage_by_language
+    from testbed_language import api, usage_report
 
-    if output and output.suffix.lower() not in usage_report.SUFFIXES:
-        raise Error(f"{output}: the name must end in one of {', '.join(usage_report.SUFFIXES)}")
-    labeller = recommended(identifier=_limited("wordfreq", languages))
-    table = read_posts(posts, rename=column_names(column), timezone=timezone, encoding=encoding)
-    found = usage_by_language(table.without_repeats(), labeller, identify=identify)
     if output:
-        usage_report.write(found, output)
+        usage_report.check_name(output)
+    found = api.usage(
+        posts,
+        identify=identify,
+        languages=languages,
+        columns=column_names(column),
+        timezone=timezone,
+        encoding=encoding,
+    )
+    if output:
+        found.save(output)
     if as_json:
         print(json.dumps(found.describe()))
         return
@@ -98,9 +101,3 @@ def usage(
     print_listing(shares)
     print()
     print_listing(counts)
-
-
-def _limited(identifier: Any, languages: str) -> Any:
-    table = {"name": identifier} if isinstance(identifier, str) else identifier
-    codes = languages.replace(",", " ").split()
-    return {**table, "languages": codes} if codes and isinstance(table, dict) else table

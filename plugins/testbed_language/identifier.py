@@ -22,19 +22,12 @@ Scorer = Callable[[Sequence[str]], np.ndarray]
 
 MIN_CONFIDENCE = 0.5
 _BATCH_BYTES = 1 << 19
-_DOUBT = 0.01
-"""The probability of `und` from which the fallback is asked."""
-_SHORTEST = 24
-"""The bytes of text that it needs."""
-_UNDER_SH = ("bs", "hr")
-"""Languages that are no news from the fallback, as they share the list `sh`."""
 
 
 @dataclass(frozen=True)
 class Reading:
     """What the text alone says about some posts."""
 
-    texts: Sequence[str]
     has_words: np.ndarray
     probabilities: np.ndarray
     """Posts by languages. A post with no words has the same for all."""
@@ -56,14 +49,22 @@ class Model:
     """What it chooses from. `und` among them stands for all other languages."""
     score: Scorer
     """Gives texts by languages: log probabilities, apart from a constant for each text."""
-    fallback: Identifier | None = None
-    """Is asked about the texts for which `und` is plausible."""
+    lift: np.ndarray | None = None
+    """How many times more a prior counts for each language, where `score` holds some down for being rare."""
+    calibrate: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+    """Gives the confidence of answers, from their columns and probabilities. By default it is the probability."""
+    score_and_fit: Callable[[Sequence[str]], tuple[np.ndarray, np.ndarray]] | None = None
+    """For a model that can tell when a text is like none of its languages: see `assess`."""
+    words: tuple[Sequence[str], np.ndarray] | None = None
+    """For a model that knows some whole words: those, and each one's share of running text in each language."""
+
+    def assess(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the scores, and each text's strangeness: about 0 if it is typical of its best language, 3 if not."""
+        return self.score_and_fit(texts) if self.score_and_fit else (self.score(texts), np.zeros(len(texts)))
 
     def read(self, texts: pa.Array) -> Reading:
         """Score the texts, without their links, mentions and hashtags."""
-        return self._read_prose(prose(texts))
-
-    def _read_prose(self, cleaned: pa.Array) -> Reading:
+        cleaned = prose(texts)
         plain, has_words = cleaned.to_pylist(), to_numpy(pc.match_substring_regex(cleaned, "[A-Za-z]")).copy()
         others = np.flatnonzero(~has_words).tolist()
         has_words[others] = [any(map(str.isalpha, plain[row])) for row in others]
@@ -76,29 +77,18 @@ class Model:
         for _ in testbed.progress(testbed.in_threads(fill, batches), "Identifying languages", len(batches)):
             pass
         probabilities[~has_words] = 1 / len(self.languages)
-        return Reading(plain, has_words, probabilities)
+        return Reading(has_words, probabilities)
 
     def decide(self, reading: Reading, probabilities: np.ndarray, min_confidence: float) -> Labels:
         """Return the likeliest languages, or `und` for a post that has no words or too little confidence."""
-        languages = np.array(self.languages, object)[probabilities.argmax(axis=1)]
-        confidence = probabilities.max(axis=1).astype(np.float64)
-        if self.fallback is not None and len(rows := self._doubtful(reading)):
-            fallback = self.fallback.prepare({})
-            again = fallback._read_prose(strings([reading.texts[row] for row in rows.tolist()]))
-            second = fallback.decide(again, again.probabilities, MIN_CONFIDENCE)
-            known = {*self.languages, *_UNDER_SH}
-            new = np.array([language not in known for language in second.languages], bool)
-            taken = new | (languages[rows] == UNDETERMINED)
-            languages[rows[taken]], confidence[rows[taken]] = second.languages[taken], second.confidence[taken]
+        best = probabilities.argmax(axis=1)
+        languages = np.array(self.languages, object)[best]
+        confidence = probabilities[np.arange(len(best)), best].astype(np.float64)
+        if self.calibrate:
+            confidence = self.calibrate(best, confidence)
         languages[~reading.has_words | (confidence < min_confidence)] = UNDETERMINED
         confidence[languages == UNDETERMINED] = 0
         return Labels(languages, confidence)
-
-    def _doubtful(self, reading: Reading) -> np.ndarray:
-        """Return the posts that may be in another language, and are long enough for the fallback to tell."""
-        other = reading.probabilities[:, self.languages.index(UNDETERMINED)]
-        rows = np.flatnonzero(other > _DOUBT).tolist()
-        return np.array([row for row in rows if len(reading.texts[row].strip().encode()) >= _SHORTEST], np.int64)
 
     def _probabilities(self, texts: Sequence[str]) -> np.ndarray:
         scores = np.asarray(self.score(texts))

@@ -58,7 +58,8 @@ class Labeller(testbed.System):
             reading = model.read(stream.texts)
         context = Context(stream, model, reading.probabilities * reading.has_words[:, None])
         opinions = self._opinions(context)
-        probabilities = combine(reading.probabilities, opinions, self._weights(opinions, context, train), self.limit)
+        weights = self._weights(opinions, context, train)
+        probabilities = combine(reading.probabilities, opinions, weights, self.limit, model.lift)
         labels = model.decide(reading, probabilities, self.min_confidence)
         return Labelling(labels, opinions, model.languages)
 
@@ -77,7 +78,10 @@ class Labeller(testbed.System):
         """Return what each prior's shares are multiplied by, for each post, before 1 is added."""
         weights = [prior.weight * len(context.model.languages) for prior in self.priors]
         if self.combination == "post-dependent":
-            return [track_record(opinion, weight, context) for opinion, weight in zip(opinions, weights, strict=True)]
+            return [
+                weight * opinion.support if prior.base_rate else track_record(opinion, weight, context)
+                for prior, opinion, weight in zip(self.priors, opinions, weights, strict=True)
+            ]
         if self.combination == "learned" and self.priors:
             weights = self._learn(weights, context.model, train)
         return [weight * opinion.support for opinion, weight in zip(opinions, weights, strict=True)]
@@ -101,8 +105,8 @@ class Labeller(testbed.System):
 
 
 def recommended(**settings: Any) -> Labeller:
-    """Return the labeller for posts in any language: all five priors, and `und` when in doubt. Settings override."""
-    priors = ["author", "link", "mention", "hashtag", "conversation"]
+    """Return the labeller for posts in any language: all the priors, and `und` when in doubt. Settings override."""
+    priors = ["author", "link", "mention", "hashtag", "conversation", "stream"]
     return Labeller.parse({"priors": priors, "min_confidence": MIN_CONFIDENCE, **settings})
 
 

@@ -18,6 +18,11 @@ from testbed.formats import language_code, offsets_of, strings, to_bytes
 from testbed_language.identifier import Examples, Identifier, Model
 from testbed_language.words import occurrences
 
+_GRAMS_A_WORD = 5
+"""About how many n-grams the automaton finds for each word of running text."""
+_LEAST_MATCHED, _PER_UNMATCHED = 0.5, 10
+"""In every language that it knows, more than this share of the bytes end an n-gram. In other scripts fewer do."""
+
 
 class Py3Langid(Identifier):
     """Naive Bayes over byte n-grams, already trained on about 140 languages."""
@@ -30,11 +35,12 @@ class Py3Langid(Identifier):
             raise testbed.Error(f"the {self} does not know {', '.join(unknown)}. It knows: {', '.join(sorted(known))}.")
         first, last = ([known[language][end] for language in languages] for end in (0, -1))
 
-        def score(texts: Sequence[str]) -> np.ndarray:
-            scores = trained.scores(texts)
-            return np.maximum(scores[:, first], scores[:, last])
+        def assess(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+            scores, strangeness = trained.assess(texts)
+            return np.maximum(scores[:, first], scores[:, last]), strangeness
 
-        return Model(languages, score)
+        words = trained.words.tolist(), np.maximum(trained.word_shares[:, first], trained.word_shares[:, last])
+        return Model(languages, lambda texts: assess(texts)[0], score_and_fit=assess, words=words)
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,14 @@ class _Trained:
     moves: np.ndarray
     rows: np.ndarray
     features: np.ndarray
+    typical: np.ndarray
+    """The mean weight of an n-gram in each class's own texts."""
+    spread: np.ndarray
+    """Its standard deviation."""
+    words: np.ndarray
+    """The n-grams that are a whole word between two spaces, such as Nigerian Pidgin's `dey`."""
+    word_shares: np.ndarray
+    """Those words by classes: the share of running text that each is, or less, as longer n-grams hide it."""
 
     @functools.cached_property
     def columns(self) -> dict[str, list[int]]:
@@ -56,16 +70,26 @@ class _Trained:
             columns.setdefault(language_code(label), []).append(column)
         return columns
 
-    def scores(self, texts: Sequence[str]) -> np.ndarray:
-        """Return texts by classes: log probabilities, with the package's own calibration for length."""
+    def assess(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Return texts by classes: log probabilities, with the package's own calibration for length.
+
+        Beside them is how far a text's n-grams are rarer in its best class than that class's own would be, or fewer.
+        """
         plain = [unicodedata.normalize("NFC", text.lower() if text.isupper() else text) for text in texts]
         data, offsets = to_bytes(strings(plain))
         features = self.features.take(self._states(data, offsets))
         found = features >= 0
-        counts = occurrences(features[found], offsets_of(found)[offsets], len(self.weights))
+        matched = offsets_of(found)[offsets]
+        counts = occurrences(features[found], matched.copy(), len(self.weights))
         counts.sum_duplicates()
-        scores = (counts.log1p() @ self.weights + self.priors) * (np.diff(counts.indptr) > 0)[:, None]
-        return scores / np.sqrt(np.maximum(np.diff(offsets), 1))[:, None]
+        counts = counts.log1p()
+        sums, totals, sizes = counts @ self.weights, counts.sum(axis=1), np.maximum(np.diff(offsets), 1)
+        best = sums.argmax(axis=1)
+        shortfall = self.typical[best] - sums[np.arange(len(best)), best] / np.maximum(totals, 1e-3)
+        unmatched = np.maximum(_LEAST_MATCHED - np.diff(matched) / sizes, 0)
+        strangeness = (shortfall / self.spread[best] + _PER_UNMATCHED * unmatched) * sizes**0.25
+        scale = ((totals > 0) / np.sqrt(sizes)).astype(np.float32)
+        return (sums + self.priors) * scale[:, None], strangeness
 
     def _states(self, data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """Return the state after each byte. It depends on only the last few, so all can be stepped until none moves."""
@@ -93,5 +117,27 @@ def _unpacked(folder: Path) -> None:
     from py3langid.modelio import load_model
 
     weights, *others = map(np.asarray, load_model(MODEL_DIR / MODEL_FILE))
-    for field, array in zip(fields(_Trained), [weights.astype(np.float32), *others], strict=True):
+    weights = weights.astype(np.float32)
+    typical = (np.exp(weights) * weights).sum(axis=0, dtype=np.float64)
+    spread = np.sqrt((np.exp(weights) * weights**2).sum(axis=0, dtype=np.float64) - typical**2)
+    words = _whole_words(*others[2:])
+    arrays = [weights, *others, typical, spread, list(words), np.exp(weights[list(words.values())]) * _GRAMS_A_WORD]
+    for field, array in zip(fields(_Trained), arrays, strict=True):
         np.save(folder / field.name, array)
+
+
+def _whole_words(moves: np.ndarray, rows: np.ndarray, features: np.ndarray) -> dict[str, int]:
+    """Return the n-grams that are words, with their numbers. A state stands for the shortest path that leads to it."""
+    table, paths, seen, words = moves.reshape(-1, 256), {0: b""}, {0}, {}
+    while paths:
+        longer = {}
+        for state, path in paths.items():
+            for byte, after in enumerate(table[rows[state]].tolist()):
+                if after not in seen:
+                    seen.add(after)
+                    longer[after] = path + bytes([byte])
+        paths = longer
+        for state, path in paths.items():
+            if path[:1] == path[-1:] == b" " and features[state] >= 0:
+                words[path[1:-1].decode(errors="replace")] = int(features[state])
+    return {word: feature for word, feature in words.items() if word.isalpha() and word == word.casefold()}

@@ -32,6 +32,17 @@ _LONG_LISTS = {
     "uk", "zh",
 }  # fmt: skip
 _LIST_NAMES = {"no": "nb", "tl": "fil"}
+_ARABIC_KEYBOARD = str.maketrans("یک", "يك")
+_OTHER_SPELLINGS = {
+    "el": str.maketrans("άέήίόύώ", "αεηιουω"),  # capitals take no accents
+    "fa": _ARABIC_KEYBOARD,
+    "ro": str.maketrans("șț", "şţ"),  # older keyboards have cedillas for commas
+    "tr": str.maketrans("ı", "i"),  # a capital I folds to i
+    "ur": _ARABIC_KEYBOARD,
+}
+"""Letters that people type in place of those in a language's list."""
+_OTHERWISE_SPELLED = 0.1
+"""The share of a word's frequency that goes to its other spelling."""
 _LONGEST_GRAM = 4
 _BUCKET_BITS = 17
 _SPELLING_SMOOTHING = 0.05
@@ -77,6 +88,19 @@ class Lexicon:
         return occurrences(_buckets(hashes), offsets, len(self.grams)) @ self.grams
 
 
+@dataclass(frozen=True)
+class Evidence:
+    """What a lexicon says about some texts."""
+
+    words: Words
+    frequency: np.ndarray
+    """Words by languages, smoothed so that none is 0."""
+    damping: np.ndarray
+    """What each text's sums over its words are divided by."""
+    scores: np.ndarray
+    """Texts by languages: the damped sums of log frequencies."""
+
+
 def rarest(languages: Sequence[str]) -> float:
     """Return the frequency at which the lists stop. All stop at the same one, or the longer would win rare words."""
     return 1e-8 if _LONG_LISTS.issuperset(languages) else 1e-6
@@ -111,8 +135,12 @@ def _word_list(language: str, size: str) -> tuple[Words, np.ndarray]:
     if language == "zh":
         both_scripts = _with_traditional(wordfreq.DATA_PATH / "_chinese_mapping.msgpack.gz")
         texts = [text.translate(both_scripts) for text in texts]
+    frequencies = 10 ** (-np.arange(len(bands)) / 100)  # band i is at -i centibels
+    if language in _OTHER_SPELLINGS:
+        texts += [text.translate(_OTHER_SPELLINGS[language]) for text in texts]
+        frequencies = np.outer([1 - _OTHERWISE_SPELLED, _OTHERWISE_SPELLED], frequencies).ravel()
     words = Words.of(texts)
-    return words, 10 ** (-np.arange(len(bands)) / 100) @ words.counts  # band i is at -i centibels
+    return words, frequencies @ words.counts
 
 
 def _with_traditional(mapping: Path) -> dict[int, str]:

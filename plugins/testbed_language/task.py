@@ -14,6 +14,7 @@ import testbed
 from testbed.formats import UNDETERMINED, strings, to_arrow
 from testbed_language.labeller import Labeller
 from testbed_language.stream import Labelled, read_labelled, read_pages
+from testbed_language.world import titled
 
 _LARGEST_MATRIX = 50
 
@@ -137,7 +138,7 @@ def _confusion(name: str, truth: np.ndarray, answers: np.ndarray) -> testbed.Mat
         note=f"Only the {len(rows)} commonest languages are shown." if len(set(truth)) > len(rows) else "",
         row_label="True language",
         column_label="Answer",
-        rows=rows,
+        rows=list(map(titled, rows)),
         columns=columns,
         values=[[pairs[row, column] for column in columns] for row in rows],
     )

@@ -5,9 +5,10 @@ from pathlib import Path
 import testbed
 from testbed import report
 from testbed.formats import UNDETERMINED
-from testbed_language.usage import Estimate, Habits, Usage
+from testbed_language.habits import Estimate, Habits, Usage
+from testbed_language.world import titled
 
-SUFFIXES = (".html", ".png", ".svg", ".pdf")
+_SUFFIXES = (".html", ".png", ".svg", ".pdf")
 _COUNTED = ("hashtags", "links", "mentions")
 _FEATURES = (*_COUNTED, "replies")
 _MOST_PLOTTED = 12
@@ -20,7 +21,7 @@ def listings(usage: Usage) -> list[testbed.Listing]:
             title="Posts that have each, in %",
             columns=["Language", "Posts", *map(str.capitalize, _FEATURES)],
             rows=[
-                [language, habits.posts, *(_cell(habits.share[name], 100, 1) for name in _FEATURES)]
+                [titled(language), habits.posts, *(_cell(habits.share[name], 100, 1) for name in _FEATURES)]
                 for language, habits in usage.languages.items()
             ],
         ),
@@ -29,7 +30,7 @@ def listings(usage: Usage) -> list[testbed.Listing]:
             note=" ".join(usage.notes),
             columns=["Language", "Posts", *map(str.capitalize, _COUNTED)],
             rows=[
-                [language, habits.posts, *(_cell(habits.per_post[name], 1, 2) for name in _COUNTED)]
+                [titled(language), habits.posts, *(_cell(habits.per_post[name], 1, 2) for name in _COUNTED)]
                 for language, habits in usage.languages.items()
             ],
         ),
@@ -40,17 +41,17 @@ def drawing(usage: Usage) -> report.Drawing:
     """Draw the shares and their intervals for the commonest languages, a panel for each feature."""
     rows = _plotted(usage)
     bottom, colour = 28 + 24 * len(rows), report.COLOURS[0]
-    drawn = report.Drawing(960, bottom + 44)
-    for row, name in enumerate(rows):
-        drawn.text(150, 40 + 24 * row, name, "end")
+    drawn = report.Drawing(1030, bottom + 44)
+    for row, (name, _) in enumerate(rows):
+        drawn.text(220, 40 + 24 * row, name, "end")
     for panel, feature in enumerate(_FEATURES):
-        left, width = 166 + 200 * panel, 172
+        left, width = 236 + 200 * panel, 172
         drawn.text(left + width / 2, 12, feature.capitalize(), font_weight="600")
         drawn.text(left + width / 2, bottom + 32, "% of posts")
         for percent in range(0, 101, 25):
             drawn.add("path", d=f"M{left + width * percent / 100},28V{bottom}", stroke="#e2e6ec")
             drawn.text(left + width * percent / 100, bottom + 12, str(percent), font_size=11)
-        for row, habits in enumerate(rows.values()):
+        for row, (_, habits) in enumerate(rows):
             estimate, y = habits.share[feature], 40 + 24 * row
             if estimate.interval:
                 low, high = (left + width * end for end in estimate.interval)
@@ -59,8 +60,15 @@ def drawing(usage: Usage) -> report.Drawing:
     return drawn
 
 
+def check_name(path: Path) -> None:
+    """Refuse a file of a kind that `write` cannot make."""
+    if path.suffix.lower() not in _SUFFIXES:
+        raise testbed.Error(f"{path}: the name must end in one of {', '.join(_SUFFIXES)}")
+
+
 def write(usage: Usage, path: Path) -> None:
     """Write the plot as an image or, with the tables, as a page."""
+    check_name(path)
     if path.suffix.lower() == ".html":
         figures = {"The commonest languages and their posts, with 95% intervals": drawing(usage)}
         report.write_page(path, "Usage by language", listings(usage), figures=figures)
@@ -68,9 +76,9 @@ def write(usage: Usage, path: Path) -> None:
         drawing(usage).save(path)
 
 
-def _plotted(usage: Usage) -> dict[str, Habits]:
+def _plotted(usage: Usage) -> list[tuple[str, Habits]]:
     shown = [item for item in usage.languages.items() if item[0] != UNDETERMINED][:_MOST_PLOTTED]
-    return {f"{language[:20]} ({habits.posts:,})": habits for language, habits in shown}
+    return [(f"{habits.name[:24]} ({habits.posts:,})", habits) for _, habits in shown]
 
 
 def _cell(estimate: Estimate, scale: int, digits: int) -> str:

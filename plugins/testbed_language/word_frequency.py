@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 from pydantic import Field
 
 import testbed
-from testbed.formats import UNDETERMINED
 from testbed_language import lexicon
 from testbed_language.identifier import Examples, Identifier, Model, softmax
 from testbed_language.words import Words
@@ -17,18 +15,12 @@ from testbed_language.words import Words
 _COMMON = 10
 """A word this many times as frequent as the rarest is judged by its frequencies alone."""
 _SMALL_SAMPLE_FLOOR = 1e-6
-_SHARED = 0.5
-"""The share of an unlisted language's words that some list has."""
-_MISFIT = 0.15
-"""The share of a text's words that its best list must lack for an unlisted relative to be plausible."""
-_RELATIVE_ODDS = 0.02
-_ENGLISH = lexicon.LISTED.index("en")
 
 
 class WordFrequency(Identifier):
     """Sum the log frequencies of the words, and judge rare words by their spelling. It needs no training.
 
-    It has lists for 42 languages, and counts words in the training posts for any other that it is asked about.
+    It has lists for 42 languages, and learns any other from the training posts or, with none, asks `fallback`.
     """
 
     spelling: float = Field(default=0.12, ge=0, le=1, description="The weight of a rare word's letter n-grams.")
@@ -36,48 +28,46 @@ class WordFrequency(Identifier):
         default=0.35, ge=0, le=1, description="The sum is divided by the number of words to this power."
     )
     fallback: Identifier = testbed.named(
-        "py3langid", "Names the language of a text that fits no list, unless the languages are given."
+        "py3langid", "Gives a second opinion on a text that fits no list, and knows other languages."
     )
 
     def prepare(self, examples: Examples) -> Model:
         languages = self.choices(examples)
-        if not languages:
-            tables = _Tables(lexicon.LISTED, {})
-            return Model((*lexicon.LISTED, UNDETERMINED), partial(self._score, tables, True), self.fallback)
-        if unknown := [name for name in languages if name not in lexicon.LISTED and name not in examples]:
+        complete = set(languages) <= set(lexicon.LISTED)
+        if languages and (complete or examples):
+            tables = _Tables(languages, {} if complete else self.training(examples))
+            return Model(languages, lambda texts: self._evidence(tables, Words.of(texts)).scores)
+        return self._with_fallback(languages)
+
+    def _with_fallback(self, wanted: tuple[str, ...]) -> Model:
+        """Return the model of all languages, or of some of which not all have a list."""
+        from testbed_language.second_opinion import SecondOpinion, tempered
+
+        tables, second = _Tables(lexicon.LISTED, {}), SecondOpinion(self.fallback.prepare({}), wanted)
+        if unknown := [language for language in wanted if language not in second.languages]:
             raise testbed.Error(
                 f"the {self} has neither a word list nor training posts for {', '.join(unknown)}. "
-                f"It has lists for: {', '.join(lexicon.LISTED)}."
+                f"It has lists for: {', '.join(lexicon.LISTED)}. "
+                f"Its fallback knows: {', '.join(second.languages[len(lexicon.LISTED) : -1])}."
             )
-        complete = set(languages) <= set(lexicon.LISTED)
-        tables = _Tables(languages, {} if complete else self.training(examples))
-        return Model(languages, partial(self._score, tables, False))
+        columns = [second.languages.index(language) for language in wanted]
 
-    def _score(self, tables: _Tables, with_other: bool, texts: Sequence[str]) -> np.ndarray:
-        words = Words.of(texts)
+        def score(texts: Sequence[str]) -> np.ndarray:
+            scores = second.widen(self._evidence(tables, Words.of(texts, squeeze=True)), texts, always=bool(wanted))
+            return (scores - second.handicaps)[:, columns] if wanted else scores
+
+        if wanted:
+            return Model(wanted, score, calibrate=lambda _, probabilities: tempered(probabilities))
+        return Model(second.languages, score, second.lift, second.calibrate)
+
+    def _evidence(self, tables: _Tables, words: Words) -> lexicon.Evidence:
         frequency = tables.frequency(words)
         rare = np.flatnonzero(frequency.max(axis=1) < _COMMON * tables.floor)
         unseen = np.full_like(frequency, 1 / frequency.shape[1])
         unseen[rare] = softmax(self.spelling * tables.main.spelling(words, rare))
+        frequency += tables.floor * unseen
         damping = np.maximum(words.lengths, 1).astype(np.float32) ** self.damping
-        scores = words.counts @ np.log(frequency + tables.floor * unseen) / damping[:, None]
-        if not with_other:
-            return scores
-        stranger = words.counts @ np.log(_SHARED * frequency.mean(axis=1) + tables.floor) / damping
-        return np.column_stack([scores, np.maximum(stranger, _relative(words, frequency, scores))])
-
-
-def _relative(words: Words, frequency: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Score the chance that a text is in a relative of its best language, as Marathi is of Hindi.
-
-    The sign is words that the list lacks. English ones are borrowed, and in English text they are nearly always names.
-    """
-    best = scores.argmax(axis=1)
-    texts = np.repeat(np.arange(len(best)), words.lengths)
-    tokens = words.counts.indices
-    lacking = (frequency[tokens, _ENGLISH] == 0) & (frequency[tokens, best[texts]] == 0)
-    misfit = (np.bincount(texts, lacking, len(best)) >= np.maximum(_MISFIT * words.lengths, 2)) & (best != _ENGLISH)
-    return np.where(misfit, scores.max(axis=1) + np.float32(np.log(_RELATIVE_ODDS)), -np.inf)
+        return lexicon.Evidence(words, frequency, damping, words.counts @ np.log(frequency) / damping[:, None])
 
 
 class _Tables:

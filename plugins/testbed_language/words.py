@@ -19,6 +19,8 @@ _UNSPACED = ((0xE00, 0x109F), (0x1780, 0x17FF), (0x3040, 0x30FF), (0x3400, 0x9FF
 # Hebrew and Arabic vowel points, the tatweel, and the dot that folding leaves of İ: optional, and not in word lists.
 _OPTIONAL = ((0x591, 0x5BD), (0x5BF, 0x5C2), (0x5C7, 0x5C7), (0x64B, 0x65F), (0x640, 0x640), (0x307, 0x307))
 _SELECTORS = ((0xFE00, 0xFE0F), (0x20E3, 0x20E3))
+_EMOJI_STYLE = 0xFE0F
+_INVISIBLE = (0xAD, 0x200D, 0x2060, 0xFEFF)  # the soft hyphen and the joiners
 _GAP, _LETTER, _ALONE, _DROPPED = range(4)
 
 
@@ -36,12 +38,14 @@ class Words:
     sizes: np.ndarray
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> Words:
-        """Split texts into words."""
+    def of(cls, texts: Sequence[str], *, squeeze: bool = False) -> Words:
+        """Split texts into words. With `squeeze`, a letter that is drawn out, as in `hellooo`, counts once."""
         folded = [unicodedata.normalize("NFKC", text).casefold() for text in texts]
         letters = np.frombuffer(" ".join([*folded, ""]).encode("utf-32-le", "replace"), np.uint32)
         bounds = offsets_of(np.fromiter(map(len, folded), np.int64, len(folded)) + 1)
         roles = _roles(letters)
+        if squeeze:
+            roles[_drawn_out(letters) & (roles == _LETTER)] = _DROPPED
         if len(dropped := np.flatnonzero(roles == _DROPPED)):
             letters, roles = np.delete(letters, dropped), np.delete(roles, dropped)
             bounds -= np.searchsorted(dropped, bounds)
@@ -80,6 +84,25 @@ class Words:
         return keys, self.counts @ occurrences(codes, offsets, len(keys))
 
 
+def plain_prose(texts: Sequence[str]) -> list[str]:
+    """Make texts like the prose that models learn from: words in lower case, not drawn out, between single spaces."""
+    lines = " \n ".join([text.replace("\n", " ") for text in texts]).lower().replace("’", "'")
+    letters = np.frombuffer(f" {lines} ".encode("utf-32-le", "replace"), np.uint32)
+    marks = (letters == ord("\n")) | (letters == ord("'"))
+    letters = np.where((_roles(letters) != _GAP) | marks, letters, np.uint32(_SPACE))
+    dropped = _drawn_out(letters) | (letters == _EMOJI_STYLE)
+    dropped[1:] |= (letters[1:] == _SPACE) & (letters[:-1] == _SPACE)
+    return letters[~dropped].tobytes().decode("utf-32-le").split("\n")
+
+
+def _drawn_out(letters: np.ndarray) -> np.ndarray:
+    """Mark all but the first of three or more equal letters in a row."""
+    marked, third = np.zeros(len(letters), bool), (letters[2:] == letters[1:-1]) & (letters[2:] == letters[:-2])
+    marked[2:] = third
+    marked[1:-1] |= third
+    return marked
+
+
 def occurrences(codes: np.ndarray, offsets: np.ndarray, width: int) -> csr_array:
     """Return the matrix in which each row counts the codes between two consecutive offsets."""
     return csr_array((np.ones(len(codes), np.float32), codes, offsets), shape=(len(offsets) - 1, width))
@@ -104,4 +127,5 @@ def _roles(letters: np.ndarray) -> np.ndarray:
     for role, spans in ((_ALONE, _UNSPACED), (_DROPPED, _OPTIONAL + _SELECTORS)):
         for first, last in spans:
             roles[first : last + 1] *= role
+    roles[np.intersect1d(present, _INVISIBLE)] = _DROPPED
     return roles.take(letters)

@@ -30,7 +30,10 @@ def test_units_scores_and_exhibits(posts_file):
     assert scores.rows["Accuracy"].tolist() == [1, 1, 0]
     assert "none in fr" in scores.notes[1]
     matrix, priors = task.exhibits(data, {"s": testbed.ScoredSystem(system, scores.rows, lambda: output)}, "Accuracy")
-    assert (matrix.rows, matrix.values) == (["en", "fr", "nl"], [[1, 0, 0], [1, 0, 0], [0, 0, 1]])
+    assert (matrix.rows, matrix.values) == (
+        ["English (en)", "French (fr)", "Dutch (nl)"],
+        [[1, 0, 0], [1, 0, 0], [0, 0, 1]],
+    )
     assert priors.rows == [["s", "author", 1, 1.0]]
 
 

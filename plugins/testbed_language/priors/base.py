@@ -49,6 +49,8 @@ class LanguagePrior(testbed.Method):
     """Expects the language of a post from other texts."""
 
     kind: ClassVar[str] = "language_prior"
+    base_rate: ClassVar[bool] = False
+    """Whether the votes say how common each language is, not which one a post is in. They then need no track record."""
 
     weight: float = Field(
         default=6.0,

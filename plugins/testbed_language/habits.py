@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from testbed.formats import UNDETERMINED, Posts, to_numpy
 from testbed_language.keys import keys_of
 from testbed_language.labeller import Labeller
 from testbed_language.stream import Stream, labels_of
+from testbed_language.world import name_of
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Estimate:
 class Habits:
     """For one language, the share of posts that have each feature, and its count per post."""
 
+    name: str
     posts: int
     share: dict[str, Estimate]
     per_post: dict[str, Estimate]
@@ -42,6 +45,30 @@ class Usage:
     def describe(self) -> dict[str, Any]:
         """Return it all as JSON values."""
         return asdict(self)
+
+    def records(self) -> list[dict[str, Any]]:
+        """Return a dictionary for each language. An estimate has its interval beside it, in `_low` and `_high`."""
+        records = []
+        for language, habits in self.languages.items():
+            record: dict[str, Any] = {"lang": language, "name": habits.name, "posts": habits.posts}
+            for kind, estimates in (("share", habits.share), ("per_post", habits.per_post)):
+                for feature, estimate in estimates.items():
+                    column, (low, high) = f"{feature}_{kind}", estimate.interval or (np.nan, np.nan)
+                    record |= {column: estimate.value, f"{column}_low": low, f"{column}_high": high}
+            records.append(record)
+        return records
+
+    def to_frame(self) -> Any:
+        """Return `records` as a pandas frame."""
+        import pandas as pd
+
+        return pd.DataFrame(self.records())
+
+    def save(self, path: str | Path) -> None:
+        """Write the plot as .png, .svg or .pdf or, with the tables, as .html."""
+        from testbed_language import usage_report
+
+        usage_report.write(self, Path(path))
 
 
 def usage_by_language(posts: Posts, labeller: Labeller, *, identify: bool = False) -> Usage:
@@ -62,6 +89,7 @@ def usage_by_language(posts: Posts, labeller: Labeller, *, identify: bool = Fals
         own = {name: values[rows] for name, values in counts.items()}
         present = {name: values > 0 for name, values in own.items()} | {"replies": to_numpy(replies)[rows]}
         habits[language] = Habits(
+            name_of(language),
             len(rows),
             {name: Estimate(float(has.mean()), share_interval(has, groups[rows])) for name, has in present.items()},
             {name: _count(values, groups[rows]) for name, values in own.items()},
