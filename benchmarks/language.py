@@ -106,7 +106,7 @@ def fitted(posts: Labelled) -> np.ndarray:
     return np.array([zlib.crc32((author or post).encode()) % 2 == 0 for author, post in names])
 
 
-def figures(labels: Labels, truth: np.ndarray, part: np.ndarray | bool = True) -> dict[str, float]:
+def figures(labels: Labels, truth: np.ndarray, part: np.ndarray) -> dict[str, float]:
     """Score the posts of a part that have a true language. `und` is never right."""
     scored, right = (truth != "") & part, labels.languages == truth
     sure = scored & (labels.confidence >= 0.99)
@@ -130,12 +130,13 @@ def print_real(data: Path) -> None:
             "with `--prior none`": recommended(priors=[]).label(posts.stream).labels,
             "py3langid": plain_py3langid(posts),
         }
-        for part, rows in {"held out": ~fitted(posts), "fitted": fitted(posts), "all": True}.items():
+        half = fitted(posts)
+        for part, rows in {"held out": ~half, "fitted": half, "all": half | ~half}.items():
             for system, labels in systems.items():
                 cells = " | ".join(f"{value:.3f}" for value in figures(labels, posts.labels, rows).values())
                 print(f"| {name} | {part} | {system} | {cells} |")
         for system, labels in systems.items():
-            band = np.where((posts.labels != "") & ~fitted(posts), np.digitize(labels.confidence, BANDS), 0)
+            band = np.where((posts.labels != "") & ~half, np.digitize(labels.confidence, BANDS), 0)
             right = labels.languages == posts.labels
             cells = " | ".join(f"{right[band == n].mean():.3f} of {(band == n).sum():,}" for n in (1, 2, 3, 4))
             bands.append(f"| {name} | {system} | {cells} |")
@@ -157,7 +158,7 @@ def print_speeds(data: Path, folder: Path, copies: int) -> None:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     peer = LanguageIdentifier.from_model_file(MODEL_FILE)
-    print("| Posts | Languages | Ours, all priors (posts/s) | py3langid (posts/s) | Ratio |\n|---|---|--:|--:|--:|")
+    print("| Posts | Languages | Ours, all priors (posts a CPU second) | py3langid | Ratio |\n|---|---|--:|--:|--:|")
     streams = [f"{name}/posts.jsonl.gz" for name in ("crisis", "iberia", "africa")]
     for name in ("languages/test.jsonl", "languages/test-short.jsonl", *streams):
         posts = read_posts(data / name)
@@ -165,10 +166,12 @@ def print_speeds(data: Path, folder: Path, copies: int) -> None:
         for languages in (FIVE, []) if name.startswith("languages") else ([],):
             labeller = recommended(identifier={"name": "wordfreq", "languages": languages})
             peer.set_languages(languages or None)
-            ours = len(posts) / _seconds(lambda: labeller.label(Stream(posts)), 3)  # noqa: B023
-            theirs = len(texts[::4]) / _seconds(lambda: list(map(peer.classify, texts[::4])), 3)  # noqa: B023
+            ours = len(posts) / _seconds(lambda: labeller.label(Stream(posts)), 3, time.process_time)  # noqa: B023
+            theirs = len(texts[::4]) / _seconds(lambda: list(map(peer.classify, texts[::4])), 3, time.process_time)  # noqa: B023
             print(f"| {name} | {len(languages) or 'all'} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.1f} |")
 
+    if not copies:
+        return
     crisis = read_posts(data / "crisis/posts.jsonl.gz").text("text").to_pylist()
     print("\n| Command, start to end | Posts | Seconds |\n|---|--:|--:|")
     for texts in (crisis[::100], crisis * copies):
@@ -179,13 +182,13 @@ def print_speeds(data: Path, folder: Path, copies: int) -> None:
             print(f"| testbed {name} | {len(texts):,} | {seconds:.2f} |")
 
 
-def _seconds(work: Callable[[], object], tries: int) -> float:
+def _seconds(work: Callable[[], object], tries: int, clock: Callable[[], float] = time.perf_counter) -> float:
     """Return the best time. With several tries, that leaves out building and loading the tables, on either side."""
     times = []
     for _ in range(tries):
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
@@ -198,7 +201,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["real", "speed", "open", "priors"], help="print one part")
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
-    parser.add_argument("--copies", type=int, default=10, help="copies of the crisis tweets in the large file")
+    parser.add_argument("--copies", type=int, default=10, help="copies of the crisis tweets in the large file, or 0")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         parts = {

@@ -22,6 +22,8 @@ _GRAMS_A_WORD = 5
 """About how many n-grams the automaton finds for each word of running text."""
 _LEAST_MATCHED, _PER_UNMATCHED = 0.5, 10
 """In every language that it knows, more than this share of the bytes end an n-gram. In other scripts fewer do."""
+_RESTART = 0xFF
+"""No UTF-8 has this byte, so it takes the automaton back to its start."""
 
 
 class Py3Langid(Identifier):
@@ -52,7 +54,10 @@ class _Trained:
     classes: np.ndarray
     moves: np.ndarray
     rows: np.ndarray
+    """Where each state's row starts."""
     features: np.ndarray
+    longest: np.ndarray
+    """The bytes of the longest n-gram."""
     typical: np.ndarray
     """The mean weight of an n-gram in each class's own texts."""
     spread: np.ndarray
@@ -77,13 +82,15 @@ class _Trained:
         """
         plain = [unicodedata.normalize("NFC", text.lower() if text.isupper() else text) for text in texts]
         data, offsets = to_bytes(strings(plain))
-        features = self.features.take(self._states(data, offsets))
+        sizes = np.maximum(np.diff(offsets), 1)
+        data, offsets = np.insert(data, offsets[1:], _RESTART), offsets + np.arange(len(offsets))
+        features = self.features.take(self._states(data))
         found = features >= 0
         matched = offsets_of(found)[offsets]
         counts = occurrences(features[found], matched.copy(), len(self.weights))
         counts.sum_duplicates()
         counts = counts.log1p()
-        sums, totals, sizes = counts @ self.weights, counts.sum(axis=1), np.maximum(np.diff(offsets), 1)
+        sums, totals = counts @ self.weights, counts.sum(axis=1)
         best = sums.argmax(axis=1)
         shortfall = self.typical[best] - sums[np.arange(len(best)), best] / np.maximum(totals, 1e-3)
         unmatched = np.maximum(_LEAST_MATCHED - np.diff(matched) / sizes, 0)
@@ -91,17 +98,12 @@ class _Trained:
         scale = ((totals > 0) / np.sqrt(sizes)).astype(np.float32)
         return (sums + self.priors) * scale[:, None], strangeness
 
-    def _states(self, data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        """Return the state after each byte. It depends on only the last few, so all can be stepped until none moves."""
-        starts = np.zeros(len(data) + 1, bool)
-        starts[offsets] = True
-        states, before = np.zeros((2, len(data)), np.int64)
-        places = np.arange(len(data))
-        while len(places):
-            after = self.moves.take(self.rows.take(before).astype(np.int64) << 8 | data.take(places))
-            moved = (after != states.take(places)) & ~starts.take(places + 1)
-            states[places] = after
-            places, before = places[moved] + 1, after[moved]
+    def _states(self, data: np.ndarray) -> np.ndarray:
+        """Return the state after each byte. It depends on only the last few, so all bytes can be stepped at once."""
+        moves = np.full(len(data), self.rows[0]) | data
+        for _ in range(int(self.longest[0]) - 1):
+            np.bitwise_or(self.rows.take(self.moves.take(moves[:-1])), data[1:], out=moves[1:])
+        states: np.ndarray = self.moves.take(moves)
         return states
 
 
@@ -116,28 +118,31 @@ def _unpacked(folder: Path) -> None:
     from py3langid.langid import MODEL_DIR, MODEL_FILE
     from py3langid.modelio import load_model
 
-    weights, *others = map(np.asarray, load_model(MODEL_DIR / MODEL_FILE))
-    weights = weights.astype(np.float32)
+    weights, priors, classes, moves, rows, features = map(np.asarray, load_model(MODEL_DIR / MODEL_FILE))
+    weights, rows = weights.astype(np.float32), rows.astype(np.int64) << 8
     typical = (np.exp(weights) * weights).sum(axis=0, dtype=np.float64)
     spread = np.sqrt((np.exp(weights) * weights**2).sum(axis=0, dtype=np.float64) - typical**2)
-    words = _whole_words(*others[2:])
-    arrays = [weights, *others, typical, spread, list(words), np.exp(weights[list(words.values())]) * _GRAMS_A_WORD]
+    paths = _paths(moves, rows)
+    longest = [max(map(len, paths.values()))]
+    words = {word: features[state] for state, path in paths.items() if features[state] >= 0 and (word := _word(path))}
+    shares = np.exp(weights[list(words.values())]) * _GRAMS_A_WORD
+    arrays = [weights, priors, classes, moves, rows, features, longest, typical, spread, list(words), shares]
     for field, array in zip(fields(_Trained), arrays, strict=True):
-        np.save(folder / field.name, array)
+        np.save(folder / field.name, np.asarray(array))
 
 
-def _whole_words(moves: np.ndarray, rows: np.ndarray, features: np.ndarray) -> dict[str, int]:
-    """Return the n-grams that are words, with their numbers. A state stands for the shortest path that leads to it."""
-    table, paths, seen, words = moves.reshape(-1, 256), {0: b""}, {0}, {}
-    while paths:
-        longer = {}
-        for state, path in paths.items():
-            for byte, after in enumerate(table[rows[state]].tolist()):
-                if after not in seen:
-                    seen.add(after)
-                    longer[after] = path + bytes([byte])
-        paths = longer
-        for state, path in paths.items():
-            if path[:1] == path[-1:] == b" " and features[state] >= 0:
-                words[path[1:-1].decode(errors="replace")] = int(features[state])
-    return {word: feature for word, feature in words.items() if word.isalpha() and word == word.casefold()}
+def _paths(moves: np.ndarray, rows: np.ndarray) -> dict[int, bytes]:
+    """Return the bytes that each state stands for, which are the shortest path to it."""
+    paths, queue = {0: b""}, [0]
+    for state in queue:
+        for byte, after in enumerate(moves[rows[state] : rows[state] + 256].tolist()):
+            if after not in paths:
+                paths[after] = paths[state] + bytes([byte])
+                queue.append(after)
+    return paths
+
+
+def _word(gram: bytes) -> str:
+    """Return the word in lower case that an n-gram holds between two spaces, or nothing."""
+    word = gram[1:-1].decode(errors="replace")
+    return word if gram[:1] == gram[-1:] == b" " and word.isalpha() and word == word.casefold() else ""

@@ -89,8 +89,9 @@ def plain_prose(texts: Sequence[str]) -> list[str]:
     lines = " \n ".join([text.replace("\n", " ") for text in texts]).lower().replace("’", "'")
     letters = np.frombuffer(f" {lines} ".encode("utf-32-le", "replace"), np.uint32)
     marks = (letters == ord("\n")) | (letters == ord("'"))
-    letters = np.where((_roles(letters) != _GAP) | marks, letters, np.uint32(_SPACE))
-    dropped = _drawn_out(letters) | (letters == _EMOJI_STYLE)
+    kept = (_roles(letters) != _GAP) & (letters != _EMOJI_STYLE)
+    letters = np.where(kept | marks, letters, np.uint32(_SPACE))
+    dropped = _drawn_out(letters)
     dropped[1:] |= (letters[1:] == _SPACE) & (letters[:-1] == _SPACE)
     return letters[~dropped].tobytes().decode("utf-32-le").split("\n")
 
