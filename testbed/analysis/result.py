@@ -58,6 +58,58 @@ class Effect(_Model):
     share: float
 
 
+class Cost(_Model):
+    """What a system and all that it takes cost, as `run --time` measured it. Over collections, each figure's mean."""
+
+    index_seconds: float
+    """From an empty cache to the point where it can answer."""
+    query_seconds: float
+    """The median time for one unit."""
+    query_seconds_95: float | None = None
+    """The 95th percentile. None where units cannot be asked one by one; `query_seconds` is then their mean."""
+    disk_bytes: int
+    machine: str = ""
+
+
+class RandomEffects(_Model):
+    """One contrast, with the collections taken as a sample of all collections. Parts count as one."""
+
+    system: str
+    baseline: str
+    measure: str
+    difference: float
+    """The mean of the collections' differences, each weighted by its precision."""
+    interval: Interval
+    p: float
+    """Not corrected for the number of contrasts."""
+    prediction: Interval | None = None
+    """Where a new collection's true difference would lie, 19 times in 20. It needs three collections."""
+    tau: float
+    """The standard deviation of the collections' true differences."""
+    i_squared: float
+    """The share of the variation among the collections' differences that their units do not explain."""
+    p_disagreement: float
+    """Cochran's Q test of the same true difference in all collections."""
+    differences: dict[str, float]
+    intervals: dict[str, Interval]
+    """With `differences`, the rows of a forest plot, by collection."""
+
+
+class Borrowed(_Model):
+    """What a tuned system scores on one collection, by the first measure, with parameters from three places."""
+
+    system: str
+    collection: str
+    own: float | None
+    """Cross-validated on this collection."""
+    others: float | None
+    """Chosen and fitted on the other collections. This is the score that is reported."""
+    defaults: float | None
+    """With each swept parameter at its default. None where there is no such system."""
+    params: dict[str, Any] = {}
+    """The swept parameters that the others chose."""
+
+
 class SystemResult(_Model):
     """One system's scores and 95% intervals, by measure."""
 
@@ -72,6 +124,7 @@ class SystemResult(_Model):
     chosen: list[dict[str, Any]] = []
     """A sweep's parameters in each fold."""
     effects: list[Effect] = []
+    cost: Cost | None = None
 
 
 class Past(_Model):
@@ -97,6 +150,14 @@ class Result(_Model):
     test: Test = "t"
     systems: dict[str, SystemResult]
     contrasts: list[Contrast] = []
+    collections: dict[str, "Result"] = {}
+    """Each reported collection's own result. If there are any, `systems` and `contrasts` are the mean over them."""
+    part_of: str = ""
+    """In a collection's result, the larger collection that it is a part of. Parts are averaged first."""
+    tuned_on: list[str] = []
+    """The collections that chose and fitted the parameters, if they are borrowed. None ever chooses its own."""
+    random_effects: list[RandomEffects] = []
+    borrowed: list[Borrowed] = []
 
     experiment: str = ""
     task: str = ""
@@ -141,12 +202,19 @@ class Result(_Model):
             "systems": {name: self._summary_of(name) for name in self.systems},
             "contrasts": [contrast.model_dump(mode="json") for contrast in self.contrasts],
             "notes": self.notes,
+            **self.model_dump(mode="json", include={"part_of", "tuned_on"}, exclude_defaults=True),
+            **(self._summary_of_collections() if self.collections else {}),
         }
+
+    def _summary_of_collections(self) -> dict[str, Any]:
+        each = {name: result.summary() for name, result in self.collections.items()}
+        return {"collections": each, **self.model_dump(mode="json", include={"random_effects", "borrowed"})}
 
     def _summary_of(self, name: str) -> dict[str, Any]:
         system = self.systems[name]
         keys = {"scores", "interval"}
-        keys |= {"run", "cached"} if system.run else set()
+        keys |= {"run", "cached"} if system.run else {"cached"} if self.collections else set()
+        keys |= {"cost"} if system.cost else set()
         keys |= {"cells", "chosen", "effects"} if system.cells else set()
         summary = system.model_dump(mode="json", include=keys)
         summary["p"] = {measure: c.p for measure in self.measures if (c := self.contrast(name, measure))}
