@@ -8,7 +8,7 @@ from __future__ import annotations
 import argparse
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -184,6 +184,15 @@ REAL_GAIN: dict[str, Scenario] = {
     "4 good cells, 20 far worse": partial(sweep, levels=(*(0.5,) * 4, *(-3,) * 20), baseline="flat"),
 }
 
+ANSWERS: dict[str, Scenario] = {
+    "Skewed scores, 50 units": skewed,
+    "Skewed scores, 15 units": partial(skewed, size=15),
+    "Five systems": partial(skewed, systems=5),
+    "8 groups of 3 to 60 units": partial(grouped, sizes=UNEQUAL),
+    "Sweep of 24 cells": sweep,
+    "Learned weights": learned,
+}
+
 
 @dataclass
 class Rates:
@@ -200,14 +209,40 @@ def simulate(scenario: Scenario, trials: int, seed: int = 0) -> Rates:
     return Rates(*np.mean([_judge(scenario(random), number) for number in range(trials)], axis=0))
 
 
-def _judge(trial: Trial, seed: int) -> list[float]:
+def _compared(trial: Trial, seed: int) -> Any:
     units = units_of(len(next(iter(trial.systems[0].rows.values()))), trial.sizes)
     systems = {str(at): entry for at, entry in enumerate(trial.systems)}
-    result = compare(units, [trial.measure], systems, baselines="0", seed=seed, **trial.options)
+    return compare(units, [trial.measure], systems, baselines="0", seed=seed, **trial.options)
+
+
+def _judge(trial: Trial, seed: int) -> list[float]:
+    result = _compared(trial, seed)
     low, high = result.systems["1"].interval[trial.measure.name]
     gap_low, gap_high = result.contrast("1").interval
     found = any(contrast.significant for contrast in result.contrasts)
     return [found, _plain_finding(result), gap_low <= 0 <= gap_high, low <= trial.truth <= high]
+
+
+def answers(scenario: Scenario, trials: int, seed: int = 0) -> tuple[float, float]:
+    """Return how often equivalence is claimed at a true difference of the margin, and `detectable` is found.
+
+    The margin is the mean `detectable` of trials with no difference. It is then planted in others: in all systems but
+    the baseline for the claims, and in one for the findings.
+    """
+    random = np.random.default_rng(seed)
+
+    def result(gain: float, gaining: int, **options: Any) -> Any:
+        trial = scenario(random)
+        systems = [_raised(entry, gain * (0 < at <= gaining)) for at, entry in enumerate(trial.systems)]
+        return _compared(replace(trial, systems=systems, options=trial.options | options), 0)
+
+    size = float(np.mean([result(0, 0).contrast("1").detectable for _ in range(trials // 4)]))
+    claims = [any(c.p_equivalent < 0.05 for c in result(size, 99, margin=size).contrasts) for _ in range(trials)]
+    return float(np.mean(claims)), float(np.mean([result(size, 1).contrast("1").significant for _ in range(trials)]))
+
+
+def _raised(entry: Entry, gain: float) -> Entry:
+    return replace(entry, rows={"score": entry.rows["score"] + gain}, cells=[_raised(c, gain) for c in entry.cells])
 
 
 def _plain_finding(result: Any) -> float:
@@ -246,6 +281,10 @@ def main() -> None:
     table(NO_DIFFERENCE, ["No true difference", "False findings", "Plain t-test", "Δ covered", "Score covered"])
     print()
     table(REAL_GAIN, ["True gain of 0.5 standard deviations, 50 units", "Found"])
+    print("\n| True difference of `detectable` | Claimed equivalent within it | Found |\n|---|--:|--:|")
+    for name in (name for name in ANSWERS if arguments.only.lower() in f"equivalence {name}".lower()):
+        claimed, found = answers(ANSWERS[name], arguments.trials)
+        print(f"| {name} | {claimed:.1%} | {found:.1%} |", flush=True)
     if not arguments.only:
         timings()
 

@@ -18,16 +18,19 @@ import numpy as np
 from testbed.analysis.effects import component_effects
 from testbed.analysis.entries import Entry
 from testbed.analysis.folds import TRAINING, scrambled_codes, take_rows
-from testbed.analysis.inference import holm, t_interval, t_test, wilson_interval
+from testbed.analysis.inference import t_interval, t_test, wilson_interval
 from testbed.analysis.permutation import permutation_test
+from testbed.analysis.power import corrected
 from testbed.analysis.result import CellResult, Contrast, Interval, Result, SystemResult, Test
 from testbed.analysis.sample import Sample, score_of, variance
 from testbed.analysis.selection import Reselection, inflation
 from testbed.core.errors import Error
-from testbed.core.task import Measure, Rows, Units
+from testbed.core.task import JUDGED_ONLY, UNJUDGED, Measure, Rows, Units
 
 ROUNDING = 1e-12
 """Scores that differ by less than this share of their size are equal."""
+UNJUDGED_GAP = 0.2
+"""A system with this much more of its top unjudged than another is at a disadvantage that no test can allow for."""
 
 
 def compare(
@@ -40,17 +43,21 @@ def compare(
     test: Test = "t",
     all_pairs: bool = False,
     seed: int = 0,
+    margin: float | None = None,
 ) -> Result:
     """Return each system's scores, and its tests against each baseline. Without a baseline nothing is tested.
 
     A system is an `Entry`, or just its rows. The first measure is the one that decided the sweeps. `folds` has each
     unit's fold, as from `assign_folds`, and is needed if any system is a sweep or learned; units in the fold `TRAINING`
-    are left out of all that is reported. `all_pairs` also tests the systems against each other.
+    are left out of all that is reported. `all_pairs` also tests the systems against each other. `margin` also
+    tests whether each difference is smaller than that.
     """
     entries = {name: given if isinstance(given, Entry) else Entry(given) for name, given in systems.items()}
     baselines = list(dict.fromkeys([baselines] if isinstance(baselines, str) else baselines))
     if test not in ("t", "permutation"):
         raise Error(f"there is no test {test!r}. Choose from: t, permutation.")
+    if margin is not None and not 0 < margin < math.inf:
+        raise Error(f"the margin must be a number above 0, not {margin}")
     reported = np.ones(len(units.ids), bool) if folds is None else np.asarray(folds) != TRAINING
     _check(entries, measures, baselines, reported, folds is not None)
     entries = {name: _restricted(entry, reported) for name, entry in entries.items()}
@@ -60,15 +67,19 @@ def compare(
     study = _Study(sample, measures, entries, folds, test)
 
     pairs = _pairs(entries, baselines, all_pairs)
-    families = [_corrected([study.contrast(*pair, measure) for pair in pairs]) for measure in measures]
+    families = [study.family(pairs, measure, margin) for measure in measures if not measure.descriptive]
+    if not measures[0].descriptive:
+        _flag_unjudged(study, families[0])
     result = Result(
         units=sample.size,
         groups=None if units.groups is None else sample.count,
         folds=study.fold_count,
         measures=[measure.name for measure in measures],
         lower_is_better=[measure.name for measure in measures if not measure.higher_is_better],
+        descriptive=[measure.name for measure in measures if measure.descriptive],
         baselines=baselines,
         test=test,
+        margin=margin,
         systems={name: study.system(name, baselines) for name in entries},
         contrasts=list(itertools.chain(*zip(*families, strict=True))),
     )
@@ -113,11 +124,29 @@ def _pairs(entries: Mapping[str, Entry], baselines: Sequence[str], all_pairs: bo
     return [(name, other) for other, name in pairs if entries[name].compare and (all_pairs or other in baselines)]
 
 
-def _corrected(contrasts: list[Contrast]) -> list[Contrast]:
-    raw = {at: contrast.p_raw for at, contrast in enumerate(contrasts) if contrast.p_raw is not None}
-    for at, p in zip(raw, holm(list(raw.values())), strict=True):
-        contrasts[at].p = p
-    return contrasts
+def _flag_unjudged(study: "_Study", family: list[Contrast]) -> None:
+    """Mark the verdicts that change without the unjudged results, or that go against a far less judged system."""
+    measure, shares = study.measures[0], {name: _unjudged(entry) for name, entry in study.entries.items()}
+    column, again = JUDGED_ONLY + measure.name, family
+
+    def condensed(entry: Entry) -> Entry:
+        return replace(entry, rows={measure.name: entry.rows[column]}, cells=list(map(condensed, entry.cells)))
+
+    def verdict(contrast: Contrast) -> float:
+        return contrast.significant * np.sign(contrast.difference or 0) * (1 if measure.higher_is_better else -1)
+
+    if family and all(column in each.rows for entry in study.entries.values() for each in (entry, *entry.cells)):
+        entries = {name: condensed(entry) for name, entry in study.entries.items()}
+        pairs = [(contrast.system, contrast.baseline) for contrast in family]
+        again = replace(study, measures=[measure], entries=entries).family(pairs, measure)
+    for contrast, other in zip(family, again, strict=True):
+        ours, theirs = shares[contrast.system] or 0, shares[contrast.baseline] or 0
+        handicapped = abs(ours - theirs) >= UNJUDGED_GAP and verdict(contrast) != np.sign(ours - theirs)
+        contrast.rests_on_unjudged = bool(handicapped or verdict(contrast) != verdict(other))
+
+
+def _unjudged(entry: Entry) -> float | None:
+    return float(np.mean(entry.rows[UNJUDGED])) if UNJUDGED in entry.rows else None
 
 
 def _known(value: float) -> float | None:
@@ -180,6 +209,7 @@ class _Study:
             cells=cells,
             chosen=[cells[at].params for at in entry.chosen],
             effects=component_effects(cells, self.measures[0].name),
+            unjudged=_unjudged(entry),
         )
 
     def _interval(self, name: str, measure: Measure, baselines: Sequence[str]) -> Interval | None:
@@ -196,6 +226,13 @@ class _Study:
             return wilson_interval(estimate.value, spread, self.sample)
         return _within(t_interval(estimate.value, spread, self.sample.freedom_of(measure)), *measure.bounds)
 
+    def family(self, pairs: Sequence[tuple[str, str]], measure: Measure, margin: float | None = None) -> list[Contrast]:
+        family = corrected([self.contrast(*pair, measure) for pair in pairs], margin)
+        for contrast in family:
+            if self.test == "permutation" and contrast.level and 0.5 ** (self.sample.count - 1) >= contrast.level:
+                contrast.detectable = None  # So few groups have too few swaps for any finding.
+        return family
+
     def contrast(self, name: str, baseline: str, measure: Measure) -> Contrast:
         ours, theirs = self.estimates[name, measure.name], self.estimates[baseline, measure.name]
         gap, tiny = ours - theirs, ROUNDING * max(abs(ours.value), abs(theirs.value))
@@ -209,7 +246,8 @@ class _Study:
             return contrast
 
         factor = 1 + self.overlap if first.learned or second.learned else inflation(gap.kept, gap.again)
-        freedom = self.sample.freedom_of(measure)
+        contrast.freedom = freedom = self.sample.freedom_of(measure)
+        contrast.standard_error = math.sqrt(plain * factor) if plain > tiny**2 else 0.0
         if plain <= tiny**2:  # Every group differs alike, so t is undefined: count the sign patterns instead.
             contrast.interval = (difference, difference)
             contrast.p_raw = 0.5 ** (self.sample.count - 1) if difference else 1.0
@@ -222,11 +260,15 @@ class _Study:
         else:
             scatter = math.sqrt(plain * self.sample.count)
         contrast.effect_size = difference / scatter
-        if self.test == "t":
-            contrast.p_raw = t_test(difference, plain * factor, freedom)
-        else:
-            shrunk = difference / math.sqrt(factor)
-            contrast.p_raw = permutation_test(self.sample, measure, first.rows, second.rows, shrunk)
+
+        def p(times: float) -> float:
+            if self.test == "t":
+                return t_test(difference, plain * times, freedom)
+            return permutation_test(self.sample, measure, first.rows, second.rows, difference / math.sqrt(times))
+
+        contrast.p_raw = p(factor)
+        if self.fold_count > 1 and any(entry.cells or entry.learned for entry in (first, second)):
+            contrast.tuning_factor, contrast.p_plain = factor, p(1)
         return contrast
 
 

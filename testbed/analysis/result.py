@@ -35,6 +35,21 @@ class Contrast(_Model):
     p_raw: float | None = None
     p: float | None = None
     """After Holm's correction over all contrasts on this measure."""
+    tuning_factor: float | None = None
+    """What the variance was multiplied by, to allow for tuning. None if neither system needs that."""
+    p_plain: float | None = None
+    """With a `tuning_factor`, the p of the same test without it, and without Holm's correction."""
+    p_equivalent_raw: float | None = None
+    p_equivalent: float | None = None
+    """That the difference lies within the result's `margin`: two one-sided t-tests, after Holm's correction."""
+    detectable: float | None = None
+    """The true difference that this test would find four times in five."""
+    standard_error: float | None = None
+    freedom: float | None = None
+    level: float | None = None
+    """What `p_raw` must be under to be significant, with the other contrasts as they are."""
+    rests_on_unjudged: bool = False
+    """Whether judging the two systems' unjudged results could well change the verdict."""
 
     @property
     def significant(self) -> bool:
@@ -125,6 +140,8 @@ class SystemResult(_Model):
     """A sweep's parameters in each fold."""
     effects: list[Effect] = []
     cost: Cost | None = None
+    unjudged: float | None = None
+    """The share of its top ten results that have no judgment."""
 
 
 class Past(_Model):
@@ -146,8 +163,12 @@ class Result(_Model):
     """0 if nothing was tuned, and 1 for a train and test split."""
     measures: list[str]
     lower_is_better: list[str] = []
+    descriptive: list[str] = []
+    """The measures that are not of quality, such as `Judged@10`. They have no best system and no test."""
     baselines: list[str] = []
     test: Test = "t"
+    margin: float | None = None
+    """The difference within which two systems count as equivalent."""
     systems: dict[str, SystemResult]
     contrasts: list[Contrast] = []
     collections: dict[str, "Result"] = {}
@@ -199,6 +220,7 @@ class Result(_Model):
             "measures": self.measures,
             "baselines": self.baselines,
             "test": self.test,
+            **({"margin": self.margin} if self.margin else {}),
             "systems": {name: self._summary_of(name) for name in self.systems},
             "contrasts": [contrast.model_dump(mode="json") for contrast in self.contrasts],
             "notes": self.notes,
@@ -216,9 +238,13 @@ class Result(_Model):
         keys |= {"run", "cached"} if system.run else {"cached"} if self.collections else set()
         keys |= {"cost"} if system.cost else set()
         keys |= {"cells", "chosen", "effects"} if system.cells else set()
+        keys |= set() if system.unjudged is None else {"unjudged"}
         summary = system.model_dump(mode="json", include=keys)
-        summary["p"] = {measure: c.p for measure in self.measures if (c := self.contrast(name, measure))}
-        for key in ("interval", "p"):
+        tests = {measure: c for measure in self.measures if (c := self.contrast(name, measure))}
+        of_tests = ["p", "detectable", *(["p_equivalent"] if self.margin else [])]
+        of_tests += ["tuning_factor", "p_plain"] if any(c.tuning_factor for c in tests.values()) else []
+        summary |= {key: {measure: getattr(c, key) for measure, c in tests.items()} for key in of_tests}
+        for key in ("interval", *of_tests):
             if all(value is None for value in summary[key].values()):
                 summary[key] = None
         return summary
@@ -257,4 +283,5 @@ def _flat(contrast: Contrast | None) -> dict[str, Any]:
     values = contrast.model_dump() if contrast else {}
     values["difference_low"], values["difference_high"] = values.get("interval") or (None, None)
     keys = "baseline difference difference_low difference_high effect_size wins ties losses p_raw p"
+    keys += " tuning_factor p_plain p_equivalent detectable"
     return {key: values.get(key) for key in keys.split()}

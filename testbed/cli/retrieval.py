@@ -84,6 +84,7 @@ def evaluate(
     per_topic: Annotated[bool, typer.Option("--per-topic", help="Also give each topic's values.")] = False,
     test: Annotated[str, typer.Option(help="The paired test: t or permutation.")] = "t",
     all_pairs: Annotated[bool, typer.Option("--all-pairs", help="Test every pair of runs.")] = False,
+    margin: Annotated[float | None, typer.Option(help="Also test for equivalence within this difference.")] = None,
     output: Annotated[Path | None, typer.Option("-o", "--output", help="Also write a report to this file.")] = None,
     encoding: options.Encoding = "utf-8",
     as_json: options.Json = False,
@@ -101,11 +102,19 @@ def evaluate(
     for path in runs:
         run = formats.read_run(path, encoding=encoding)
         try:
-            scores[path] = score(judgments, [run], list(chosen))
+            scores[path] = score(judgments, [run], list(chosen), audit=len(runs) > 1)
         except Error as error:
             raise testbed.InputError(str(error), path) from None
     rows, units = {path: found.rows for path, found in scores.items()}, testbed.Units(judgments.topics)
-    result = analysis.compare(units, list(chosen.values()), rows, baselines=runs[0], test=test, all_pairs=all_pairs)  # type: ignore[arg-type]
+    result = analysis.compare(
+        units,
+        list(chosen.values()),
+        rows,
+        baselines=runs[0],
+        test=test,  # type: ignore[arg-type]
+        all_pairs=all_pairs,
+        margin=margin,
+    )
     result.experiment, result.task, result.unit = qrels.name, "retrieval", "topic"
     result.notes = [f"{path}: {note}" for path, found in scores.items() for note in found.notes]
     if output:

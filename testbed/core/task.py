@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 Rows = Mapping[str, np.ndarray]
 """Named columns of numbers, with one row for each unit, in the order of `Units.ids`."""
 
+UNJUDGED, JUDGED_ONLY = "_unjudged", "_judged "
+"""Columns that a task with incomplete truth may add: the share of a unit's top results that are unjudged and, with the
+first measure's name after it, its value without the unjudged results. Columns that start with `_` are not exported."""
+
 
 class Sensor(Method):
     """An estimator that turns posts into a measurement. Each sensing task has its own subclass."""
@@ -146,7 +150,8 @@ class Measure:
 
     `function` also gets resampled rows, in which a unit may be missing or repeated. Intervals stay within `bounds`,
     the least and the greatest value that the measure can have. `defined_by` has any other classes and functions that
-    compute it, whose code is then part of a score's identity.
+    compute it, whose code is then part of a score's identity. A `descriptive` measure is not one of quality, so it is
+    shown but not tested.
     """
 
     name: str
@@ -154,6 +159,7 @@ class Measure:
     function: Callable[[Rows], float] | None = None
     bounds: tuple[float, float] = (-math.inf, math.inf)
     defined_by: tuple[Any, ...] = ()
+    descriptive: bool = False
 
     def __call__(self, rows: Rows) -> float:
         return float(np.mean(rows[self.name]) if self.function is None else self.function(rows))
@@ -166,6 +172,7 @@ class ScoredSystem:
     system: System
     rows: Rows
     output: Callable[[], Output | None]
+    is_baseline: bool = False
 
 
 D = TypeVar("D")

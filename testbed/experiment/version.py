@@ -73,6 +73,7 @@ def _version(runner: Runner) -> Version:
         experiment.baselines,
         experiment.test,
         experiment.all_pairs,
+        experiment.margin,
     )
     scores, split = {id: run.scores for id, run in runs.items()}, experiment.train and plan.split()
     id = new_id(
@@ -144,6 +145,7 @@ def _compared(runner: Runner) -> Result:
             folds=runner.folds,
             test=experiment.test,
             all_pairs=experiment.all_pairs,
+            margin=experiment.margin,
             seed=experiment.seed,
         )
 
@@ -190,7 +192,10 @@ def _exhibits(runner: Runner) -> list[Exhibit]:
         system = node.system or node.cells[max(record.chosen, key=record.chosen.count)].system
         assert system is not None
         outcomes[name] = ScoredSystem(
-            system, runner.scores(node).rows, functools.partial(runner.outputs.load, record.saved)
+            system,
+            runner.scores(node).rows,
+            functools.partial(runner.outputs.load, record.saved),
+            name in experiment.baselines[:1],
         )
     with blame(f"the {experiment.task}"):
         return experiment.task.exhibits(runner.work.data, outcomes, experiment.measures[0].name)

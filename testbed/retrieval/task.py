@@ -64,7 +64,7 @@ class Retrieval(Task[Collection, RetrievalSystem]):
     def score(self, output: Output, data: Collection, measures: Sequence[str]) -> Scores:
         from testbed.retrieval.evaluation.scoring import score
 
-        scores = score(data.judgments, map(Run.from_table, output.parts()), measures)
+        scores = score(data.judgments, map(Run.from_table, output.parts()), measures, audit=True)
         return Scores(scores.rows, [*scores.notes, _TIME_NOTE]) if data.timed else scores
 
     def reads(self, system: RetrievalSystem, keys: Sequence[str]) -> tuple[str, ...]:

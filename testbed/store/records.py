@@ -144,6 +144,7 @@ class Outline(Struct):
     baselines: list[str] = []
     lower_is_better: list[str] = []
     test: str = "t"
+    margin: float | None = None
 
 
 class Version(Record, kw_only=True):

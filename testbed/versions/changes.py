@@ -39,7 +39,7 @@ def version_changes(old: Version, new: Version) -> list[Change]:
     """Return all that differs between two versions."""
     before, after = old.outline.systems, new.outline.systems
     changes = _shared_changes(old, new) + _code_changes(old, new)
-    for key in ("measures", "baselines", "test"):
+    for key in ("measures", "baselines", "test", "margin"):
         changes += _leaves("setting", key, getattr(old.outline, key), getattr(new.outline, key))
     changes += _leaves("setting", "all_pairs", old.all_pairs, new.all_pairs)
     for name in {**before, **after}:

@@ -71,7 +71,7 @@ def _scores(found: Found, store: Store) -> tuple[list[str], list[list[Any]]]:
     columns, lines = [], []
     for run in found.each_system():
         units, rows = reported(run.version, run.id, store)
-        columns = [name for name in dict.fromkeys([*run.scores, *rows]) if name in rows]
+        columns = [name for name in dict.fromkeys([*run.scores, *rows]) if name in rows and name[:1] != "_"]
         ids = unit_names(store, run.version.units, units.ids)
         values = zip(ids, *(rows[name].tolist() for name in columns), strict=True)
         lines += [[*([] if found.run else [run.system]), *line] for line in values]

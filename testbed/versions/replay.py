@@ -103,6 +103,7 @@ class Replay:
             train=tuning.get("train"),
             test=result.test,  # type: ignore[arg-type]
             all_pairs=version.all_pairs,
+            margin=result.margin,
         )
 
     def _tuning(self, recorded: Any) -> Any:

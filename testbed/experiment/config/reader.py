@@ -37,6 +37,9 @@ class Settings(Parameters):
     plugins: tuple[Path, ...] = Field(default=(), description="Local plugin files, relative to this file.")
     test: Literal["t", "permutation"] = Field(default="t", description="The paired test.")
     all_pairs: bool = Field(default=False, description="Whether to test all systems against each other too.")
+    margin: float | None = Field(
+        default=None, gt=0, allow_inf_nan=False, description="Also test whether each difference is smaller than this."
+    )
 
 
 def read_experiment(
@@ -91,6 +94,7 @@ class _Reader:
             train=train,
             test=settings.test,
             all_pairs=settings.all_pairs,
+            margin=settings.margin,
             home=self.home,
         )
 

@@ -53,6 +53,7 @@ class Experiment:
     train: Source | None
     test: Literal["t", "permutation"]
     all_pairs: bool
+    margin: float | None = None
     home: Path = Path()
     """The folder whose git commit is recorded."""
     partial: bool = False

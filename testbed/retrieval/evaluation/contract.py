@@ -97,6 +97,8 @@ class RankingMeasure(Parameters):
     """The least and the greatest value, which intervals stay within."""
     higher_is_better: ClassVar[bool] = True
     """Whether tuning seeks the highest value."""
+    descriptive: ClassVar[bool] = False
+    """True if it is not a measure of quality. It is then shown, but not tested."""
     by_subtopic: ClassVar[bool] = False
     """Whether it needs judgments by subtopic."""
     sees_zeros: ClassVar[bool] = True

@@ -64,7 +64,7 @@ def measure(given: Any) -> Measure:
     if isinstance(formula, RankingMeasure):
         is_mean = type(formula).overall is RankingMeasure.overall
         function = None if is_mean else functools.partial(_overall, named)
-        return Measure(named.name, formula.higher_is_better, function, formula.bounds, code)
+        return Measure(named.name, formula.higher_is_better, function, formula.bounds, code, formula.descriptive)
     is_mean = type(formula.aggregator()) is ir_measures.MeanAgg
     provider = next(each for each in ir_measures.DefaultPipeline.providers if each.supports(formula))
     code += (type(provider), *filter(callable, vars(formula).values()))

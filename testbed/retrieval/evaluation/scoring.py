@@ -9,7 +9,7 @@ import ir_measures
 import numpy as np
 
 from testbed.core.errors import Error, PluginError, blame
-from testbed.core.task import Scores
+from testbed.core.task import JUDGED_ONLY, UNJUDGED, Scores
 from testbed.data.run import Run
 from testbed.retrieval.evaluation import id_forms, measures
 from testbed.retrieval.evaluation.contract import Hits, RankingMeasure, Truth
@@ -17,11 +17,15 @@ from testbed.retrieval.evaluation.judgments import Judgments
 
 _RESULTS_AT_ONCE = 1 << 21
 _SAMPLED_TOPICS, _SAMPLED_IDS = 50, 200
+_TOP = 10
 
 
-def score(judgments: Judgments, parts: Iterable[Run], names: Sequence[Any]) -> Scores:
-    """Return each measure for each topic of a whole run, which comes in parts. A topic with no results scores 0."""
-    tally = _Tally(judgments, names)
+def score(judgments: Judgments, parts: Iterable[Run], names: Sequence[Any], audit: bool = False) -> Scores:
+    """Return each measure for each topic of a whole run, which comes in parts. A topic with no results scores 0.
+
+    `audit` adds the columns by which a comparison sees what rests on unjudged results.
+    """
+    tally = _Tally(judgments, names, audit)
     unjudged, samples, shares_an_id = list(judgments.unjudged or ()), list[tuple[list[str], list[str]]](), False
     for run in parts:
         if judgments.unjudged is None:
@@ -39,7 +43,7 @@ def score(judgments: Judgments, parts: Iterable[Run], names: Sequence[Any]) -> S
         _nothing_judged(samples) if samples and not shares_an_id else "",
         *tally.notes(),
     ]
-    return Scores(tally.columns(), [note for note in dict.fromkeys(notes) if note])
+    return Scores(tally.columns() | (tally.audit() if audit else {}), [note for note in dict.fromkeys(notes) if note])
 
 
 def objective(judgments: Judgments, run: Run, name: str) -> np.ndarray:
@@ -53,11 +57,11 @@ def objective(judgments: Judgments, run: Run, name: str) -> np.ndarray:
 class _Tally:
     """The hits of the parts so far, and the values of ir-measures' own objects, which need whole parts."""
 
-    def __init__(self, judgments: Judgments, names: Sequence[Any]) -> None:
+    def __init__(self, judgments: Judgments, names: Sequence[Any], audit: bool = False) -> None:
         self.judgments = judgments
         self.formulas = {named.name: named.formula for named in map(measures.parse, names)}
         self.own = {name: each for name, each in self.formulas.items() if isinstance(each, RankingMeasure)}
-        sees_zeros = any(each.sees_zeros or each.judged_only for each in self.own.values())
+        sees_zeros = audit or any(each.sees_zeros or each.judged_only for each in self.own.values())
         self.seen = judgments if sees_zeros else judgments.without_zeros
         self.sizes = np.zeros(len(judgments.topics), np.int64)
         self.others = {name: np.zeros(len(self.sizes)) for name in self.formulas if name not in self.own}
@@ -77,11 +81,23 @@ class _Tally:
                 for topic, value in _by_ir_measures(name, self.formulas[name], self.judgments, some):
                     column[self.judgments.row_of[topic]] = value
 
-    def columns(self) -> dict[str, np.ndarray]:
+    def _hits(self) -> Hits:
         rows, docs, _, grades = self.seen.columns
         found = np.flatnonzero(self._ranks)
         found = found[np.argsort((rows[found] << 32) | self._ranks[found])]
-        hits = Hits(rows[found], self._ranks[found], grades[found], docs[found], self.sizes)
+        return Hits(rows[found], self._ranks[found], grades[found], docs[found], self.sizes)
+
+    def audit(self) -> dict[str, np.ndarray]:
+        """Where only relevant documents are judged, rankings without the unjudged ones would all be perfect."""
+        hits, name = self._hits(), next(iter(self.formulas))
+        top = hits.cut(_TOP)
+        columns = {UNJUDGED: RankingMeasure.share(top.sizes - top.count(), top.sizes)}
+        if name in self.own and (self.seen.columns[3] == 0).any():
+            columns[JUDGED_ONLY + name] = _values(name, self.own[name], hits.at_least(0).condensed(), self._truth)
+        return columns
+
+    def columns(self) -> dict[str, np.ndarray]:
+        hits = self._hits()
         columns = {name: _values(name, each, hits, self._truth) for name, each in self.own.items()} | self.others
         for name, column in columns.items():
             if not (finite := np.isfinite(column)).all():

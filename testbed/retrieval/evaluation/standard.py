@@ -161,6 +161,8 @@ class NDCG(RankingMeasure):
 
 
 class Judged(RankingMeasure):
+    descriptive: ClassVar[bool] = True
+
     def values(self, hits: Hits, truth: Truth) -> np.ndarray:
         return self.share(hits.count(), hits.sizes)
 
