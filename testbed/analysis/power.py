@@ -8,7 +8,7 @@ import bisect
 import math
 from collections.abc import Sequence
 
-from scipy.special import nctdtrinc, stdtr, stdtrit
+from scipy.special import nctdtrinc, poch, stdtr, stdtrit
 
 from testbed.analysis.inference import holm
 from testbed.analysis.result import Contrast
@@ -26,7 +26,9 @@ def corrected(family: list[Contrast], margin: float | None = None) -> list[Contr
         contrast = family[at]
         if contrast.standard_error and contrast.freedom:
             contrast.level = _level([tested[other] for other in order if other != at])
-            contrast.detectable = contrast.standard_error * _errors_needed(contrast.freedom, contrast.level)
+            contrast.detectable = _unbiased(contrast.standard_error, contrast.freedom) * _errors_needed(
+                contrast.freedom, contrast.level
+            )
     raw = {at: p for at in tested if margin and (p := _equivalence(family[at], margin)) is not None}
     for at, p in zip(raw, holm(list(raw.values())), strict=True):
         family[at].p_equivalent_raw, family[at].p_equivalent = raw[at], p
@@ -41,7 +43,9 @@ def units_needed(contrast: Contrast, units: int, difference: float) -> int | Non
 
     def enough(size: int) -> bool:
         then = (freedom + 1) * size / units - 1
-        return then >= 1 and error * math.sqrt(units / size) * _errors_needed(then, level) <= abs(difference)
+        return then >= 1 and _unbiased(error, freedom) * math.sqrt(units / size) * _errors_needed(then, level) <= abs(
+            difference
+        )
 
     size = bisect.bisect_left(range(MOST_UNITS), True, key=enough)
     return size if size < MOST_UNITS else None
@@ -52,6 +56,11 @@ def _level(others: Sequence[float]) -> float:
     count = len(others) + 1
     passed = next((rank for rank, p in enumerate(others) if p * (count - rank) >= LEVEL), len(others))
     return LEVEL / (count - passed)
+
+
+def _unbiased(error: float, freedom: float) -> float:
+    """Return a standard error that is right on average. An estimate falls short, by 8% at 3 degrees of freedom."""
+    return error * math.sqrt(freedom / 2) / float(poch(freedom / 2, 0.5))
 
 
 def _errors_needed(freedom: float, level: float) -> float:

@@ -197,6 +197,16 @@ class Result(_Model):
     per_unit: dict[str, dict[str, Sequence[float]]] = Field(default={}, exclude=True)
     """The score on each of `unit_ids`, by system and measure, where it is a mean. Neither is stored: see `attach`."""
 
+    digits: int | None = Field(default=None, exclude=True)
+    wanted: float | None = Field(default=None, exclude=True)
+    chosen_by: str = Field(default="", exclude=True)
+    """What a report's `Layout` sets: its `digits`, its `difference`, and the first measure before it chose others."""
+
+    @property
+    def deciding(self) -> str:
+        """The measure by which sweeps chose."""
+        return self.chosen_by or self.measures[0]
+
     def attach(self, system: str, ids: Sequence[str], rows: Mapping[str, Any]) -> None:
         """Give a system's rows for the reported units to a stored result, so that a report can plot them."""
         self.unit_ids = list(ids)
@@ -271,10 +281,12 @@ class Result(_Model):
         return pd.DataFrame(self.records())
 
     def __repr__(self) -> str:
-        return pkgutil.resolve_name("testbed.report.tables:result_text")(self)  # by name, as `report` is a higher layer
+        return pkgutil.resolve_name("testbed.report.terminal:result_text")(
+            self
+        )  # by name, as `report` is a higher layer
 
     def _repr_html_(self) -> str:
-        return pkgutil.resolve_name("testbed.report.tables:result_html")(self)
+        return pkgutil.resolve_name("testbed.report.terminal:result_html")(self)
 
     __str__ = __repr__
 

@@ -62,6 +62,8 @@ class Browser(_Titled):
 
     type: Literal["browser"] = "browser"
     pages: dict[str, list[Listing]]
+    rankings: bool = False
+    """If so, a page's tables stand side by side. A row is an id, a grade, a remark, a text and its words to mark."""
 
 
 Exhibit = Annotated[Listing | Curves | Matrix | Browser, Field(discriminator="type")]

@@ -4,5 +4,7 @@ from .drawing import Drawing as Drawing
 from .figures import figure as figure
 from .files import write_page as write_page
 from .files import write_report as write_report
+from .layout import Layout as Layout
+from .plots import write_figure as write_figure
 from .terminal import print_listing as print_listing
 from .terminal import print_result as print_result

@@ -16,6 +16,26 @@ _TONES = {tables.BETTER: "#13795b", tables.WORSE: "#c2410c", "": "#4b5b73"}
 _SOFT, _GRID, _ZERO = "#566070", "#e2e6ec", "#8a93a0"
 _WIDTH, _LETTER, _MOST_POINTS = 264, 6.8, 2000
 _MARGINS = (52, 14)
+_DASHES = ["none", "7 3", "2 2", "8 2 2 2"]
+Row = tuple[float | None, Interval | None, str]
+"""A value, its interval, and its mark of significance."""
+SUMMARY = "random effects"
+
+
+@dataclass(frozen=True)
+class Size:
+    """The plotting area and its margins. At a column's width, the 12 pixels of `FULL`'s text are 8.3 points."""
+
+    width: float = _WIDTH
+    height: float = 190
+    margins: tuple[float, float] = _MARGINS
+
+    @property
+    def whole(self) -> float:
+        return self.width + sum(self.margins)
+
+
+FULL = Size()
 
 
 @dataclass
@@ -51,7 +71,8 @@ def axis(
     flat = high - low <= 1e-9 * abs(high)
     margin = (abs(high) * 0.1 or 1.0) if flat else (high - low) * (0.5 / max(1, len(labels) - 1) if labels else 0.05)
     scale.low, scale.high = low - margin, high + margin
-    ticks = _log_ticks(scale.low, scale.high) if log else _round_ticks(scale.low, scale.high)
+    most = 5.5 if abs(pixels[1] - pixels[0]) > 120 else 3.9
+    ticks = _log_ticks(scale.low, scale.high, most) if log else _round_ticks(scale.low, scale.high, most)
     scale.ticks = dict(labels) if labels else {tick: _label(tick) for tick in ticks}
     return scale
 
@@ -60,17 +81,18 @@ def _label(value: float) -> str:
     return f"{value:z,.10g}" if abs(value) < 1e7 else f"{value:.4g}"
 
 
-def _round_ticks(low: float, high: float) -> list[float]:
-    power = 10.0 ** math.floor(math.log10((high - low) / 5.5))
-    step = next(power * times for times in (1, 2, 5, 10, 20) if (high - low) / (power * times) <= 5.5)
+def _round_ticks(low: float, high: float, most: float) -> list[float]:
+    power = 10.0 ** math.floor(math.log10((high - low) / most))
+    step = next(power * times for times in (1, 2, 5, 10, 20) if (high - low) / (power * times) <= most)
     return [at * step for at in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
-def _log_ticks(low: float, high: float) -> list[float]:
+def _log_ticks(low: float, high: float, most: float) -> list[float]:
     if high - low < 0.8:
-        return _round_ticks(10**low, 10**high)
-    powers = range(math.floor(low), math.ceil(high) + 1, math.ceil((high - low) / 6))
-    ticks = [times * 10.0**power for power in powers for times in ((1, 2, 5) if high - low < 2.2 else (1,))]
+        return _round_ticks(10**low, 10**high, most)
+    powers = range(math.floor(low), math.ceil(high) + 1, math.ceil((high - low) / math.ceil(most)))
+    steps = (1, 2, 5) if high - low < 0.4 * most - 0.3 * (most < 5) else (1, 3) if high - low < 2 else (1,)
+    ticks = [times * 10.0**power for power in powers for times in steps]
     return [tick for tick in ticks if low <= math.log10(tick) <= high]
 
 
@@ -89,33 +111,94 @@ def _x_ticks(chart: Drawing, x: Axis, top: float, bottom: float) -> None:
     crowded = len(x.ticks) * max(map(len, x.ticks.values()), default=0) * _LETTER > chart.width + 20
     for at, (value, text) in enumerate(x.ticks.items()):
         chart.add("line", x1=x.at(value), x2=x.at(value), y1=top, y2=bottom, stroke=_GRID)
-        chart.text(x.at(value), bottom + 11 + 14 * (at % 2) * crowded, text, most=22, fill=_SOFT)
+        place = min(x.at(value), chart.width + chart.margins[1] - min(22, len(text)) * _LETTER / 2)
+        chart.text(place, bottom + 11 + 14 * (at % 2) * crowded, text, most=22, fill=_SOFT)
     chart.height = bottom + 20 + 14 * crowded
 
 
-def intervals(rows: Mapping[str, tuple[float | None, Interval | None, str]], reference: float | None) -> Drawing:
-    """Draw each name's value and interval in the colour of its mark of significance, and a line at the reference."""
-    left = 14 + _LETTER * min(22, max(map(len, rows)))
-    chart, bottom = Drawing(_WIDTH + _MARGINS[0] - left, 0, (left, _MARGINS[1])), 26 * len(rows)
-    ends = [end for value, interval, _ in rows.values() for end in (value, *(interval or ()))]
-    x = axis([reference, *ends], pixels=(0, chart.width))
+def titled(chart: Drawing, title: str) -> Drawing:
+    """Return a chart under a line of text, to be saved."""
+    head = Drawing(chart.width + sum(chart.margins), 22)
+    head.text(0, 13, title, "start", most=int(head.width / _LETTER) - 2, font_weight=600)
+    return Drawing.tiled([head, chart], head.width)
+
+
+def forest(
+    groups: Mapping[str, Mapping[str, Row]], reference: float | None, label: str = "", step: int = 26
+) -> Drawing:
+    """Draw each name's value and interval, under its group's heading if that has one, and a line at the reference.
+
+    The colour is that of the mark of significance, and a value with no mark is hollow where others have one.
+    """
+    rows = [row for group in groups.values() for row in group.items()]
+    left = 14 + _LETTER * min(22, max(len(name) for name, _ in rows))
+    chart, bottom = (
+        Drawing(_WIDTH + _MARGINS[0] - left, 0, (left, _MARGINS[1])),
+        step * (len(rows) + sum(map(bool, groups))),
+    )
+    x = axis(
+        [reference, *(end for _, (value, span, _) in rows for end in (value, *(span or ())))], pixels=(0, chart.width)
+    )
     _x_ticks(chart, x, 0, bottom)
     if reference is not None:
         chart.add("line", x1=x.at(reference), x2=x.at(reference), y2=bottom, stroke=_SOFT, stroke_dasharray="4 3")
-    for y, (name, (value, interval, mark)) in zip(itertools.count(13, 26), rows.items()):
-        chart.text(0, y, name, "start", most=22, dx=-left)
-        tip, colour = f"{name}: {tables.number(value)} {tables.span(interval, 4)}", _TONES[mark]
-        if interval:
-            low, high = map(x.at, interval)
-            chart.add("line", tip, x1=low, x2=high, y1=y, y2=y, stroke=colour, stroke_width=2.5, stroke_linecap="round")
-        if value is not None:
-            chart.add("circle", tip, cx=x.at(value), cy=y, r=4.5, fill=colour, stroke="#fff")
+    places, marked = itertools.count(step / 2, step), any(mark for _, (*_, mark) in rows)
+    for heading, group in groups.items():
+        if heading:
+            chart.add("rect", y=(y := next(places)) - step / 2 + 2, width=chart.width, height=step - 4, fill="#fff")
+            chart.text(0, y, heading, "start", most=44, dx=-left, font_weight=600)
+        for (name, (value, interval, mark)), y in zip(group.items(), places, strict=False):
+            chart.text(0, y, name, "start", most=22, dx=-left, font_style="italic" if name == SUMMARY else "normal")
+            tip, colour = f"{name}: {tables.number(value)} {tables.span(interval, 4)}", _TONES[mark]
+            if interval:
+                low, high = map(x.at, interval)
+                chart.add(
+                    "line", tip, x1=low, x2=high, y1=y, y2=y, stroke=colour, stroke_width=5 if name == SUMMARY else 2
+                )
+            if value is not None:
+                fill = "#fff" if marked and not mark else colour
+                chart.add("circle", tip, cx=x.at(value), cy=y, r=3.8, fill=fill, stroke=colour, stroke_width=1.5)
+    if label:
+        chart.text(chart.width, chart.height + 8, label, "end", most=50, fill=_SOFT)
+        chart.height += 20
     return chart
 
 
-def bars(gaps: Sequence[tuple[str, float]], y_range: Sequence[float], lower_is_better: bool, places: int) -> Drawing:
+def scatter(points: Mapping[str, tuple[float, float | None, float]], x_label: str, y_label: str) -> Drawing:
+    """Draw each name as a number at its x and y, with a line on to its second x. The x axis is logarithmic."""
+    chart, bottom = Drawing(_WIDTH, 0, _MARGINS), 176
+    x = axis((value for point in points.values() for value in point[:2]), log=True, pixels=(6, _WIDTH))
+    y = axis((point[2] for point in points.values()), pixels=(bottom - 4, 30))
+    _frame(chart, x, y, bottom, x_label + " (log scale)", y_label)
+    columns = max(1, int(_WIDTH / (28 + _LETTER * max(map(len, points)))))
+    for at, (name, (across, far, up)) in enumerate(points.items()):
+        colour, tip = COLOURS[at % len(COLOURS)], f"{name}: {up:.4g} at {across:.3g}"
+        if far:
+            chart.add("line", x1=x.at(across), x2=x.at(far), y1=y.at(up), y2=y.at(up), stroke=colour, stroke_width=2)
+        left, top = at % columns * _WIDTH / columns, chart.height + 30 + at // columns * 18
+        for cx, cy in (x.at(across), y.at(up)), (left, top):
+            chart.add("circle", tip, cx=cx, cy=cy, r=7.5, fill=colour, stroke="#fff")
+            chart.text(cx, cy, str(at + 1), fill="#fff")
+        chart.text(left, top, name, "start", most=38, dx=12, fill=_SOFT)
+    chart.height += 24 + 18 * math.ceil(len(points) / columns)
+    return chart
+
+
+def _frame(chart: Drawing, x: Axis, y: Axis, bottom: float, x_label: str, y_label: str) -> None:
+    most = int((chart.width + sum(chart.margins)) / 5.8)
+    chart.text(0, 9, y_label, "start", most=most, dx=-chart.margins[0], fill=_SOFT)
+    _y_ticks(chart, y)
+    _x_ticks(chart, x, 26, bottom)
+    _rule(chart, bottom, _ZERO)
+    chart.text(chart.width / 2, chart.height + 7, x_label, most=int(chart.width / 5.5), font_weight=600)
+
+
+def bars(
+    gaps: Sequence[tuple[str, float]], y_range: Sequence[float], lower_is_better: bool, places: int, size: Size
+) -> Drawing:
     """Draw a bar for each unit's gain or loss."""
-    chart, y, step = Drawing(_WIDTH, 144, _MARGINS), axis([0, *y_range], pixels=(136, 6)), _WIDTH / len(gaps)
+    chart, y = Drawing(size.width, size.height + 14, size.margins), axis([0, *y_range], pixels=(size.height + 6, 6))
+    step = size.width / len(gaps)
     width = step * (0.85 if step > 4 else 1.05)  # thin bars overlap, or their gaps would shimmer
     _y_ticks(chart, y)
     for at, (unit, gap) in enumerate(gaps):
@@ -142,32 +225,42 @@ def lines(
     x_labels: Mapping[float, str] | None = None,
     level: tuple[str, float] | None = None,
     y_range: Sequence[float] = (),
-    height: int = 190,
+    size: Size = FULL,
+    shared_key: Sequence[str] = (),
 ) -> Drawing:
-    """Draw curves, and a level to compare with. `x_labels` names places, which no line then joins."""
-    all_series, bottom = curves.series.values(), 26 + height
+    """Draw curves, and a level to compare with. `x_labels` names places, which no line then joins.
+
+    With `shared_key`, series take their styles from those names, and `key` draws them once for several charts.
+    """
+    all_series, bottom = curves.series.values(), 26 + size.height
     heights = [value for series in all_series for part in (series.y, series.low, series.high) for value in part or ()]
-    x = axis((value for series in all_series for value in series.x), curves.log_x, x_labels)
+    x = axis((value for series in all_series for value in series.x), curves.log_x, x_labels, (0, size.width))
     y = axis([*heights, *y_range, level[1] if level else None], curves.log_y, pixels=(bottom, 26))
     if not x_labels and 2 <= len(given := sorted({v for series in all_series for v in series.x if x.shows(v)})) <= 7:
         apart = min(x.at(later) - x.at(earlier) for earlier, later in itertools.pairwise(given))
         if apart >= _WIDTH / 10 and all(len(_label(value)) <= 6 for value in given):
             x.ticks = {value: _label(value) for value in given}
-    chart = Drawing(_WIDTH, 0, _MARGINS)
-    chart.text(0, 9, curves.y_label + " (log scale)" * y.log, "start", most=60, dx=-_MARGINS[0], fill=_SOFT)
-    _y_ticks(chart, y)
-    _x_ticks(chart, x, 26, bottom)
-    _rule(chart, bottom, _ZERO)
-    chart.text(_WIDTH / 2, chart.height + 10, curves.x_label + " (log scale)" * x.log, most=48, font_weight=600)
-    key = []
-    for at, (name, series) in enumerate(curves.series.items()):
-        key.append((name, COLOURS[at % len(COLOURS)], "6 3" if at >= len(COLOURS) else "none"))
-        _series(chart, series, x, y, not x_labels, *key[-1])
+    chart, names = Drawing(size.width, 0, size.margins), list(shared_key or curves.series)
+    _frame(chart, x, y, bottom, curves.x_label + " (log scale)" * x.log, curves.y_label + " (log scale)" * y.log)
+    styles = _styles(names, level, dashed=bool(shared_key))
+    for name, series in curves.series.items():
+        _series(chart, series, x, y, not x_labels, *styles[names.index(name)])
     if level:
-        key.append((level[0], _SOFT, "4 3"))
-        _rule(chart, y.at(level[1]), *key[-1][1:])
-    _key(chart, key, chart.height + 30)
+        _rule(chart, y.at(level[1]), *styles[-1][1:])
+    _key(chart, [] if shared_key else styles, chart.height + (20 if shared_key else 30))
     return chart
+
+
+def key(names: Sequence[str], level: tuple[str, float] | None) -> Drawing:
+    """Draw the key that several charts share. Its lines differ in their dashes too, for print in grey."""
+    chart = Drawing(_WIDTH + _MARGINS[0], 0, (0, _MARGINS[1]))
+    _key(chart, _styles(names, level, dashed=True), 10)
+    return chart
+
+
+def _styles(names: Sequence[str], level: tuple[str, float] | None, dashed: bool) -> list[tuple[str, str, str]]:
+    dashes = (_DASHES[(at if dashed else at // len(COLOURS)) % len(_DASHES)] for at in itertools.count())
+    return [*zip(names, itertools.cycle(COLOURS), dashes), *([(level[0], _SOFT, "4 3")] if level else [])]
 
 
 def _series(chart: Drawing, series: Series, x: Axis, y: Axis, join: bool, name: str, colour: str, dashes: str) -> None:
@@ -184,16 +277,18 @@ def _series(chart: Drawing, series: Series, x: Axis, y: Axis, join: bool, name: 
         chart.add("polyline", points=path(points), fill="none", stroke=colour, stroke_width=2, stroke_dasharray=dashes)
     for across, up in points if len(points) <= 40 else ():
         tip = f"{name}: {up:.4g} at {x.ticks.get(across) or _label(across)}"
-        chart.add("circle", tip, cx=x.at(across), cy=y.at(up), r=3 if join else 5, fill=colour)
+        chart.add(
+            "circle", tip, cx=x.at(across), cy=y.at(up), r=(3 if join else 5) - (chart.width < _WIDTH), fill=colour
+        )
 
 
 def _key(chart: Drawing, key: Sequence[tuple[str, str, str]], top: float) -> None:
     """Write each line's name beside a piece of it, in as many columns as fit. The chart grows to hold them."""
-    columns = max(1, int(_WIDTH / (28 + _LETTER * max((len(name) for name, *_ in key), default=0))))
+    columns = max(1, int(chart.width / (34 + _LETTER * max((len(name) for name, *_ in key), default=0))))
     for at, (name, colour, dashes) in enumerate(key):
-        x, y = at % columns * _WIDTH / columns, top + at // columns * 18
-        chart.add("line", x1=x, x2=x + 14, y1=y, y2=y, stroke=colour, stroke_width=2.5, stroke_dasharray=dashes)
-        chart.text(x + 14, y, name, "start", most=40, dx=5, fill=_SOFT)
+        x, y = at % columns * chart.width / columns, top + at // columns * 18
+        chart.add("line", x1=x, x2=x + 20, y1=y, y2=y, stroke=colour, stroke_width=2.5, stroke_dasharray=dashes)
+        chart.text(x + 20, y, name, "start", most=40, dx=5, fill=_SOFT)
     chart.height = top + 18 * math.ceil(len(key) / columns)
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -34,6 +35,17 @@ class Drawing:
         if 0 < most < len(shown):
             shown, attributes["tip"] = shown[: most - 1] + "…", text
         self.add("text", x=x, y=y, dy="0.35em", text_anchor=anchor, **attributes).text = shown
+
+    @classmethod
+    def tiled(cls, parts: Iterable["Drawing"], width: float) -> "Drawing":
+        """Return pictures in rows of this width, to be saved as one."""
+        whole, left, top = cls(width, 0), 0.0, 0.0
+        for part in parts:
+            if left + part.width + sum(part.margins) > width + 0.5:
+                left, top = 0, whole.height
+            whole.add("g", transform=f"translate({left + part.margins[0]:g} {top:g})").extend(part._marks)
+            left, whole.height = left + part.width + sum(part.margins), max(whole.height, top + part.height)
+        return whole
 
     def svg(self) -> bytes:
         """Return the picture as a file's contents."""

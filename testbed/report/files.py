@@ -13,6 +13,7 @@ from testbed.core.errors import Error
 from testbed.core.exhibits import Exhibit
 from testbed.core.writing import atomic_write
 from testbed.report.drawing import Drawing
+from testbed.report.layout import Layout
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,12 +21,15 @@ if TYPE_CHECKING:
 _WRITERS = {".html": "web", ".md": "markdown", ".tex": "latex", ".csv": "spreadsheet"}
 
 
-def write_report(results: Result | Sequence[Result], path: str | os.PathLike[str]) -> Path:
+def write_report(
+    results: Result | Sequence[Result], path: str | os.PathLike[str], layout: Layout | None = None
+) -> Path:
     """Write `.html`, `.md`, `.tex` or `.csv`. Several experiments make one table, with a group of columns each."""
     results = [results] if isinstance(results, Result) else list(results)
     if not results:
         raise Error("a report needs at least one result")
-    return _write(path, _writer(path, list(_WRITERS)).report(results))
+    layout = layout or Layout()
+    return _write(path, _writer(path, list(_WRITERS)).report(layout.apply(results), layout))
 
 
 def write_page(

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from testbed.analysis.result import Result
 from testbed.core.exhibits import Browser, Curves, Exhibit, Listing, Matrix, Value
 from testbed.core.text import printable
-from testbed.report import overview, tables
+from testbed.report import details, overview, tables
+from testbed.report.layout import Layout
 
 # Brackets make a link only before a parenthesis, and an underscore inside a word is no emphasis.
 _SPECIAL = re.compile(r"[\\`*|~$#>]|(?<=\])[(:]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?![\d.])|(?<=^\d)[.)](?= )")
@@ -18,13 +19,15 @@ def escape(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", plain)
 
 
-def report(results: Sequence[Result]) -> str:
+def report(results: Sequence[Result], layout: Layout) -> str:
     """Return the table of scores, then each experiment's tests, exhibits and provenance."""
     labels = overview.labels(results)
-    blocks = [f"# {escape(', '.join(labels))}", _scores(results), escape(overview.caption(results))]
+    table = overview.table(results, list(map(layout.name, layout.systems)))
+    blocks = [f"# {escape(', '.join(labels))}", *(_scores(table, block) for block in table.blocks)]
+    blocks.append(escape(layout.caption or overview.caption(results)))
     for label, result in zip(labels, results, strict=True):
         blocks.append(f"## {escape(tables.heading(result) if result.experiment else label)}")
-        blocks += [_exhibit(listing, 3) for listing in tables.listings(result)]
+        blocks += [_exhibit(listing, 3) for listing in details.listings(result)]
         blocks.append("\n".join(f"- {escape(line)}" for line in [*tables.legend(result), *result.notes]))
         blocks += [_exhibit(exhibit, 3) for exhibit in result.exhibits if not isinstance(exhibit, Browser)]
         facts: list[list[Value]] = [[s, *fact] for s, section in result.provenance.items() for fact in section.items()]
@@ -40,17 +43,17 @@ def page(title: str, lead: str, exhibits: Sequence[Exhibit], images: Mapping[str
     return _joined(blocks) + "\n"
 
 
-def _scores(results: Sequence[Result]) -> str:
-    header = list(map(escape, overview.columns(results)))
+def _scores(table: overview.Table, block: str) -> str:
+    header = [escape(column.title) for column in table.columns]
     rows = [
         [escape(name), *(f"{f'**{s.text}**' if s.best else s.text} {s.marks}".strip() for s in scores)]
-        for name, scores in overview.rows(results).items()
+        for name, scores in table.rows(block).items()
     ]
-    return _table(["system", *header], rows, [False] * (1 + len(header)))
+    return _table([escape(block or "system"), *header], rows, [False] * (1 + len(header)))
 
 
 def _exhibit(exhibit: Exhibit, level: int) -> str:
-    blocks = [f"{'#' * level} {escape(exhibit.title)}", escape(exhibit.note)]
+    blocks = [f"{'#' * level} {escape(exhibit.title)}", *map(escape, exhibit.note.splitlines())]
     if isinstance(exhibit, Browser):
         for name, listings in exhibit.pages.items():
             blocks += [f"{'#' * (level + 1)} {escape(name)}", *(_exhibit(part, level + 2) for part in listings)]

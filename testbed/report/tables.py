@@ -2,7 +2,6 @@
 
 import html
 import math
-import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -11,7 +10,7 @@ from testbed.analysis.result import Contrast, Effect, Interval, Result, SystemRe
 from testbed.core.exhibits import Listing, Value
 from testbed.core.text import printable, setting
 
-BETTER, WORSE = "▲", "▼"
+BETTER, WORSE, ALIKE = "▲", "▼", "≈"
 CONTRAST_COLUMNS = ["Δ", "95% CI of Δ", "d", "W/T/L", "p"]
 
 
@@ -54,12 +53,32 @@ def count(how_many: int, noun: str) -> str:
 
 def size(result: Result) -> str:
     """Return how many units and groups a result has."""
+    if result.collections:
+        wholes = {part.part_of or name for name, part in result.collections.items()}
+        return f"{count(result.units, result.unit)} in {count(len(wholes), 'collection')}"
     return count(result.units, result.unit) + (f" in {count(result.groups, 'group')}" if result.groups else "")
 
 
 def tuned(result: Result) -> list[str]:
     """Return the systems that were swept or fitted."""
-    return [name for name, system in result.systems.items() if system.cells or system.learned]
+    systems = (pair for part in (result, *result.collections.values()) for pair in part.systems.items())
+    found = {name for name, system in systems if system.cells or system.learned}
+    return [name for name in result.systems if name in found]
+
+
+def how_tuned(result: Result) -> str:
+    """Return where the tuned systems' parameters come from."""
+    parts = [result, *result.collections.values()]
+    if any(part.tuned_on for part in parts):
+        return "tuned on other collections"
+    folds = max(part.folds for part in parts)
+    return f"cross-validated in {folds} folds" if folds > 1 else "tuned on a training split"
+
+
+def doubted(result: Result) -> list[str]:
+    """Return the systems with a verdict that rests on unjudged results, in any collection."""
+    parts = (result, *result.collections.values())
+    return list(dict.fromkeys(c.system for part in parts for c in part.contrasts if c.rests_on_unjudged))
 
 
 def choices(system: SystemResult) -> list[tuple[str, int]]:
@@ -70,6 +89,8 @@ def choices(system: SystemResult) -> list[tuple[str, int]]:
 
 def places_of(result: Result, measure: str) -> int:
     """Return the decimals with which a measure is shown."""
+    if result.digits is not None:
+        return result.digits
     return decimals(system.scores[measure] for system in result.systems.values())
 
 
@@ -105,14 +126,22 @@ def legend(result: Result) -> list[str]:
     elif (result.groups or result.units) == 1:
         lines.append(f"One {'group' if result.groups else result.unit} gives no interval and no test.")
     names = ", ".join(tuned(result))
-    if names and result.folds > 1:
+    if names and (result.collections or result.tuned_on):
+        lines.append(f"{how_tuned(result).capitalize()}: {names}.")
+    elif names and result.folds > 1:
         lines.append(f"Cross-validated in {result.folds} folds, which intervals and tests allow for: {names}.")
     elif names and result.folds:
         lines.append(f"Tuned on the training split, which is not reported: {names}.")
-    if untested := [name for name, system in result.systems.items() if not system.compare]:
+    if untested := [name for name, system in result.systems.items() if not system.compare] + [
+        measure for measure in result.measures if measure in result.descriptive
+    ]:
         lines.append(f"Shown but not tested: {', '.join(untested)}.")
     if any(same(contrast) for contrast in result.contrasts):
         lines.append('"same": the two systems do not differ.')
+    for where, part in [("", result), *((f" in {name}", part) for name, part in result.collections.items())]:
+        if doubts := [contrast for contrast in part.contrasts if contrast.rests_on_unjudged]:
+            who = ", ".join(dict.fromkeys(contrast.system for contrast in doubts))
+            lines.append(f"Warning: unjudged results could change the verdict on {doubts[0].measure} for {who}{where}.")
     return lines
 
 
@@ -165,7 +194,7 @@ def chosen_listing(result: Result) -> Listing:
         for name, system in result.systems.items()
         for choice, folds in choices(system)
     ]
-    return Listing(title=f"Chosen by {result.measures[0]}", columns=["sweep", "cells", "folds", "choice"], rows=rows)
+    return Listing(title=f"Chosen by {result.deciding}", columns=["sweep", "cells", "folds", "choice"], rows=rows)
 
 
 def source(effect: Effect) -> str:
@@ -180,14 +209,8 @@ def effects_listing(result: Result) -> Listing:
         for name, system in result.systems.items()
         for effect in system.effects
     ]
-    title = f"Share of the variation in {result.measures[0]} among cells"
+    title = f"Share of the variation in {result.deciding} among cells"
     return Listing(title=title, columns=["sweep", "share", "source"], rows=rows)
-
-
-def listings(result: Result) -> list[Listing]:
-    """Return all the tables of a result."""
-    found = [make(result, measure) for measure in result.measures for make in (measure_listing, pairs_listing)]
-    return [listing for listing in (*found, chosen_listing(result), effects_listing(result)) if listing.rows]
 
 
 def cell_texts(listing: Listing) -> tuple[list[str], list[list[str]], list[bool]]:
@@ -211,7 +234,7 @@ def _column_texts(column: Sequence[Value]) -> list[str]:
 
 def _numeric(column: Sequence[Value], first: bool) -> bool:
     texts = [cell for cell in column if isinstance(cell, str) and cell]
-    figures = set(f"0123456789.,+-–%/[]< {BETTER}{WORSE}")
+    figures = set(f"0123456789.,+-–%/[]< {BETTER}{WORSE}{ALIKE}")
     return not texts or (not first and all(text in ("baseline", "same") or figures.issuperset(text) for text in texts))
 
 
@@ -237,26 +260,6 @@ def listing_text(listing: Listing) -> str:
     return "\n".join(lines).strip("\n")
 
 
-def _narrowed(listing: Listing, width: int) -> str:
-    """Return a table without the details of its tests for which there is no room."""
-    text = listing_text(listing)
-    for name in ("d", "W/T/L", "95% CI of Δ"):
-        if name in listing.columns[2:] and max(map(len, text.splitlines())) > width:
-            at = listing.columns.index(name, 2)
-            columns = listing.columns[:at] + listing.columns[at + 1 :]
-            rows = [row[:at] + row[at + 1 :] for row in listing.rows]
-            listing = listing.model_copy(update={"columns": columns, "rows": rows})
-            text = listing_text(listing)
-    return text
-
-
-def result_text(result: Result, width: int = sys.maxsize) -> str:
-    """Return a result as plain text, for a screen of some width."""
-    tables = [_narrowed(listing, width) for listing in listings(result)]
-    remarks = "\n".join(map(printable, [*legend(result), *result.notes]))
-    return "\n\n".join([printable(heading(result)), *tables, remarks]).rstrip()
-
-
 def listing_html(listing: Listing) -> str:
     """Return a table as an HTML element."""
     header, rows, right = cell_texts(listing)
@@ -271,11 +274,3 @@ def listing_html(listing: Listing) -> str:
 
     body = "\n".join(line("td", row) for row in rows)
     return f"<table><thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
-
-
-def result_html(result: Result) -> str:
-    """Return a result as HTML for a notebook, where MathJax is told to leave users' text alone."""
-    parts = [f"<p><b>{html.escape(heading(result))}</b></p>"]
-    parts += [f"<p>{html.escape(listing.title)}</p>{listing_html(listing)}" for listing in listings(result)]
-    parts += [f"<p><small>{html.escape(line)}</small></p>" for line in [*legend(result), *result.notes]]
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -3,6 +3,7 @@
 import itertools
 import operator
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -14,6 +15,7 @@ from testbed.report.drawing import Drawing
 
 MOST_BARS = 250
 NO_BREAK = "\xa0"
+_BARS = replace(charts.FULL, height=130)
 
 
 def finding(result: Result) -> str:
@@ -37,17 +39,54 @@ def finding(result: Result) -> str:
 
 def forests(result: Result, measure: str) -> dict[str, Drawing]:
     """Return, by title, the plot of the scores and that of their differences from the first baseline."""
-    scores, gaps = {}, {}
-    for name, system in result.systems.items():
-        contrast = result.contrast(name, measure)
-        mark = tables.mark(result, contrast)
-        scores[name] = system.scores[measure], system.interval.get(measure), mark
-        gaps[name] = (contrast.difference, contrast.interval, mark) if contrast else (None, None, mark)
-    baseline = next(iter(result.baselines), "")
-    found = {f"{measure} and its 95% interval": charts.intervals(scores, scores[baseline][0] if baseline else None)}
-    if any(gap is not None for gap, *_ in gaps.values()):
-        found[f"Difference from {baseline} and its 95% interval"] = charts.intervals(gaps, 0.0)
+    differences, baseline = gaps(result, measure), next(iter(result.baselines), "")
+    scores = {n: (s.scores[measure], s.interval.get(measure), differences[n][2]) for n, s in result.systems.items()}
+    found = {f"{measure} and its 95% interval": charts.forest({"": scores}, scores.get(baseline, [None])[0])}
+    if gaps(result, measure, tested_only=True):
+        found[f"Difference from {baseline} and its 95% interval"] = charts.forest({"": differences}, 0.0)
     return found
+
+
+def gaps(result: Result, measure: str, tested_only: bool = False) -> dict[str, charts.Row]:
+    """Return each system's difference from the first baseline."""
+    tests = {name: result.contrast(name, measure) for name in result.systems}
+    return {
+        name: (test.difference, test.interval, tables.mark(result, test)) if test else (None, None, "")
+        for name, test in tests.items()
+        if not tested_only or (test and test.difference is not None)
+    }
+
+
+def collection_plots(result: Result) -> dict[str, Drawing]:
+    """Return, by title, the forest plot of each system's difference from the first baseline in each collection."""
+    measure, groups = result.measures[0], {}
+    for effect in result.random_effects:
+        if effect.measure == measure and effect.baseline in result.baselines[:1]:
+            rows: dict[str, charts.Row] = {}
+            for name, gap in effect.differences.items():
+                part = result.collections.get(name)
+                mark = tables.mark(part, part.contrast(effect.system, measure)) if part else ""
+                rows[name] = gap, effect.intervals.get(name), mark
+            better = (effect.difference < 0) == (measure in result.lower_is_better)
+            mark = "" if effect.p >= 0.05 else tables.BETTER if better else tables.WORSE
+            rows[charts.SUMMARY] = effect.difference, effect.interval, mark
+            groups[f"{effect.system} (I² = {effect.i_squared:.0%})"] = rows
+    if not groups:
+        return {}
+    label = f"{measure} less that of {result.baselines[0]}, with its 95% interval"
+    return {"Differences by collection": charts.forest(groups, 0.0, label, step=16)}
+
+
+def cost_plots(result: Result) -> dict[str, Drawing]:
+    """Return, by title, the plot of the first measure against the time for a unit."""
+    points = {
+        name: (1000 * cost.query_seconds, cost.query_seconds_95 and 1000 * cost.query_seconds_95, score)
+        for name, system in result.systems.items()
+        if (cost := system.cost) and (score := system.scores[result.measures[0]]) is not None
+    }
+    which = "median to 95%" if any(far for _, far, _ in points.values()) else "mean"
+    label = f"ms per {result.unit}, {which}"
+    return {"Quality against cost": charts.scatter(points, label, result.measures[0])} if points else {}
 
 
 def measure_by_unit(result: Result) -> str:
@@ -56,11 +95,13 @@ def measure_by_unit(result: Result) -> str:
     return next((measure for measure in result.measures if measure in attached), result.measures[0])
 
 
-def unit_bars(result: Result, measure: str) -> Iterator[tuple[str, Drawing, dict[str, list[tuple[str, float]]]]]:
+def unit_bars(
+    result: Result, measure: str, size: charts.Size = _BARS
+) -> Iterator[tuple[str, Drawing, dict[str, list[tuple[str, float]]]]]:
     """Yield each tested system whose rows are attached, its bars on a shared scale, and the units that moved most."""
     direction, found = -1 if measure in result.lower_is_better else 1, {}
-    for name, scores in result.per_unit.items():
-        contrast = result.contrast(name, measure)
+    for name in result.systems:
+        scores, contrast = result.per_unit.get(name, {}), result.contrast(name, measure)
         theirs = result.per_unit.get(contrast.baseline, {}).get(measure) if contrast else None
         if contrast and theirs and measure in scores and not tables.same(contrast) and result.units > 1:
             gaps = list(zip(result.unit_ids, map(operator.sub, scores[measure], theirs), strict=True))
@@ -71,16 +112,33 @@ def unit_bars(result: Result, measure: str) -> Iterator[tuple[str, Drawing, dict
             found[name] = [gaps[round(at * (len(gaps) - 1) / (shown - 1))] for at in range(shown)], moved
     heights = [gap for bars, _ in found.values() for _, gap in bars]
     for name, (bars, moved) in found.items():
-        yield name, charts.bars(bars, heights, direction < 0, tables.places_of(result, measure)), moved
+        yield name, charts.bars(bars, heights, direction < 0, tables.places_of(result, measure), size), moved
 
 
 def sweep_plots(result: Result, name: str) -> Iterator[tuple[str, Drawing]]:
     """Yield each swept parameter and its curve, over the cells that have it, all on one scale."""
-    measure = result.measures[0]
+    layouts = sweep_curves(result, name)
+    heights = [y for curves, _ in layouts for series in curves.series.values() for y in series.y]
+    for curves, labels in layouts:
+        yield (
+            curves.title,
+            charts.lines(curves, labels, None if name in result.baselines[:1] else level(result), heights),
+        )
+
+
+def level(result: Result) -> tuple[str, float] | None:
+    """Return the first baseline and its score, to draw beside the sweeps of one collection."""
+    baseline = next((name for name in result.baselines[:1] if name in result.systems), "")
+    score = result.systems[baseline].scores[result.measures[0]] if baseline and not result.collections else None
+    return None if score is None else (baseline, score)
+
+
+def sweep_curves(result: Result, name: str) -> list[tuple[Curves, dict[float, str] | None]]:
+    """Return each swept parameter's curves, and the names of its values if they are not numbers."""
+    if result.collections:
+        return _curves_by_collection(result, name)
+    measure, layouts = result.measures[0], []
     cells = [(c.params, score) for c in result.systems[name].cells if (score := c.scores[measure]) is not None]
-    baseline = next((other for other in result.baselines[:1] if other != name), "")
-    reference = result.systems[baseline].scores[measure] if baseline else None
-    layouts = []
     for key in dict.fromkeys(key for params, _ in cells for key in params):
         values = {setting(params[key]): params[key] for params, _ in cells if key in params}
         scores: dict[str, list[float]] = {text: [] for text in values}
@@ -89,9 +147,20 @@ def sweep_plots(result: Result, name: str) -> Iterator[tuple[str, Drawing]]:
                 scores[setting(params[key])].append(score)
         if len(values) > 1:
             layouts.append(_sweep_curves(result, key, values, scores))
-    heights = [y for curves, _ in layouts for series in curves.series.values() for y in series.y]
-    for curves, labels in layouts:
-        yield curves.title, charts.lines(curves, labels, None if reference is None else (baseline, reference), heights)
+    return layouts
+
+
+def _curves_by_collection(result: Result, name: str) -> list[tuple[Curves, dict[float, str] | None]]:
+    """Give each collection a curve, with the other choices at their best, and its own best at 0."""
+    measure, found = result.measures[0], dict[str, tuple[Curves, dict[float, str] | None]]()
+    for collection, part in result.collections.items():
+        for curves, labels in sweep_curves(part, name) if name in part.systems else ():
+            *_, series = curves.series.values()
+            top = (min if measure in result.lower_is_better else max)(series.y)
+            empty = curves.model_copy(update={"series": {}, "y_label": f"{measure} less the collection's best"})
+            shared, _ = found.setdefault(curves.title, (empty, labels))
+            shared.series[collection] = Series(x=series.x, y=[value - top for value in series.y])
+    return list(found.values())
 
 
 def effects_plot(system: SystemResult) -> Drawing:
@@ -134,6 +203,16 @@ def cells_listing(result: Result, name: str) -> Listing:
         for cell in system.cells
     ]
     return Listing(title=name, columns=[*keys, *result.measures, "chosen in folds", "run"], rows=rows)
+
+
+def score_tables(results: Sequence[Result], order: Sequence[str]) -> list[overview.Table]:
+    """Return the table of scores in parts that fit the page."""
+
+    def fits(table: overview.Table) -> bool:
+        cells = ([c.name, *(cell.interval or cell.text for cell in c.cells.values())] for c in table.columns)
+        return 9 * max(map(len, table.systems)) + sum(16 + 6.4 * max(map(len, column)) for column in cells) < 960
+
+    return list(overview.table(results, order).parts(fits))
 
 
 def history_listing(result: Result) -> Listing:

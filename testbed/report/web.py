@@ -4,6 +4,7 @@ import base64
 import functools
 import hashlib
 import math
+import re
 from collections.abc import Mapping, Sequence
 from importlib import resources
 
@@ -13,13 +14,19 @@ from markupsafe import Markup, escape
 from testbed.analysis.result import Result
 from testbed.core.exhibits import Exhibit, Listing, Matrix
 from testbed.core.text import printable
-from testbed.report import charts, overview, tables, views
+from testbed.report import charts, details, overview, tables, views
+from testbed.report.layout import Layout
 
 
-def report(results: Sequence[Result]) -> str:
+def report(results: Sequence[Result], layout: Layout) -> str:
     """Return the page of one experiment or several."""
     labels = overview.labels(results)
-    return _environment().get_template("report.html").render(title=", ".join(labels), labels=labels, results=results)
+    parts = views.score_tables(results, list(map(layout.name, layout.systems)))
+    caption = layout.caption or f"{overview.caption(results)} Brackets hold 95% intervals."
+    template = _environment().get_template("report.html")
+    return template.render(
+        title=", ".join(labels), labels=labels, results=results, parts=parts, caption=caption, captioned=layout.caption
+    )
 
 
 def page(title: str, lead: str, exhibits: Sequence[Exhibit], images: Mapping[str, str]) -> str:
@@ -37,12 +44,12 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.globals.update(tables=tables, charts=charts, overview=overview, views=views, shaded=_shaded)
+    environment.globals.update(tables=tables, charts=charts, details=details, views=views, shaded=_shaded)
     folder = resources.files(__package__) / "templates"
     style, script = ((folder / name).read_text("utf-8") for name in ("style.css", "browser.js"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     environment.globals.update(style=style, script=script, script_digest=digest)
-    environment.filters.update(listing=_listing, marked=_marked)
+    environment.filters.update(listing=_listing, marked=_marked, stressed=_stressed)
     return environment
 
 
@@ -56,6 +63,12 @@ def _marked(text: str) -> Markup:
     for mark, tone in (tables.BETTER, "better"), (tables.WORSE, "worse"):
         marked = marked.replace(mark, Markup('<span class="{}">{}</span>').format(tone, mark))
     return marked
+
+
+def _stressed(text: str, words: Sequence[str]) -> Markup:
+    """Return text with each of these words marked."""
+    parts = re.split(r"(\w+)", printable(text))
+    return Markup().join(Markup("<mark>{}</mark>").format(part) if part in words else part for part in parts)
 
 
 def _shaded(matrix: Matrix) -> list[tuple[str, list[tuple[str, float]]]]:

@@ -1,20 +1,26 @@
 """The retrieval task's own parts of a report."""
 
+import itertools
+import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 import pyarrow.compute as pc
 
-from testbed.core.exhibits import Browser, Curves, Exhibit, Listing, Series
+from testbed.core.exhibits import Browser, Curves, Exhibit, Listing, Series, Value
 from testbed.core.task import Output, ScoredSystem
 from testbed.data.run import Run, entry_keys
 from testbed.formats import align, strings, to_arrow
 from testbed.retrieval.collection import Collection
 from testbed.retrieval.corpus import Corpus
+from testbed.retrieval.evaluation import measures
 from testbed.retrieval.system import RetrievalSystem
+from testbed.retrieval.tokenizer import Tokenizer
 
 _TOPICS_SHOWN, _DOCUMENTS_SHOWN, _CHARACTERS_SHOWN = 40, 10, 160
+_LOSSES_SHOWN = 5
 _LONG_QUERY, _BINS = 50, 5
 
 
@@ -33,6 +39,9 @@ def exhibits(data: Collection, outcomes: Mapping[str, ScoredSystem], measure: st
         if indexed and texts:
             found += _by_length_ratio(data, texts, indexed, values, measure)
         found.append(_top_documents(data, texts, corpus, outputs, values, measure))
+        for baseline in (name for name in outputs if outcomes[name].is_baseline):
+            if (losses := _Losses(data, texts, corpus, measure).browser(systems, outputs, values, baseline)).pages:
+                found.append(losses)
     return found
 
 
@@ -126,8 +135,66 @@ def _top_documents(
     return Browser(title="Top documents", note=note, pages=pages, quotes_data=True)
 
 
-def _top(output: Output, topics: list[str]) -> dict[str, dict[str, float]]:
-    tops = (Run.from_table(part).select(topics).cut(_DOCUMENTS_SHOWN) for part in output.parts())
+@dataclass
+class _Losses:
+    """The topics on which each system loses most to the baseline, with both rankings."""
+
+    data: Collection
+    titles: Mapping[str, str]
+    corpus: Corpus | None
+    measure: str
+
+    def browser(
+        self,
+        systems: Mapping[str, RetrievalSystem],
+        outputs: Mapping[str, Output],
+        values: Mapping[str, np.ndarray],
+        baseline: str,
+    ) -> Browser:
+        judged, measure = self.data.judgments, measures.measure(self.measure)
+        others = [name for name in outputs if name != baseline and not measure.descriptive]
+        most, lost = min(_LOSSES_SHOWN, -(-_TOPICS_SHOWN // max(1, len(others)))), {}
+        for name in others:
+            gaps = (values[name] - values[baseline]) * (1 if measure.higher_is_better else -1)
+            lost[name] = [judged.topics[row] for row in np.argsort(gaps, kind="stable")[:most] if gaps[row] < 0]
+        lost = {name: topics for name, topics in lost.items() if topics}
+        lost[baseline] = list(dict.fromkeys(itertools.chain(*lost.values())))
+        ranks = {
+            name: {
+                t: {doc: at for at, doc in enumerate(docs, 1)} for t, docs in _top(outputs[name], topics, 1000).items()
+            }
+            for name, topics in lost.items()
+        }
+        tops = (itertools.islice(docs, _DOCUMENTS_SHOWN) for each in ranks.values() for docs in each.values())
+        texts, pages = _openings(self.corpus, sorted(set(itertools.chain(*tops)))), {}
+
+        def listing(name: str, other: str, topic: str) -> Listing:
+            query, theirs, rows = self.titles.get(topic, ""), ranks[other].get(topic, {}), list[list[Value]]()
+            tokenizer = systems[name].tokenizer
+            terms = set(tokenizer.tokenize(query))
+            for doc in itertools.islice(ranks[name].get(topic, ()), _DOCUMENTS_SHOWN):
+                there = (
+                    f"rank {theirs[doc]} in {other}" if doc in theirs else f"not in the top {len(theirs):,} of {other}"
+                )
+                text = texts.get(doc, "")
+                rows.append([doc, judged.qrels[topic].get(doc), there, text, _matching(text, terms, tokenizer)])
+            title = f"{name}: {self.measure} {values[name][judged.row_of[topic]]:.4f}"
+            return Listing(title=title, columns=["Document", "Grade", "In the other", "Text", "Query terms"], rows=rows)
+
+        for name, topic in [(other, topic) for other in others for topic in lost.get(other, ())]:
+            title = f"{name}, topic {topic}  {_shortened(self.titles.get(topic, ''), 120)}".strip()
+            pages[title] = [listing(name, baseline, topic), listing(baseline, name, topic)]
+        note = f"The topics on which each system loses most to {baseline}. Words that match the query are marked."
+        return Browser(title="Lost topics", note=note, pages=pages, rankings=True, quotes_data=True)
+
+
+def _matching(text: str, terms: set[str], tokenizer: Tokenizer) -> str:
+    words = dict.fromkeys(re.findall(r"\w+", text))
+    return " ".join(word for word in words if not terms.isdisjoint(tokenizer.tokenize(word)))
+
+
+def _top(output: Output, topics: list[str], depth: int = _DOCUMENTS_SHOWN) -> dict[str, dict[str, float]]:
+    tops = (Run.from_table(part).select(topics).cut(depth) for part in output.parts())
     return {topic: ranking for top in tops for topic, ranking in top.items() if ranking}
 
 

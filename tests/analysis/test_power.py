@@ -16,7 +16,8 @@ def compared(size=50, gains=(0.004,), **options):
     return result, rows["new0"]["AP"] - old
 
 
-def power(difference, spread, size, level=0.05):
+def power(difference, gaps, size, level=0.05):
+    spread = gaps.std(ddof=1) / (stats.chi.mean(len(gaps) - 1) / (len(gaps) - 1) ** 0.5)
     return stats.nct.sf(stats.t.isf(level / 2, size - 1), size - 1, difference / spread * size**0.5)
 
 
@@ -32,14 +33,14 @@ def test_equivalence_is_the_larger_p_of_two_one_sided_tests():
 @pytest.mark.parametrize(("size", "gains", "level"), [(3, [0], 0.05), (50, [0, 1], 0.05), (50, [0, 0, 1], 0.025)])
 def test_the_detectable_difference_is_found_four_times_in_five(size, gains, level):
     result, gaps = compared(size, gains)
-    assert power(result.contrast("new0").detectable, gaps.std(ddof=1), size, level) == pytest.approx(0.8)
+    assert power(result.contrast("new0").detectable, gaps, size, level) == pytest.approx(0.8)
 
 
 @pytest.mark.parametrize("difference", [0.001, 0.05])
 def test_the_units_needed_are_the_fewest_that_are_enough(difference):
     result, gaps = compared()
     size = units_needed(result.contrast("new0"), 50, difference)
-    assert power(difference, gaps.std(ddof=1), size - 1) < 0.8 <= power(difference, gaps.std(ddof=1), size)
+    assert power(difference, gaps, size - 1) < 0.8 <= power(difference, gaps, size)
 
 
 def test_five_units_have_too_few_swaps_to_detect_anything():

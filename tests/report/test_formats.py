@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 from testbed import Browser, Curves, Error, Listing, Matrix, Series, report
 from testbed.analysis import Result
 from testbed.core.text import printable
-from testbed.report import tables, views
+from testbed.report import terminal, views
 
 
 def written(results, path):
@@ -32,7 +32,7 @@ def test_the_terminal_shows_scores_choices_effects_and_notes(result, capsys):
 
 
 def test_a_narrow_terminal_keeps_the_scores_and_p(result):
-    header = tables.result_text(result, 72).splitlines()[2]
+    header = terminal.result_text(result, 72).splitlines()[2]
     assert header.split() == ["system", "AP", "95%", "CI", "Δ", "p"]
 
 
@@ -75,7 +75,7 @@ def test_csv_has_a_column_group_for_each_experiment(result, make, tmp_path):
 def test_latex_marks_the_best_and_the_significant(result, tmp_path):
     lines = written([result, result], tmp_path / "a.tex").splitlines()
     assert r"\cmidrule(lr){2-3}\cmidrule(lr){4-5}" in lines
-    best = rf"\textbf{{{result.systems['recommended'].scores['AP']:.4f}}}\textsuperscript{{$\bigtriangleup$}}"
+    best = rf"\textbf{{{result.systems['recommended'].scores['AP']:.4f}}}$\bigtriangleup$"
     assert any(line.startswith(f"recommended & {best} &") for line in lines)
 
 
