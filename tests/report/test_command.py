@@ -60,3 +60,27 @@ def test_topics_are_paired_by_id_not_by_position(cli, write):
     write("b.run", run({3: 6, 2: 4, 1: 2}))
     (contrast,) = cli("eval", "qrels", "b.run", "a.run", "-m", "P@10", "--json").json["contrasts"]
     assert (contrast["p"], contrast["wins"], contrast["losses"]) == (pytest.approx(0.0742, abs=1e-4), 3, 0)
+
+
+def test_systems_of_one_version_are_one_group(cli, stored, tmp_path):
+    cli("report", "one:tuned", "one:plain", "--name", "tuned=k1=best", "--digits", "2", "-o", "a.md")
+    table = (tmp_path / "a.md").read_text("utf-8").splitlines()[2:6]
+    assert [line.split(" | ")[0] for line in table] == ["| system", "| :--", "| plain", "| k1=best"]
+    assert table[0] == "| system | AP |"
+    assert cli("report", "one", "--figure", "parameters", "-o", "a.png").status == 0
+    assert "needs --figure" in cli("report", "one", "-o", "a.pdf").err
+
+
+def test_a_lost_topic_shows_both_rankings_and_a_margin_is_kept(cli, write, tmp_path):
+    write("data/docs.tsv", "a\tFoxes <b>\nb\tfox fox in a long long long long text\n")
+    write("data/topics.tsv", "1\tfox\n2\ttext\n")
+    write("data/qrels", "1 0 a 2\n2 0 b 1\n")
+    text = EXPERIMENT.format("e").replace("k1 = [0.0, 1.2], b = [0.0, 1.0]", "b = 0.0")
+    found = cli("run", write("e.toml", "margin = 0.1\n" + text), "--json").json
+    assert found["systems"]["tuned"]["p_equivalent"]["AP"] > 0.5
+    assert cli("verify", "e").status == 0
+    assert cli("export", "e:tuned", "--what", "scores").out.splitlines()[0].split(",")[1:] == ["AP"]
+    cli("report", "e", "-o", "a.html")
+    page = (tmp_path / "a.html").read_text("utf-8").partition("Lost topics")[2]
+    assert "tuned, topic 1  fox" in page
+    assert "grade 2</span> <small>rank 1 in plain</small><br><mark>Foxes</mark> &lt;b&gt;" in page
