@@ -29,7 +29,7 @@ def corrected(family: list[Contrast], margin: float | None = None) -> list[Contr
             contrast.detectable = _unbiased(contrast.standard_error, contrast.freedom) * _errors_needed(
                 contrast.freedom, contrast.level
             )
-    raw = {at: p for at in tested if margin and (p := _equivalence(family[at], margin)) is not None}
+    raw = {at: own for at in tested if margin and (own := _equivalence(family[at], margin)) is not None}
     for at, p in zip(raw, holm(list(raw.values())), strict=True):
         family[at].p_equivalent_raw, family[at].p_equivalent = raw[at], p
     return family

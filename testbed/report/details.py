@@ -106,10 +106,13 @@ def borrowed_listing(result: Result) -> Listing:
     """Return each collection's score with its own parameters, with the others', and with the defaults."""
     places = tables.places_of(result, result.deciding)
     records: list[dict[str, Value]] = [
-        {"system": row.system, "collection": row.collection}
-        | {key: tables.number(getattr(row, key), places) for key in ("own", "others", "defaults")}
-        | {"chosen by the others": tables.settings({key.rpartition(".")[2]: v for key, v in row.params.items()})}
-        for row in result.borrowed
+        {
+            "system": row.system,
+            "collection": row.collection,
+            **{key: tables.number(getattr(row, key), places) for key in ("own", "others", "defaults")},
+            "the others chose": tables.settings({key.rpartition(".")[2]: v for key, v in row.params.items()}),
+        }
+        for row in sorted(result.borrowed, key=lambda row: list(result.systems).index(row.system))
     ]
     note = "Own parameters are cross-validated on the collection. The others' are the ones reported."
     return _without_empty(f"{result.deciding} with borrowed parameters", records, note)
@@ -122,10 +125,10 @@ def systems_listing(result: Result) -> Listing:
         cost, unjudged = system.cost, None if system.unjudged is None else f"{system.unjudged:.1%}"
         record: dict[str, Value] = {
             "unjudged in top 10": unjudged,
-            "index s": cost and f"{cost.index_seconds:,.2f}",
-            f"ms per {result.unit}": cost and f"{1000 * cost.query_seconds:,.2f}",
+            "index s": f"{cost.index_seconds:,.2f}" if cost else None,
+            f"ms per {result.unit}": f"{1000 * cost.query_seconds:,.2f}" if cost else None,
             "95th percentile": f"{1000 * cost.query_seconds_95:,.2f}" if cost and cost.query_seconds_95 else None,
-            "disk MB": cost and f"{cost.disk_bytes / 1e6:,.1f}",
+            "disk MB": f"{cost.disk_bytes / 1e6:,.1f}" if cost else None,
         }
         records += [{"system": name} | record] if cost or unjudged else []
     machines = dict.fromkeys(s.cost.machine for s in result.systems.values() if s.cost and s.cost.machine)

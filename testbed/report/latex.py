@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from testbed.analysis.result import Result
 from testbed.core.errors import Error
@@ -33,7 +34,6 @@ _COMMANDS = {
     tables.BETTER: r"$\bigtriangleup$",
     tables.WORSE: r"$\bigtriangledown$",
     tables.ALIKE: r"$\approx$",
-    "²": "$^2$",
     overview.NEITHER: r"$\cdot$",
 }
 _ACCENTS = set("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327")
@@ -150,13 +150,11 @@ class _Writer:
         plain = self._grid(table)
         room = _COLUMN if plain.size(_COLUMN) and not layout.wide else _PAGE
         intervals = any(cell.interval for column in table.columns for cell in column.cells.values())
-        if intervals := intervals and len(table.columns) <= 3 and bool(self._grid(table, True).size(room)):
+        if intervals and len(table.columns) <= 3 and self._grid(table, True).size(room):
             grids = [self._grid(table, True)]
         else:
             grids = [self._grid(part) for part in table.parts(lambda part: bool(self._grid(part).size(_PAGE)))]
-        caption = (
-            overview.caption(results, name=self.name, prose=escape) + r" Brackets hold 95\% intervals." * intervals
-        )
+        caption = overview.caption(results, name=self.name, prose=escape)
         if len(table.blocks) == 1 and table.blocks[0]:
             caption = f"{self.name(table.blocks[0])} on {caption}"
         first, *others = (page for grid in grids for page in _pages(grid))
@@ -164,17 +162,18 @@ class _Writer:
         yield from (grid.as_float("Scores, continued.", wide=layout.wide) for grid in others)
 
     def _grid(self, table: overview.Table, intervals: bool = False) -> _Grid:
-        def cell(score: overview.ShownScore) -> str:
+        def cells(score: overview.ShownScore) -> list[str]:
             text = rf"\textbf{{{_figures(score.text)}}}" if score.best else _figures(score.text)
-            return text + escape(score.marks) + (f" {_figures(score.interval)}" if intervals else "")
+            return [text + escape(score.marks), *[_figures(score.interval)] * intervals]
 
         blocks = [
             [[rf"\textit{{{self.name(block)}}}"]] * (len(table.blocks) > 1)
-            + [[self.name(name), *map(cell, scores)] for name, scores in table.rows(block).items()]
+            + [[self.name(name), *chain(*map(cells, scores))] for name, scores in table.rows(block).items()]
             for block in table.blocks
         ]
-        header = ["System", *(self.name(column.name) for column in table.columns)]
-        return _Grid("l" * len(header), header, blocks, [(self.name(g), count) for g, count in table.groups().items()])
+        header = ["System", *chain(*([self.name(c.name), *[r"95\% CI"] * intervals] for c in table.columns))]
+        groups = [(self.name(group), count * (1 + intervals)) for group, count in table.groups().items()]
+        return _Grid("l" * len(header), header, blocks, groups)
 
     def listing(self, listing: Listing, label: str) -> Iterator[str]:
         if not listing.rows:
