@@ -94,7 +94,7 @@ def _label(written: str) -> str:
 
 
 def _read_comments(source: Any, ids: Sequence[str], rename: Mapping[str, str], encoding: str) -> Comments:
-    posts = read_posts(source, rename=rename, encoding=encoding)
+    posts = read_posts(source, rename=rename, encoding=encoding, titles=False)
     if (about := next((name for name in ("item", *_ITEM) if name in posts), None)) is None:
         cause = f"the posts need a column `item`, with the id of the item; they have {', '.join(posts.columns)}"
         raise testbed.InputError(f"{cause}. Name yours as in --column item=NAME.", posts.paths[0])

@@ -80,7 +80,7 @@ def _parts(tag: str) -> list[str]:
 @functools.cache
 def _special() -> re.Pattern[str]:
     kinds = {
-        "link": rf"(?i:{formats.LINK.pattern}|\bpic\.twitter\.com/\w+)",
+        "link": rf"(?i:{formats.LINK.pattern}|https?://\S*)",
         "hashtag": formats.HASHTAG.pattern,
         "mention": formats.MENTION.pattern,
         "emoticon": _EMOTICON,

@@ -26,11 +26,11 @@ Plugins = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Encoding = Annotated[str, typer.Option("--encoding", metavar="NAME", help="The encoding of the input files.")]
 Posts = Annotated[
-    list[str], typer.Argument(metavar="POSTS...", help="Files or folders of posts: tables, or tweets from Twitter.")
+    list[str], typer.Argument(metavar="POSTS...", help="Files or folders of posts: tables, or a platform's JSON.")
 ]
 Columns = Annotated[
     list[str] | None,
-    typer.Option("--column", metavar="NAME=YOURS", help="Name a column of the posts: text=message. Repeatable."),
+    typer.Option("--column", metavar="NAME=YOURS", help="Name a column of the posts: text=record.message. Repeatable."),
 ]
 Timezone = Annotated[str | None, typer.Option("--timezone", metavar="ZONE", help="The zone of times that name none.")]
 

@@ -15,11 +15,12 @@ from testbed.formats.documents import read_documents as read_documents
 from testbed.formats.opening.files import read_text as read_text
 from testbed.formats.opening.files import read_toml as read_toml
 from testbed.formats.opening.files import write_csv as write_csv
-from testbed.formats.post_table import HASHTAG as HASHTAG
-from testbed.formats.post_table import LINK as LINK
-from testbed.formats.post_table import MENTION as MENTION
 from testbed.formats.post_table import Posts as Posts
 from testbed.formats.post_table import read_posts as read_posts
+from testbed.formats.posts.entities import HASHTAG as HASHTAG
+from testbed.formats.posts.entities import LINK as LINK
+from testbed.formats.posts.entities import MENTION as MENTION
+from testbed.formats.posts.entities import name_key as name_key
 from testbed.formats.posts.languages import UNDETERMINED as UNDETERMINED
 from testbed.formats.posts.languages import language_code as language_code
 from testbed.formats.prose import read_prose as read_prose

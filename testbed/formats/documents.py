@@ -20,6 +20,7 @@ from testbed.formats.opening import limits
 from testbed.formats.opening.files import Input
 from testbed.formats.opening.sniffing import format_of
 from testbed.formats.records.parsers import Parsed, Parser, counted, parse_records, records_of
+from testbed.formats.repeats import each_post_once
 from testbed.formats.tables.batches import Batch, error_at, table_parsers
 from testbed.formats.tables.table import Table
 from testbed.identity.sources import files_of, names_files
@@ -66,7 +67,7 @@ def document_blocks(source: Any, encoding: str = "utf-8") -> Iterator[DocumentBa
         if (len(paths) > 1 or Path(given).is_dir()) and not _hold_records(paths, encoding):
             folder = Path(os.path.commonpath([path.absolute().parent for path in paths]))
             return _batches_of_pairs(_text_files(paths, folder, encoding), folder)
-    return DocumentBatch.all_of(source, _DOCUMENTS, encoding, _collection_parsers)
+    return each_post_once(DocumentBatch.all_of(source, _DOCUMENTS, encoding, _collection_parsers))
 
 
 def read_documents(source: Any, encoding: str = "utf-8") -> pa.Table:

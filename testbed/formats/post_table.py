@@ -2,7 +2,9 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,26 +13,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from testbed.data.arrays import strings, to_arrow, to_numpy
-from testbed.formats.cells.columns import as_text, lengths, lists_of, matches
+from testbed.formats.cells.columns import as_text, lengths, lists_of, matches, text_of, tidy
 from testbed.formats.cells.names import Names
 from testbed.formats.cells.times import zone_of
 from testbed.formats.cells.values import filled
+from testbed.formats.posts.entities import LINK, hashtags_in, mentions_in, name_key
+from testbed.formats.posts.fields import HASHTAGS, MENTIONS
+from testbed.formats.repeats import each_post_once
 from testbed.formats.tables.batches import Batch
 from testbed.formats.tables.table import Table
 
-# `\w` leaves out the combining marks, without which Indic, Thai, Hebrew and Arabic words fall apart.
-_WORD = (
-    r"\w\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u0610-\u061a\u064b-\u065f\u0670\u0900-\u0963\u0966-\u0df3"
-    r"\u0e31-\u0e3a\u0e47-\u0e4e\u0eb1-\u0ecd\u102b-\u103e\u17b4-\u17d3\u200c\u200d"
-)
-# A link, a hashtag and a mention in a text. The one group of the last two is the name, without its sign.
-LINK = re.compile(r"""(?:https?://|\bwww\.)[^\s<>"“”]*[^\s<>"“”.,;:!?'’)\]…]""", re.IGNORECASE)
-"""Matches a link in a post, without the punctuation after it."""
-HASHTAG = re.compile(rf"[#＃](?<![{_WORD}&].)(?!\d++(?![{_WORD}]))([{_WORD}]+)")
-"""Matches a hashtag. Its group is the tag without the sign."""
-MENTION = re.compile(r"[@＠](?<![A-Za-z0-9_].)([A-Za-z0-9_]+)")
-"""Matches a mention. Its group is the name without the sign."""
-
+log = logging.getLogger("testbed")
+_TOTAL, _NUMBER = re.compile(r"(?i)(?:grand )?totals?:?"), re.compile(r"[\d.,% -]*")
 ALIASES = {
     "id": ("id_str", "tweet_id", "post_id", "status_id", "_id", "docno", "doc_id"),
     "text": ("full_text", "tweet", "tweet_text", "content", "contents", "body", "message", "comment", "post"),
@@ -69,24 +63,31 @@ class Posts(Table):
         first = lengths(parts[0]) == 0
         first[np.unique(to_numpy(rows), return_index=True)[1]] = True
         if repeats := np.count_nonzero(~first):
-            logging.getLogger("testbed").info("rows that repeat an earlier post are left out: %s", f"{repeats:,}")
+            log.info("rows that repeat an earlier post are left out: %s", f"{repeats:,}")
         return self.where(first)
 
     def hashtags(self) -> pa.LargeListArray:
         """Return the hashtags of each post, in lower case and without the sign."""
-        return self._found("[#＃]", lambda word: HASHTAG.findall(_without_links(word).lower()))
+        return self._as_marked(HASHTAGS, self._found("[#＃]", hashtags_in))
 
     def mentions(self) -> pa.LargeListArray:
         """Return the names that each post mentions, in lower case and without the sign."""
-        return self._found("[@＠]", lambda word: MENTION.findall(_without_links(word).lower()))
+        return self._as_marked(MENTIONS, self._found("[@＠]", mentions_in))
 
     def links(self) -> pa.LargeListArray:
         """Return the links of each post: those under `urls`, or else those in its text."""
-        written = self._found(r"://|(?i:www\.)", LINK.findall)
+        written = self._found(r"://|\.[A-Za-z]{2}|(?i:www\.)", LINK.findall)
         if "urls" not in self:
             return written
         given = self.lists("urls")
         return pc.if_else(pc.list_value_length(given).cast(pa.bool_()), given, written)
+
+    def _as_marked(self, name: str, written: pa.LargeListArray) -> pa.LargeListArray:
+        """Return the names that the platform has marked, for the posts that say so, and those written for the rest."""
+        if name not in self:
+            return written
+        rows = zip(self.column(name).to_pylist(), written.to_pylist(), strict=True)
+        return lists_of([own if marked is None else list(map(name_key, marked)) for marked, own in rows])
 
     @cached_property
     def _words(self) -> tuple[pa.Array, np.ndarray]:
@@ -104,10 +105,6 @@ class Posts(Table):
         return pa.LargeListArray.from_arrays(to_arrow(offsets), found.values)
 
 
-def _without_links(word: str) -> str:
-    return LINK.sub(" ", word) if "/" in word else word
-
-
 def read_posts(
     source: Any,
     *,
@@ -116,13 +113,54 @@ def read_posts(
     timezone: str | None = None,
     empty: bool = False,
     encoding: str = "utf-8",
+    titles: bool = True,
 ) -> Posts:
-    """Read posts from any table, or tweets as Twitter's API and archives write them.
+    """Read posts from any table, or as Twitter, Bluesky, Mastodon, Reddit or Telegram writes them.
 
     The standard columns are id, text, time, author, lang, reply_to, urls, lat, lon and profile_location. Others are
-    kept. `rename` maps a standard name to the file's own. Times that name no zone are in `timezone`, or in UTC.
-    A file with no posts is an error, unless `empty`.
+    kept. `rename` maps a standard name to the file's own, or to a path such as `user.name`. Times that name no zone are
+    in `timezone`, or in UTC. With `titles`, a post's own title opens its text, unless `rename` names the text. A file
+    with no posts is an error, unless `empty`.
     """
     zone_of(timezone)
-    names = Names(need, ALIASES, rename or {})
-    return Posts.of(Batch.all_of(source, names, encoding), names, source, timezone, empty)
+    titles = titles and "text" not in (rename or {})
+    names = Names(need, ALIASES | {"text": (*ALIASES["text"], *["title"] * titles)}, rename or {})
+    posts = Posts.of(each_post_once(Batch.all_of(source, names, encoding)), names, source, timezone, empty)
+    if totals := _totals(posts):
+        posts = posts.where(~np.isin(np.arange(len(posts)), totals))
+    if "text" not in posts.columns or not len(posts):
+        return posts
+    given = text = posts.text("text")
+    if (markup := matches(text, r"(?s)^<p>.*</p>$")).any():
+        from testbed.formats.posts.mastodon import plain_text
+
+        plain = strings(list(map(plain_text, text.filter(to_arrow(markup)).to_pylist())))
+        text = pc.replace_with_mask(text, to_arrow(markup), tidy(plain))
+    if titles and "title" in posts:
+        text = _under_titles(posts.text("title"), text)
+    if text is given:
+        return posts
+    return replace(posts, data=posts.data.set_column(posts.columns.index("text"), "text", text))
+
+
+def _under_titles(titles: pa.Array, texts: pa.Array) -> pa.Array:
+    """Put each title above its text, unless it heads other texts too, as that of a thread does."""
+    pairs = list(zip(titles.to_pylist(), texts.to_pylist(), strict=True))
+    heads = Counter(title for title, text in set(pairs) if text)
+    own = [not text or (heads[title] == 1 and not text.startswith(title)) for title, text in pairs]
+    return strings(["\n".join(pair).strip() if joins else pair[1] for pair, joins in zip(pairs, own, strict=True)])
+
+
+def _totals(posts: Posts) -> list[int]:
+    """Return the last rows of spreadsheets that hold only a label such as Total, and numbers: a count, as a rule."""
+    found = []
+    for row in np.flatnonzero(np.diff(posts.files, append=-1)).tolist():
+        if (path := posts.paths[posts.files[row]]) is None or re.search(r"(?i)json|\.parquet", "".join(path.suffixes)):
+            continue
+        cells = {name: text_of(posts.data[name][row].as_py() or None).strip() for name in posts.columns}
+        words = [cell for name, cell in cells.items() if name != "platform" and not _NUMBER.fullmatch(cell)]
+        labelled = bool(words) and all(map(_TOTAL.fullmatch, words))
+        if labelled and all(cells.get(name) in (None, "", *words) for name in ("id", "time")):
+            log.info("%s, line %d sums up the rows above it, and is left out", path, posts.lines[row])
+            found.append(row)
+    return found

@@ -93,13 +93,13 @@ def test_hashtags_mentions_and_links():
     texts = [
         "#Fox,#33mineros #1 a#b &#39; ＃हिन्दी",
         "",
-        "(@Ann) me@example.org http://a.b/#c/@d. www.e.org",
+        "(@Ann) me@example.org http://a.be/#c/@d. www.e.org",
         "#fox #fox",
     ]
     posts = read_posts({"text": texts, "urls": [None, "http://given", None, None]})
     assert posts.hashtags().to_pylist() == [["fox", "33mineros", "हिन्दी"], [], [], ["fox", "fox"]]
     assert posts.mentions().to_pylist() == [[], [], ["ann"], []]
-    assert posts.links().to_pylist() == [[], ["http://given"], ["http://a.b/#c/@d", "www.e.org"], []]
+    assert posts.links().to_pylist() == [[], ["http://given"], ["http://a.be/#c/@d", "www.e.org"], []]
 
 
 def test_public_posts(data):

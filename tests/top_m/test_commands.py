@@ -106,3 +106,10 @@ def test_a_guaranteed_watch_takes_the_slots_that_budget_says(cli, write):
     sensor = ["--sensor", '{name="uniform", epsilon=0.4, delta=0.2}']
     state = cli("sense", "watch", "state", "--activity", log, "--slot", "1s", *size, *sensor, "--json").json
     assert (state["done"], state["finished"]) == (210, True)
+
+
+def test_spellings_of_a_name_are_one_user(cli, write):
+    start = "--users", write("users.txt", "ann\nAnn\nBo\n"), "--m", 1, "--batch", 3, "--slots", 1
+    assert sorted(cli("sense", "watch", "state", *start).out.split()) == ["Ann", "Bo"]
+    best = cli("sense", "watch", "state", "--seen", write("seen.txt", "@ＡＮＮ\n"), "--json").json["best"]
+    assert [(user["author"], user["posted"]) for user in best] == [("Ann", 1)]

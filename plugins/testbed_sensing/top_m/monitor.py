@@ -16,7 +16,7 @@ from pydantic import Field
 import testbed
 from testbed import formats
 from testbed_sensing.top_m.environments import Activity, Referee, Replay
-from testbed_sensing.top_m.populations import MOST_SLOTS, MOST_USERS
+from testbed_sensing.top_m.populations import MOST_SLOTS, MOST_USERS, user_keys
 from testbed_sensing.top_m.watcher import Guaranteed, Problem, Watcher
 
 
@@ -67,11 +67,11 @@ class Monitor:
         """Close the current slot, in which these of the watched users posted."""
         if not len(users := self.pending()):
             raise testbed.Error(f"this watch ended after slot {self.state.slot:,}, and takes no more")
-        watched = self.named(users)
-        if len(strangers := posters.filter(pc.invert(pc.is_in(posters, value_set=watched)))):
+        watched, seen = user_keys(self.named(users)), user_keys(posters)
+        if len(strangers := posters.filter(pc.invert(pc.is_in(seen, value_set=watched)))):
             cause = f"{strangers[0].as_py()!r} is not among the users watched in slot {self.state.slot + 1:,}"
             raise testbed.InputError(f"{cause}. Is this another slot's file? Nothing was counted.", source)
-        self.referee.tell(self.state, users, formats.to_numpy(pc.is_in(watched, value_set=posters)))
+        self.referee.tell(self.state, users, formats.to_numpy(pc.is_in(watched, value_set=seen)))
 
     def best(self) -> Sequence[tuple[int, str, int, int]]:
         """Return the answer so far: each user's rank, name, slots with a post, and slots watched."""

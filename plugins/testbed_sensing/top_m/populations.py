@@ -40,6 +40,9 @@ def read_arms(source: Any, *, rename: Mapping[str, str], encoding: str) -> Popul
     """Read a table of `author` and `p`."""
     table = formats.read_table(source, need=("author", "p"), rename=rename, aliases=_ALIASES, encoding=encoding)
     names, users = numbered(table.keys("author"))
+    if len(names) < len(users):
+        first, again = np.flatnonzero(users == np.bincount(users).argmax())[:2]
+        raise table.repeated(first, again, f"the user {names[users[first]].as_py()!r}")
     given = table.numbers("p")
     if len(wrong := np.flatnonzero(~((given >= 0) & (given <= 1)))):
         found = "blank" if np.isnan(given[wrong[0]]) else f"{given[wrong[0]]:g}"
@@ -96,12 +99,26 @@ def _slots_of(elapsed: np.ndarray, slot: float | None, slots: int | None) -> tup
 
 
 def numbered(authors: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """Return the distinct names, sorted so that no result depends on row order, and each author's place in them."""
+    """Return the distinct users, sorted so that no result depends on row order, and each author's place among them.
+
+    Of several spellings of one name, such as `Ann`, `ann` and `@ann`, the one that sorts first is kept.
+    """
     encoded = authors.dictionary_encode()
-    if len(encoded.dictionary) > MOST_USERS:
-        raise testbed.Error(f"there are {len(encoded.dictionary):,} users; the limit is {MOST_USERS:,}")
     order = pc.sort_indices(encoded.dictionary)
-    return encoded.dictionary.take(order), np.argsort(formats.to_numpy(order))[formats.to_numpy(encoded.indices)]
+    spellings = encoded.dictionary.take(order)
+    users = formats.to_numpy(user_keys(spellings).dictionary_encode().indices)  # numbered as they first come
+    firsts = np.unique(users, return_index=True)[1]
+    if len(firsts) > MOST_USERS:
+        raise testbed.Error(f"there are {len(firsts):,} users; the limit is {MOST_USERS:,}")
+    places = np.argsort(formats.to_numpy(order))[formats.to_numpy(encoded.indices)]
+    return spellings.take(formats.to_arrow(firsts)), users[places].astype(np.int64)
+
+
+def user_keys(names: pa.Array) -> pa.Array:
+    """Return what the spellings of each name share."""
+    if pc.all(pc.string_is_ascii(names)).as_py():
+        return pc.ascii_ltrim(pc.ascii_lower(names), "@")
+    return formats.strings([formats.name_key(name).lstrip("@") for name in names.to_pylist()])
 
 
 def slot_seconds(slot: str | float | None) -> float | None:

@@ -47,6 +47,11 @@ class Names:
     rename: Mapping[str, str] = field(default_factory=dict)  # the user's own, which must be there
     bare: Sequence[str] = ()  # the columns of a file with no header, if there may be such
 
+    @property
+    def given(self) -> tuple[str, ...]:
+        """The user's own names, which may be paths into nested records."""
+        return tuple(self.rename.values())
+
     @cached_property
     def known(self) -> set[str]:
         """The keys of all the names that mark a row as the header."""

@@ -9,7 +9,7 @@ import contextlib
 import itertools
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -61,24 +61,26 @@ def values_in(text: str, path: Path, first: int = 1) -> Iterator[tuple[Any, int]
         raise InputError("not valid JSON: the list is not closed; is the file cut short?", path, line)
 
 
-def object_parsers(values: Iterator[tuple[Any, int]], path: Path | None) -> Iterator[Parser]:
+def object_parsers(
+    values: Iterator[tuple[Any, int]], path: Path | None, nested: Sequence[str] = ()
+) -> Iterator[Parser]:
     """Yield the parsers of JSON values, or of dictionaries, which come with their lines."""
     while batch := list(itertools.islice(values, _OBJECTS)):
-        yield partial(_parse_objects, batch, path)
+        yield partial(_parse_objects, batch, path, nested)
 
 
-def _parse_objects(values: Iterable[tuple[Any, int]], path: Path | None) -> Parsed:
+def _parse_objects(values: Iterable[tuple[Any, int]], path: Path | None, nested: Sequence[str]) -> Parsed:
     records, lines = [], []
     for value, line in values:
         if not isinstance(value, Mapping):
             raise InputError(f"expected a record with named fields, but found {shown(text_of(value))}", path, line)
-        for record in flattened(value):
+        for record in flattened(value, nested):
             records.append(record)
             lines.append(line)
     return parse_records(records, lines, path)
 
 
-def parse_json_lines(chunk: Chunk) -> Parsed:
+def parse_json_lines(chunk: Chunk, nested: Sequence[str] = ()) -> Parsed:
     """Return the records of a chunk and their lines: by Arrow if they are regular, and otherwise by Python."""
     data, offsets = to_bytes(texts := chunk.lines())
     lines = chunk.first + np.flatnonzero(np.diff(offsets) > 2)
@@ -87,7 +89,7 @@ def parse_json_lines(chunk: Chunk) -> Parsed:
             table = _by_arrow(chunk, texts)
             if table is not None and len(table) == len(lines):
                 return table, lines
-    return _parse_objects(values_in(chunk.text(), chunk.path, chunk.first), chunk.path)
+    return _parse_objects(values_in(chunk.text(), chunk.path, chunk.first), chunk.path, nested)
 
 
 def _is_shallow(chunk: Chunk, data: np.ndarray, offsets: np.ndarray) -> bool:

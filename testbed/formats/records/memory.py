@@ -1,7 +1,7 @@
 """Data in memory: frames, mappings of names to columns, and records."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +11,7 @@ from testbed.formats.cells.columns import column_of, table_of
 from testbed.formats.records.parsers import Parser, sliced
 
 
-def memory_parsers(source: Any) -> Iterator[Parser]:
+def memory_parsers(source: Any, nested: Sequence[str] = ()) -> Iterator[Parser]:
     """Yield the parsers of a frame, a mapping of names to columns, or records."""
     if hasattr(source, "__arrow_c_stream__") or hasattr(source, "iloc"):
         return sliced([_table_of_frame(source)])
@@ -26,7 +26,7 @@ def memory_parsers(source: Any) -> Iterator[Parser]:
     from testbed.formats.records.json_records import object_parsers
 
     records = (record._asdict() if hasattr(record, "_asdict") else record for record in source)
-    return object_parsers(zip(records, itertools.count(1)), None)
+    return object_parsers(zip(records, itertools.count(1)), None, nested)
 
 
 def _column(cells: Any) -> pa.Array | pa.ChunkedArray:

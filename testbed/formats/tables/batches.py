@@ -14,6 +14,8 @@ from testbed.formats.cells.names import Names
 from testbed.formats.opening.files import Input
 from testbed.formats.opening.lines import chunks
 from testbed.formats.opening.sniffing import format_of
+from testbed.formats.posts.fields import KEY, REVISION
+from testbed.formats.posts.platforms import standardised
 from testbed.formats.records.parsers import Parsed, Parser, sliced
 from testbed.identity.sources import files_of, names_files
 
@@ -32,11 +34,11 @@ def table_parsers(file: Input, names: Names) -> Iterator[Parser]:
         case "jsonl":
             from testbed.formats.records.json_records import parse_json_lines
 
-            yield from (partial(parse_json_lines, chunk) for chunk in chunks(file))
+            yield from (partial(parse_json_lines, chunk, names.given) for chunk in chunks(file))
         case "json":
             from testbed.formats.records.json_records import object_parsers, values_in
 
-            yield from object_parsers(values_in(file.text(), file.path), file.path)
+            yield from object_parsers(values_in(file.text(), file.path), file.path, names.given)
         case _:
             from testbed.formats.tables.delimited import delimited_parsers
 
@@ -62,23 +64,26 @@ class Batch:
         else:
             from testbed.formats.records.memory import memory_parsers
 
-            yield from (cls(None, names, parse) for parse in memory_parsers(source))
+            yield from (cls(None, names, parse) for parse in memory_parsers(source, names.given))
 
     def table(self) -> pa.Table:
         """Return the records, with standard or folded column names."""
-        table, _ = self._parsed()
+        table, _ = self.parsed()
+        table = table.drop_columns([name for name in (KEY, REVISION) if name in table.column_names])
         kept = self.names.standard(table.column_names, self.path)
         return table.select(list(kept.values())).rename_columns(list(kept))
 
     def lines(self) -> np.ndarray:
         """Return the line of each record. Where there are no lines, records are counted from 1."""
-        return self._parsed()[1]
+        return self.parsed()[1]
 
-    def _parsed(self) -> Parsed:
+    def parsed(self) -> Parsed:
+        """Return the records under the names that they came with, and their lines."""
         # Before Python 3.12, `cached_property` makes all threads wait on one lock.
-        if "parsed" not in self.__dict__:
-            self.__dict__["parsed"] = self.parse()
-        return self.__dict__["parsed"]
+        if "_parsed" not in self.__dict__:
+            table, lines = self.parse()
+            self.__dict__["_parsed"] = standardised(table, self.names.given), lines
+        return self.__dict__["_parsed"]
 
 
 def error_at(cause: str, path: Path | None, line: int) -> InputError:
