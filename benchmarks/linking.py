@@ -11,8 +11,7 @@ from pathlib import Path
 
 import testbed
 from testbed import formats
-from testbed_linking.links import SYSTEM, TOKENIZER, find_links
-from testbed_linking.reading import read_articles
+from testbed_linking.links import SYSTEM, TOKENIZER, link
 
 
 def by_batch_size(folder: Path) -> None:
@@ -28,20 +27,14 @@ def by_batch_size(folder: Path) -> None:
 
 def by_similarity(data: Path) -> None:
     """Count the listed posts that are judged relevant, and those listed from posts on other subjects."""
-    articles = read_articles(str(data / "linking" / "topics.jsonl.gz"), "utf-8")
+    articles = data / "linking" / "topics.jsonl.gz"
     qrels = formats.read_qrels(data / "linking" / "qrels.txt")
     files = "linking/docs.jsonl.gz", "crisis/posts.jsonl.gz", "airline/posts.csv"
-    collections = [formats.read_posts(data / name) for name in files]
     print("\n| `--min-similarity` | Listed | Of those, judged relevant | From crisis tweets | From airline tweets |")
     print("|--:" * 5 + "|")
     for bar in (0, 0.15, 0.2, 0.25):
         own, *foreign = (
-            [
-                (record["id"], post["id"])
-                for record in find_links(articles, posts, TOKENIZER, 10, bar)
-                for post in record["posts"]
-            ]
-            for posts in collections
+            [(row[0], row[2]) for row in link(articles, data / name, min_similarity=bar).rows()] for name in files
         )
         relevant = sum(qrels[article].get(post, 0) > 0 for article, post in own)
         print(f"| {bar} | {len(own):,} | {relevant} | {' | '.join(f'{len(pairs):,}' for pairs in foreign)} |")

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.stats import ttest_rel
 
 import testbed
 from testbed import formats
-from testbed_reuse.copies import find_copies
-from testbed_reuse.reading import read_texts
+from testbed_reuse import republished
 
 WHOLE_TEXTS = "docs.jsonl.gz", "topics.jsonl.gz", "qrels.txt"
 COLLECTIONS = {
@@ -122,13 +123,50 @@ def replacement(data: Path) -> Iterator[Row]:
 def copies(data: Path) -> Iterator[Row]:
     yield "Collection", "Threshold", "Precision", "Recall"
     for name in REUSE:
-        (ids, posts), (names, articles) = (read_texts(str(data / name / file), {}, "utf-8") for file in WHOLE_TEXTS[:2])
-        found = find_copies(articles, posts, ids, testbed.Tokenizer.of("simple"), 0)
+        posts, articles = (data / name / file for file in WHOLE_TEXTS[:2])
+        scores = {(row[0], row[1]): row[2] for row in republished(articles, posts, threshold=0.3, fold=False).rows()}
         true = {(topic, doc) for topic, docs in formats.read_qrels(data / name / "qrels.txt").items() for doc in docs}
-        scores = {(article, copy.id): copy.score for article, some in zip(names, found, strict=True) for copy in some}
         for threshold in 0.3, 0.5, 0.6:
             chosen = {pair for pair, score in scores.items() if score >= threshold}
             yield name, str(threshold), len(chosen & true) / len(chosen), len(chosen & true) / len(true)
+
+
+def quotations(data: Path) -> Iterator[Row]:
+    """Check the copies within real news against a plain count of 8-grams, and a plain pairing of quotation marks."""
+    news = formats.read_documents(data / "news" / "docs")
+    texts = dict(zip(news["id"].to_pylist(), news["text"].to_pylist(), strict=True))
+    wire = {key: text for key, text in texts.items() if re.search(r"\((?:AP|Reuters)\)", text[:500])}
+    overlapping = _overlapping(texts)
+    yield "Articles", "Copies", "Mostly quoted", "Pairs with 40% of the 8-grams", "Found"
+    for name, articles in (f"{len(wire):,} wire stories", wire), (f"All {len(texts):,}", texts):
+        found = {(row[0], row[1]) for row in republished(articles, texts, fold=False).rows()}
+        quoting = sum(_is_mostly_quoted(texts[article], texts[post]) for article, post in found)
+        true = {pair for pair in overlapping if pair[0] in articles}
+        yield name, f"{len(found):,}", quoting / len(found), str(len(true)), len(true & found) / len(true)
+
+
+def _overlapping(texts: dict[str, str]) -> set[tuple[str, str]]:
+    """Return the pairs whose second text has 40% of the first one's 8-grams."""
+    ids, tokens = list(texts), testbed.encode(list(texts.values()), testbed.Tokenizer.of("simple"))
+    rows, hashes = np.repeat(np.arange(len(ids)), np.diff(tokens.offsets)), np.zeros(len(tokens.codes) - 7, np.int64)
+    for place in range(8):
+        hashes = hashes * 0x1E3779B97F4A7C15 + tokens.codes[place : place + len(hashes)]
+    whole = rows[:-7] == rows[7:]
+    grams = csr_array(
+        (np.ones(whole.sum(), np.int32), (rows[7:][whole], np.unique(hashes[whole], return_inverse=True)[1]))
+    )
+    shared = (grams.sign() @ grams.sign().T).tocoo()
+    keep = (shared.row != shared.col) & (shared.data >= 0.4 * np.diff(grams.indptr)[shared.row])
+    return {(ids[one], ids[other]) for one, other in zip(shared.row[keep], shared.col[keep], strict=True)}
+
+
+def _is_mostly_quoted(article: str, post: str) -> bool:
+    parts = re.split(r'(["“][^"“”\n]*["”]?)', article.lower())
+    words = [(word, place % 2) for place, part in enumerate(parts) for word in re.findall(r"\w+", part)]
+    ours, theirs = [word for word, _ in words], re.findall(r"\w+", post.lower())
+    grams = {tuple(theirs[at : at + 8]) for at in range(len(theirs))}
+    shared = {at + step for at in range(len(ours) - 7) if tuple(ours[at : at + 8]) in grams for step in range(8)}
+    return 2 * sum(words[at][1] for at in shared) > len(shared)
 
 
 def print_table(rows: Iterable[Row]) -> None:
@@ -140,7 +178,7 @@ def print_table(rows: Iterable[Row]) -> None:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (defaults, replacement, copies, speed)}
+    tables = {table.__name__: table for table in (defaults, replacement, copies, quotations, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
     parser.add_argument("--only", nargs="+", choices=tables, default=list(tables))

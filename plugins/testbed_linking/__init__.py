@@ -1,8 +1,21 @@
 """Linking news articles to the posts that discuss them."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import testbed
+
+if TYPE_CHECKING:
+    from testbed_linking.links import link as link
+
+
+def __getattr__(name: str) -> Any:
+    """Import `link` when it is first used, since this module is loaded at every start."""
+    if name != "link":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from testbed_linking.links import link
+
+    return link
 
 
 @testbed.hookimpl

@@ -1,7 +1,9 @@
 """Read articles for `testbed link`."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import testbed
 from testbed import formats
@@ -12,16 +14,23 @@ _COLUMNS = {"id": ("_id", "article_id", "qid", "docno", "doc_id"), **dict.fromke
 _LONGEST_TITLE = 200
 
 
-def read_articles(source: str, encoding: str) -> list[testbed.Topic]:
-    """Read a table of articles, a topic file, or text files that hold an article each.
+def read_articles(
+    source: Any, encoding: str, timezone: str | None = None
+) -> tuple[list[testbed.Topic], formats.Provenance]:
+    """Read a table or a frame of articles, a topic file, or texts that are an article each, in files or by id.
 
     The articles get no time: a topic sees no post from after its time, and posts come after the article.
     """
-    prose = formats.read_prose(source, encoding)
-    articles = _from_texts(prose) if prose else _from_records(source, encoding)
+    given = source if isinstance(source, list | tuple) else [source]
+    is_files = bool(given) and all(isinstance(own, str | os.PathLike) for own in given)
+    texts = formats.read_prose(source, encoding) if is_files else source
+    if isinstance(texts, Mapping) and all(isinstance(text, str) for text in texts.values()):
+        articles, table = _from_texts(texts), formats.read_table({"id": list(texts)})
+    else:
+        articles, table = _from_records(source, encoding)
     if not any(part_of(article, "all") for article in articles):
-        raise testbed.InputError("no article has a title, a lead or a text", source)
-    return articles
+        raise testbed.InputError("no article has a title, a lead or a text", source if is_files else None)
+    return articles, formats.Provenance(table, timezone)
 
 
 def _from_texts(texts: Mapping[str, str]) -> list[testbed.Topic]:
@@ -30,15 +39,18 @@ def _from_texts(texts: Mapping[str, str]) -> list[testbed.Topic]:
     for name, text in texts.items():
         title, _, body = text.strip().partition("\n")
         fields = {"title": title.strip("# \r"), "text": body} if len(title) <= _LONGEST_TITLE else {"text": text}
-        articles.append(testbed.Topic(name, "", fields))
+        articles.append(testbed.Topic(str(name), "", fields))
     return articles
 
 
-def _from_records(source: str, encoding: str) -> list[testbed.Topic]:
+def _from_records(source: Any, encoding: str) -> tuple[list[testbed.Topic], formats.Table]:
     table = formats.read_table(source, aliases=_COLUMNS, empty=True, encoding=encoding)
     if not any(name in table for part in ("title", "lead", "body") for name in NAMES[part]):
-        return [replace(topic, time=None, last_id=None) for topic in formats.read_topics(source, encoding=encoding)]
+        topics = formats.read_topics(source, encoding=encoding)
+        times = formats.read_table({"time": [topic.time for topic in topics]})
+        return [replace(topic, time=None, last_id=None) for topic in topics], times
     ids = table.keys("id").to_pylist() if "id" in table else map(str, range(1, len(table) + 1))
     names = [name for name in _FIELDS if name in table]
     rows = zip(*(table.column(name).to_pylist() for name in names), strict=True)
-    return [testbed.Topic(own, "", dict(zip(names, row, strict=True))) for own, row in zip(ids, rows, strict=True)]
+    fields = (dict(zip(names, row, strict=True)) for row in rows)
+    return [testbed.Topic(own, "", row) for own, row in zip(ids, fields, strict=True)], table

@@ -27,7 +27,7 @@ _SENTENCE_SHARE = 0.5
 """What the cosine with one sentence counts for, beside that with the whole article."""
 _SAMPLE = 400
 """The characters of an article that tell its language."""
-_SENTENCE_END = re.compile(r'\n|(?<=[.!?])\s|["“”«»]')
+_SENTENCE_END = re.compile(r'\n|(?<=[.!?])\s|["“”«»。！？「」।]')
 
 
 def similarities(articles: Sequence[testbed.Topic], index: testbed.Index, run: testbed.Run) -> np.ndarray:

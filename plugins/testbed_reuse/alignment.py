@@ -21,6 +21,8 @@ _FEWEST_SEEDS = 6  # of a passage: eight words in a row, or more with changes
 _MOST_ARTICLES = 32  # a seed in more is a stock phrase
 _MOST_REPEATS = 8  # of one seed in one article, so that a repetitive text cannot match in every possible way
 _SAME_STORY = 2 / 3  # two articles that share this much of the shorter are versions of one story
+REPRINT = 1 / 3
+"""A text that shares this much of the shorter with another has taken it over, whatever else the two quote."""
 _ARTICLES_AT_ONCE = 512
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Chinese characters, each of which counts as a word
 
@@ -52,7 +54,7 @@ class Seeds(NamedTuple):
     starts: np.ndarray
     ends: np.ndarray
 
-    def take(self, which: np.ndarray) -> "Seeds":
+    def take(self, which: np.ndarray | slice) -> "Seeds":
         return Seeds(*(values[which] for values in self))
 
     def words(self) -> np.ndarray:
@@ -70,15 +72,19 @@ class Passages(NamedTuple):
     def pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Return the articles and posts that share passages, how many words of the article, and each seed's pair."""
         keys, which = np.unique(self.in_articles.texts << 32 | self.in_posts.texts, return_inverse=True)
-        words = _distinct(self.in_articles._replace(texts=which).words())
-        return keys >> 32, keys & 0xFFFFFFFF, np.bincount(words >> 32, minlength=len(keys)), which
+        return keys >> 32, keys & 0xFFFFFFFF, self.words(which), which
+
+    def words(self, pairs: np.ndarray, seeds: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Count, for each pair, the article's words that lie in these seeds. `pairs` has the pair of every seed."""
+        words = _distinct(self.in_articles._replace(texts=pairs).take(seeds).words())
+        return np.bincount(words >> 32, minlength=pairs.max(initial=-1) + 1)
 
 
 class Aligner:
     """The articles' seeds, sorted for looking up, without those of boilerplate."""
 
-    def __init__(self, articles: Words) -> None:
-        self._terms = articles.tokens.terms
+    def __init__(self, articles: Words, also_posts: np.ndarray) -> None:
+        self._terms, self._also_posts = articles.tokens.terms, also_posts
         keys, seeds = self._seeds(articles, np.arange(len(self._terms)))
         order = np.argsort(keys, kind="stable")
         keys, seeds = keys[order], seeds.take(order)
@@ -89,17 +95,23 @@ class Aligner:
         own = ~(boilerplate[seeds.starts] & boilerplate[seeds.ends - 1])
         self._hold(keys[own], seeds.take(own))
 
-    def align(self, posts: Words) -> Passages:
-        """Return the passages that these posts share with the articles."""
-        return _clustered(*self._matches(*self._seeds(posts, positions(posts.tokens.terms, self._terms))))
+    def align(self, posts: Words, selves: np.ndarray) -> Passages:
+        """Return the passages that these posts share with the articles. `selves` has the post that each article is."""
+        ours, theirs = self._matches(*self._seeds(posts, positions(posts.tokens.terms, self._terms)))
+        apart = selves[ours.texts] != theirs.texts
+        return _clustered(ours.take(apart), theirs.take(apart))
 
     def _hold(self, keys: np.ndarray, seeds: Seeds) -> None:
         firsts = np.flatnonzero(_changes(keys))
         self._keys, self._offsets, self._in_articles = keys[firsts], np.append(firsts, len(keys)), seeds
 
     def _boilerplate(self, articles: Words, keys: np.ndarray, seeds: Seeds) -> np.ndarray:
-        """Mark the words of passages that are also in another article, unless that is a version of the same story."""
-        marks, lengths = np.zeros(articles.offsets[-1], bool), np.diff(articles.offsets)
+        """Mark the words of passages that are also in another article, unless that is a version of the same story.
+
+        An article that is among the posts as well may be the very copy that is sought. So it takes two of those, and
+        neither may be a reprint.
+        """
+        votes, lengths = np.zeros(articles.offsets[-1], np.int32), np.diff(articles.offsets)
         repeated = np.repeat(np.diff(self._offsets) > 1, np.diff(self._offsets))
         keys, seeds = keys[repeated], seeds.take(repeated)
         for first in range(0, len(lengths), _ARTICLES_AT_ONCE):
@@ -108,9 +120,12 @@ class Aligner:
             apart = ours.texts != theirs.texts
             passages = _clustered(ours.take(apart), theirs.take(apart))
             one, other, shared, which = passages.pairs()
-            unrelated = shared < _SAME_STORY * np.minimum(lengths[one], lengths[other])
-            marks[passages.in_articles.take(unrelated[which]).words() & 0xFFFFFFFF] = True
-        return marks
+            unrelated = shared < np.where(self._also_posts[other], REPRINT, _SAME_STORY) * np.minimum(
+                lengths[one], lengths[other]
+            )
+            words = _distinct(passages.in_articles._replace(texts=which).take(unrelated[which]).words())
+            np.add.at(votes, words & 0xFFFFFFFF, 2 - self._also_posts[other[words >> 32]])
+        return votes >= 2
 
     def _matches(self, keys: np.ndarray, seeds: Seeds) -> tuple[Seeds, Seeds]:
         """Pair each of these seeds with each equal one of the articles."""

@@ -1,24 +1,17 @@
 """The command `testbed republished`."""
 
 import json
-import logging
 import shutil
 import sys
 import textwrap
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
 import testbed
 from testbed.cli import options
 
-if TYPE_CHECKING:
-    from testbed_reuse.copies import Copy
-
-log = logging.getLogger("testbed")
-Found = Mapping[str, Sequence["Copy"]]
+_MOST_REPEATS = 5
 _TEXTS = "a table with `text`, a collection of documents, a folder of text files, or one such file."
 
 
@@ -29,61 +22,70 @@ def republished(
         float,
         typer.Option(metavar="SCORE", help="From 0 to 1. 0.5 is 50 shared words, or half of a shorter article."),
     ] = 0.5,
+    window: Annotated[
+        str | None,
+        typer.Option(metavar="LENGTH", help="Keep to posts this near the article's date, such as 12h or 3d."),
+    ] = None,
+    fold: Annotated[bool, typer.Option(help="List retweets and repeats with their original.")] = True,
     tokenizer: Annotated[str, typer.Option(metavar="METHOD", help="It is given one word at a time.")] = "simple",
     column: options.Columns = None,
+    timezone: options.Timezone = None,
     encoding: options.Encoding = "utf-8",
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with a row for each copy.")] = False,
+    as_trec: Annotated[bool, typer.Option("--trec", help="Print a TREC run.")] = False,
     as_json: options.Json = False,
     plugins: options.Plugins = None,
 ) -> None:
     """Find the likely copies of each article, and the passages that they share."""
-    from testbed.formats import column_names
-    from testbed_reuse.copies import find_copies
-    from testbed_reuse.reading import read_texts
+    from testbed import formats
+    from testbed_reuse import finding
 
-    if as_csv and as_json:
-        raise testbed.Error("choose one of --csv and --json")
-    if not 0 <= threshold <= 1:
-        raise testbed.Error(f"--threshold must be from 0 to 1, not {threshold}")
-    chosen = testbed.Tokenizer.of(options.method(tokenizer))
-    names, originals = read_texts(articles, {}, encoding)
-    ids, texts = read_texts(posts, column_names(column), encoding)
-    found = dict(zip(names, find_copies(originals, texts, ids, chosen, threshold), strict=True))
-    log.info("%d of %d articles have a copy among %d posts", sum(map(bool, found.values())), len(names), len(ids))
-    if as_json:
-        records = [{"id": name, "copies": list(map(asdict, copies))} for name, copies in found.items()]
-        print(json.dumps({"threshold": threshold, "articles": records}))
-    elif as_csv:
-        _print_csv(found)
-    else:
-        _print_tables(found)
-
-
-def _print_csv(found: Found) -> None:
-    from testbed.formats import write_csv
-
-    rows = (
-        [name, copy.id, copy.score, copy.words, copy.share, " […] ".join(passage.post for passage in copy.passages)]
-        for name, copies in found.items()
-        for copy in copies
+    if as_csv + as_json + as_trec > 1:
+        raise testbed.Error("choose one of --csv, --json and --trec")
+    found = finding.republished(
+        articles,
+        posts,
+        threshold=threshold,
+        window=window,
+        fold=fold,
+        tokenizer=options.method(tokenizer),
+        columns=formats.column_names(column),
+        timezone=timezone,
+        encoding=encoding,
     )
-    write_csv(["article", "post", "score", "words", "share", "passages"], rows, sys.stdout)
+    if as_json:
+        print(json.dumps({"threshold": threshold, "articles": found.articles}))
+    elif as_csv:
+        formats.write_csv(found.COLUMNS, found.rows(), sys.stdout)
+    elif as_trec:
+        options.write_bytes(formats.write_run(found.to_run(), "republished"))
+    else:
+        _print_tables(found.articles)
 
 
-def _print_tables(found: Found) -> None:
-    """Show each passage as the post has it, by its two ends if it needs more than two lines."""
+def _print_tables(articles: list[dict[str, Any]]) -> None:
+    """Show a copy's source and date, its repeats, and each passage as it has it, by the two ends if that is long."""
     from testbed.report import print_listing
 
     columns = ["Post", "Score", "Words", "Of article", "Shared passages"]
-    for number, (name, copies) in enumerate(item for item in found.items() if item[1]):
-        width = max(shutil.get_terminal_size((120, 0)).columns - 32 - max(4, *(len(copy.id) for copy in copies)), 30)
-        rows = []
-        for copy in copies:
-            first, *others = (line for passage in copy.passages for line in _ends(passage.post, width))
-            rows.append([copy.id, copy.score, copy.words, f"{copy.share:.0%}", first])
-            rows += [["", "", "", "", line] for line in others]
+    for number, article in enumerate(article for article in articles if article["copies"]):
+        longest, rows = max(4, *(len(copy["id"]) for copy in article["copies"])), []
+        width = max(shutil.get_terminal_size((120, 0)).columns - 32 - longest, 30)
+        for copy in article["copies"]:
+            lines = [_about(copy).strip()] if _about(copy) else []
+            lines += [line for passage in copy["passages"] for line in _ends(passage["post"], width)]
+            lines += [f"Repeated in {own['id']}{_about(own)}" for own in copy["repeats"][:_MOST_REPEATS]]
+            if len(copy["repeats"]) > _MOST_REPEATS:
+                lines[-1] += f" and {len(copy['repeats']) - _MOST_REPEATS:,} more"
+            rows.append([copy["id"], copy["score"], copy["words"], f"{copy['share']:.0%}", lines[0]])
+            rows += [["", "", "", "", line] for line in lines[1:]]
         sys.stdout.write("\n" * (number > 0))
-        print_listing(testbed.Listing(title=f"Copies of {name}", columns=columns, rows=rows))
+        print_listing(testbed.Listing(title=f"Copies of {article['id']}{_about(article)}", columns=columns, rows=rows))
+
+
+def _about(record: dict[str, Any]) -> str:
+    known = ", ".join(filter(None, (record["source"], record["date"])))
+    return known and f" ({known})"
 
 
 def _ends(text: str, width: int) -> list[str]:

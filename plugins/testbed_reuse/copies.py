@@ -1,6 +1,6 @@
 """Decide which posts are copies of each article, from the passages that they share. The score is ours."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,9 +9,10 @@ import pyarrow as pa
 
 import testbed
 from testbed.formats import to_bytes
-from testbed_reuse.alignment import Aligner, Seeds, Words
+from testbed_reuse.alignment import REPRINT, Aligner, Passages, Seeds, Words
+from testbed_reuse.quotations import CLOSED, quoted
 
-_EVEN_AT = 50  # shared words that score one half: more than most quotations that two stories have in common
+_EVEN_AT = 50  # shared words that score one half: about two sentences
 _BYTES_AT_ONCE = 1 << 22
 
 
@@ -25,32 +26,38 @@ class Passage:
 
 @dataclass(frozen=True)
 class Copy:
-    """A post that has `words` of an article's words in shared passages, which is `share` of them."""
+    """A post that has `words` of an article's words in shared passages, which is `share` of them. Some are `quoted`."""
 
-    id: str
     score: float
     words: int
+    quoted: int
     share: float
     passages: list[Passage]
 
 
 def find_copies(
-    articles: pa.Array, posts: pa.Array, ids: Sequence[str], tokenizer: testbed.Tokenizer, threshold: float
-) -> list[list[Copy]]:
-    """Return for each article the posts that score `threshold` or more, best first. `ids` are the posts'.
+    articles: pa.Array, posts: pa.Array, selves: np.ndarray, tokenizer: testbed.Tokenizer, threshold: float
+) -> list[dict[int, Copy]]:
+    """Return for each article the posts that reach `threshold`, by row. `selves` has the post that it is, or -1.
 
-    The score is words / (words + 50), with half the article's length in place of 50 where that is less.
+    The score is n / (n + 50) for the n words that count, with half the article's length in place of 50 if that is less.
     """
     originals = Words.of(articles, tokenizer)
-    aligner, lengths = Aligner(originals), np.diff(originals.offsets)
+    aligner, lengths = Aligner(originals, selves >= 0), np.diff(originals.offsets)
+    quotations = quoted(originals.words, originals.offsets)
 
-    def search(span: tuple[int, int]) -> list[tuple[int, Copy]]:
+    def search(span: tuple[int, int]) -> list[tuple[int, int, Copy]]:
         some = Words.of(posts[span[0] : span[1]], tokenizer)
-        passages = aligner.align(some)
+        passages = aligner.align(some, selves - span[0])
         sources, copiers, words, of_seeds = passages.pairs()
-        scores, shares = words / (words + np.minimum(_EVEN_AT, lengths[sources] / 2)), words / lengths[sources]
+        is_reprint = words >= REPRINT * np.minimum(lengths[sources], np.diff(some.offsets)[copiers])
+        in_post = quoted(some.words, some.offsets)
+        own = passages.words(of_seeds, ~_quoted_seeds(passages, quotations, in_post, is_reprint[of_seeds]))
+        counted = np.where(is_reprint | (2 * own >= words), own, 0)
+        scores = counted / (counted + np.minimum(_EVEN_AT, lengths[sources] / 2))
+        figures = scores, words, words - own, words / lengths[sources]
         copies = {
-            pair: Copy(ids[span[0] + copiers[pair]], float(scores[pair]), int(words[pair]), float(shares[pair]), [])
+            pair: Copy(*(values[pair].item() for values in figures), passages=[])  # type: ignore[misc]
             for pair in np.flatnonzero(scores >= threshold).tolist()
         }
         firsts = passages.offsets[:-1]
@@ -58,14 +65,28 @@ def find_copies(
         shown = np.flatnonzero(scores[pairs] >= threshold)
         for at in shown[np.lexsort((ours[shown, 0], theirs[shown, 0]))]:
             copies[pairs[at]].passages.append(Passage(originals.text(*ours[at]), some.text(*theirs[at])))
-        return [(int(sources[pair]), copy) for pair, copy in copies.items()]
+        return [(int(sources[pair]), span[0] + int(copiers[pair]), copy) for pair, copy in copies.items()]
 
-    found: list[list[Copy]] = [[] for _ in range(len(articles))]
+    found: list[dict[int, Copy]] = [{} for _ in range(len(articles))]
     spans = list(_blocks(posts))
     for block in testbed.progress(testbed.in_threads(search, spans), "Comparing", len(spans)):
-        for article, copy in block:
-            found[article].append(copy)
-    return [sorted(copies, key=lambda copy: (copy.score, copy.id), reverse=True) for copies in found]
+        for article, post, copy in block:
+            found[article][post] = copy
+    return found
+
+
+def _quoted_seeds(
+    passages: Passages, in_article: np.ndarray, in_post: np.ndarray, is_reprint: np.ndarray
+) -> np.ndarray:
+    """Say of each seed whether it is someone else's words: either text quotes it or, in a reprint, both do.
+
+    A post that was pieced together has stray marks, so its word alone counts only where the quotation is closed.
+    """
+    ours, theirs = (
+        np.maximum(marks[seeds.starts], marks[seeds.ends - 1])
+        for marks, seeds in ((in_article, passages.in_articles), (in_post, passages.in_posts))
+    )
+    return np.where(is_reprint, (ours > 0) & (theirs > 0), (ours > 0) | (theirs == CLOSED))
 
 
 def _spans(seeds: Seeds, firsts: np.ndarray) -> np.ndarray:

@@ -24,6 +24,7 @@ from testbed.formats.posts.entities import name_key as name_key
 from testbed.formats.posts.languages import UNDETERMINED as UNDETERMINED
 from testbed.formats.posts.languages import language_code as language_code
 from testbed.formats.prose import read_prose as read_prose
+from testbed.formats.provenance import Provenance as Provenance
 from testbed.formats.tables.table import Table as Table
 from testbed.formats.tables.table import read_table as read_table
 from testbed.formats.topics import read_topics as read_topics

@@ -1,6 +1,6 @@
 """What a topic may not see: posts from after its time and, on request, the document that has its own id."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -43,6 +43,31 @@ def limits_of(ids: pa.Array, corpus: Callable[[], "Corpus"], topics: Sequence[To
     if (clock == _BY_TIME).any():
         ticks[_BY_TIME] = _microseconds(_times(ids, corpus()))
     return Limits(skip, clock, latest, ticks)
+
+
+def check_cut(
+    topics: Sequence[Topic], qrels: Mapping[str, Mapping[str, int]], corpus: Callable[[], "Corpus"] | None
+) -> None:
+    """Refuse times that hide most of the relevant documents, as the date of an article does to the posts about it."""
+    by_time = any(topic.time is not None and topic.last_id is None for topic in topics)
+    relevant = Run.from_dict(
+        {
+            topic.id: {
+                doc: 1 for doc, grade in qrels.get(topic.id, {}).items() if grade > 0 and (by_time or doc.isdecimal())
+            }
+            for topic in topics
+        }
+    )
+    if by_time:
+        if corpus is None:
+            return  # the stage that needs the documents' times says so
+        relevant = corpus().numbered(relevant.where((corpus().find_docs(relevant.ids) >= 0)[relevant.docs]))
+    hidden = np.count_nonzero(~allowed(limits_of(relevant.ids, corpus, topics, False), relevant))  # type: ignore[arg-type]
+    if hidden > len(relevant.docs) / 2:
+        raise Error(
+            f"a topic sees only documents up to its time, which hides {hidden:,} of the {len(relevant.docs):,} "
+            "relevant ones. If that is a date of publication, give the topics' field another name, such as 'published'."
+        )
 
 
 def _as_numbers(ids: pa.Array) -> np.ndarray:

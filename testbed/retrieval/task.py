@@ -44,6 +44,10 @@ class Retrieval(Task[Collection, RetrievalSystem]):
             data.sources.need("docs")
         if system.ranker is not None:
             data.topics(system.topic_fields)
+        if "qrels" in data.sources and data.timed:
+            from testbed.retrieval.cutoffs import check_cut
+
+            check_cut(data.topics(), data.judgments.qrels, data.corpus if "docs" in data.sources else None)
 
     def run(self, system: RetrievalSystem, data: Collection, job: Job) -> Iterator[Output]:
         from testbed.retrieval.stages.pipeline import Pipeline

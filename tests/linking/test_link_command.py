@@ -2,7 +2,11 @@ import csv
 import io
 import json
 
+import pandas as pd
 import pytest
+
+import testbed
+import testbed_linking
 
 TITLE = "Meteor explodes over Chelyabinsk"
 BODY = 'A meteor exploded on Friday, officials said. "The blast shattered our windows," said a teacher in Chelyabinsk.'
@@ -105,3 +109,59 @@ def test_bad_articles(cli, write, posts, name, content, message):
 def test_a_post_that_quotes_a_detail_is_listed(cli, write):
     posts = write("posts.csv", "id,text\n1,wow: the blast shattered our windows\n2,Windows update on Friday again\n")
     assert linked(cli("link", write("a.txt", f"{TITLE}\n{BODY}"), posts, "--json")) == {"a": {"1"}}
+
+
+def test_a_japanese_post_that_repeats_a_sentence():
+    sentence = "台風の影響で東海道新幹線は始発から運転を見合わせた。"
+    body = f"大型の台風が本州に接近している。{sentence}気象庁は土砂災害に警戒するよう呼びかけている。"
+    posts = {"text": [sentence, "今日のお昼はラーメンを食べました。", "明日は友達と映画を見に行く予定です"]}
+    assert testbed_linking.link([{"title": "交通に乱れ", "text": body}], posts).to_frame()["post"].tolist() == ["1"]
+
+
+NEWS = "Meteor blast shattered windows in Chelyabinsk on Friday morning, officials say"
+ARTICLES = pd.DataFrame([{"id": "a", "title": TITLE, "text": BODY, "published": "2013-02-15", "outlet": "Wire"}])
+
+
+def test_retweets_and_repeats_take_one_place():
+    texts = [f"RT @ann: {NEWS[:60]}…", f"{NEWS} http://t.co/a", *[NEWS.upper()] * 200, "Chelyabinsk meteor video"]
+    posts = pd.DataFrame({"text": texts, "author": "ann", "time": [1360900000 + row for row in range(len(texts))]})
+    found = testbed_linking.link(ARTICLES, posts, top=2)
+    frame = found.to_frame().set_index("post")
+    assert frame["repeats"].to_dict() == {"2": 201, "203": 0}
+    assert frame.loc["2", ["source", "date"]].tolist() == ["ann", "2013-02-15T03:46:41Z"]
+    assert (found.articles[0]["source"], found.articles[0]["date"]) == ("Wire", "2013-02-15")
+    assert len(found.to_run()["a"]) == 203
+    assert testbed_linking.link(ARTICLES, posts, top=2, fold=False).to_frame()["repeats"].tolist() == [0, 0]
+
+
+def test_a_window_around_each_articles_date():
+    articles = pd.concat([ARTICLES, ARTICLES.assign(id="b", published="2013-02-18")])
+    rows = [
+        ("early", "Chelyabinsk meteor video", "2013-02-13 23:00"),
+        ("last", "Chelyabinsk meteor", "2013-02-16 23:00"),
+    ]
+    rows += [
+        ("again", "Chelyabinsk meteor", "2013-02-17 01:00"),
+        ("late", "Chelyabinsk meteor film", "2014-01-01 00:00"),
+    ]
+    rows += [(f"n{n}", f"{NEWS} {n}", "2013-02-19 12:00") for n in range(1200)]  # better, and not near the first
+    posts = pd.DataFrame(rows, columns=["id", "text", "time"])
+    run = testbed_linking.link(articles, posts, window="1d", top=2000).to_run()
+    assert (set(run["a"]), {post for post in run["b"] if post[0] != "n"}) == ({"last"}, {"again"})
+    assert set(testbed_linking.link(articles, posts, window="2d").to_run()["a"]) == {"early", "last", "again"}
+    with pytest.raises(testbed.InputError, match="a window needs dates"):
+        testbed_linking.link(articles, posts.drop(columns="time"), window="1d")
+
+
+def test_the_trec_run_is_scored(cli, write, posts):
+    run = write("link.run", cli("link", write("a.txt", f"{TITLE}\n{BODY}"), posts, "--trec").out)
+    assert testbed.evaluate(run, {"a": {"1": 1, "4": 1}}, ["AP"])["AP"] == 1
+
+
+@pytest.mark.parametrize(("time", "status"), [("2013-02-15", 2), ("2013-02-17", 0)])
+def test_a_time_that_hides_most_relevant_posts_is_an_error(cli, write, posts, time, status):
+    write("topics.jsonl", json.dumps({"id": "a", "title": TITLE, "time": time}))
+    write("qrels.txt", "a 0 1 1\na 0 4 1\na 0 gone 1\na 0 2 0\n")
+    data = '[data]\ndocs = "posts.csv"\ntopics = "topics.jsonl"\nqrels = "qrels.txt"\n'
+    finished = cli("run", write("cut.toml", f'{data}[systems.bm25]\nranker = "bm25"\n'))
+    assert (finished.status, "hides 2 of the 2 relevant" in finished.err) == (status, bool(status))

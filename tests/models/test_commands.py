@@ -6,9 +6,11 @@ import json
 import math
 import random
 
+import pandas as pd
 import pytest
 
-from testbed_reuse import copies
+import testbed
+from testbed_reuse import copies, republished
 
 
 def test_kl_check_values(cli, data):
@@ -80,7 +82,9 @@ def test_copies_their_scores_and_their_passages(find, monkeypatch):
 
 
 def test_a_score_does_not_fall_with_the_number_of_copies(find):
-    found = find({"story": STORY, "other": OTHER}, {"one": OTHER[:80], **{f"p{n}": STORY[:80] for n in range(200)}})
+    found = find(
+        {"story": STORY, "other": OTHER}, {"one": OTHER[:80], **{f"p{n}": STORY[:80] for n in range(200)}}, "--no-fold"
+    )
     assert [copy["score"] for copy in found["story"].values()] == [found["other"]["one"]["score"]] * 200
 
 
@@ -102,6 +106,53 @@ def test_chinese_is_counted_by_the_character(find):
     story = "".join(chr(0x4E00 + int(word[1:])) + "，" * (at % 9 == 4) for at, word in enumerate(STORY))
     found = find({"story": [story]}, {"copy": [story[:200]], "quote": [story[:20]]})["story"]
     assert {post: copy["passages"][0]["post"] for post, copy in found.items()} == {"copy": story[:200]}
+
+
+@pytest.mark.parametrize("marks", ['""', "“”", "„“", "«»", "‘’", ("« ", " »"), ('" ', ' "')])
+@pytest.mark.parametrize("length", [10, 300])
+def test_a_shared_quotation_is_no_copy(find, marks, length):
+    speech = ["said", marks[0] + " ".join(prose(10, 60)) + "." + marks[1]]
+    report = STORY[:length] + speech + STORY[-length:]
+    found = find({"report": report}, {"rival": OTHER[:length] + speech + OTHER[-length:], "reprint": STORY[:99]})
+    assert list(found["report"]) == ["reprint"] * (length > 99)
+
+
+def test_quoted_words_do_not_count_in_a_copy(find):
+    speech = ["“" + " ".join(prose(10, 20)), "\n“" + " ".join(prose(11, 20)) + "”"]  # of two paragraphs
+    article = STORY[:200] + speech + STORY[200:]
+    copy = find({"a": article}, {"p": OTHER + article[160:242]})["a"]["p"]
+    assert (copy["words"], copy["quoted"], copy["score"]) == (120, 40, 80 / 130)
+    assert list(find({"a": STORY[:200]}, {"whole": ["“" + " ".join(STORY[:200]) + "”"]})["a"]) == ["whole"]
+
+
+def test_no_article_is_its_own_copy(write):
+    texts = [" ".join(words) for words in (STORY, OTHER, prose(3, 300) + STORY[:80], OTHER)]
+    path = write("a.csv", "\n".join(["text", *texts]))
+    for articles, posts in (path, path), ({"text": texts}, {"text": texts}):
+        found = republished(articles, posts).to_run()
+        assert {name: list(found[name]) for name in found} == {"1": ["3"], "2": ["4"], "3": ["1"], "4": ["2"]}
+    assert list(republished({"text": texts[:1]}, {"text": texts[:2]}).to_run()["1"]) == ["1"]  # only numbered alike
+    story, _ = write("news/story.txt", texts[0]), write("news/other.txt", texts[1])
+    assert republished(story, story.parent).rows() == []
+    daily = pd.DataFrame({"id": ["mon", "tue"], "title": "Briefing", "text": texts[:2]})
+    assert republished(daily[:1], daily).rows() == []
+
+
+def test_sources_dates_repeats_and_the_window(cli, write):
+    text = " ".join(STORY)
+    articles = pd.DataFrame([{"id": "a", "text": text, "date": "2020-03-01"}])
+    rows = [
+        ("late", text, "Herald", "2020-03-09"),
+        ("first", text, "Post", "2020-03-02"),
+        ("old", text, "", "2019-01-01"),
+    ]
+    posts = pd.DataFrame(rows, columns=["id", "text", "source", "published"])
+    frame = republished(articles, posts, window="2w").to_frame()
+    assert frame[["post", "source", "date", "repeats"]].values.tolist() == [["first", "Post", "2020-03-02", 1]]
+    files = write("a.csv", articles.to_csv(index=False)), write("p.csv", posts.to_csv(index=False))
+    assert "Repeated in late (Herald, 2020-03-09)" in cli("republished", *files).out
+    run = write("a.run", cli("republished", *files, "--window", "1d", "--trec").out)
+    assert list(testbed.formats.read_run(run)["a"]) == ["first"]
 
 
 def test_text_files_tables_and_every_output(cli, write):
