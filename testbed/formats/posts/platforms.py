@@ -99,7 +99,7 @@ def flattened(record: Mapping[str, Any], paths: Sequence[str] = ()) -> list[Mapp
     """Return the posts in a platform's record, or else the record itself. Of its objects, a post keeps only `paths`."""
     for wrote, platform in PLATFORMS:
         if wrote(record):
-            return [_flat(platform, *post, paths, record) for post in _reader(platform).posts_in(record)]
+            return [_flat(platform, post, own, paths, record) for post, own in _reader(platform).posts_in(record)]
     return [record]
 
 
