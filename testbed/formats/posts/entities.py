@@ -32,7 +32,7 @@ _IN_PATH = rf"(?:{_PATH_END}|[!*';:,.$%\[\]~&|@\u2013])"
 _BRACKETS = rf"\((?:{_IN_PATH}|\({_IN_PATH}++\))++\)"
 _PATH = rf"(?::\d++)?(?:/(?:(?:{_IN_PATH}|{_BRACKETS})*(?:{_PATH_END}|{_BRACKETS}))?)?"
 _QUERY = r"(?:\?[a-z0-9!?*'();:&=+$/%#\[\]_.,~|@-]*[a-z0-9_&=#/-])?"
-_START = rf"https?://(?:{_HOST})|www\.(?:{_HOST})|(?<![{_ACCENTED}_./-]){_BARE_HOST}"
+_START = rf"https?://(?:{_HOST})|(?<![\w-])www\.(?:{_HOST})|(?<![{_ACCENTED}_./-]){_BARE_HOST}"
 
 LINK = re.compile(rf"(?<![a-z0-9@＠$#＃])(?:https?://t\.co/[a-z0-9]++|(?:{_START}){_PATH}){_QUERY}", re.IGNORECASE)
 """Matches a link in a post, without the punctuation after it."""
@@ -48,7 +48,9 @@ MENTION = re.compile(
 
 def name_key(name: str) -> str:
     """Return what the spellings of a hashtag or a user's name share: lower case, at ordinary width, and `i` for `İ`."""
-    return unicodedata.normalize("NFKC", name).lower().replace("i\u0307", "i")
+    plain = unicodedata.normalize("NFKC", name)
+    is_spelled_out = plain.count(" ") > name.count(" ")  # a ligature such as ﷺ stands for several words
+    return (name if is_spelled_out else plain).lower().replace("i\u0307", "i")
 
 
 def hashtags_in(text: str) -> list[str]:
