@@ -136,12 +136,15 @@ def quotations(data: Path) -> Iterator[Row]:
     news = formats.read_documents(data / "news" / "docs")
     texts = dict(zip(news["id"].to_pylist(), news["text"].to_pylist(), strict=True))
     wire = {key: text for key, text in texts.items() if re.search(r"\((?:AP|Reuters)\)", text[:500])}
-    overlapping = _overlapping(texts)
+    some = dict(list(texts.items())[:5000])
     yield "Articles", "Copies", "Mostly quoted", "Pairs with 40% of the 8-grams", "Found"
-    for name, articles in (f"{len(wire):,} wire stories", wire), (f"All {len(texts):,}", texts):
-        found = {(row[0], row[1]) for row in republished(articles, texts, fold=False).rows()}
+    for name, articles, posts in (
+        (f"{len(wire):,} wire stories in all", wire, texts),
+        ("5,000 in themselves", some, some),
+    ):
+        found = {(row[0], row[1]) for row in republished(articles, posts, fold=False).rows()}
         quoting = sum(_is_mostly_quoted(texts[article], texts[post]) for article, post in found)
-        true = {pair for pair in overlapping if pair[0] in articles}
+        true = {pair for pair in _overlapping(posts) if pair[0] in articles}
         yield name, f"{len(found):,}", quoting / len(found), str(len(true)), len(true & found) / len(true)
 
 

@@ -74,7 +74,7 @@ def samples(cli, tmp_path, write):
         write(name, (kits / source).read_text("utf-8").replace('"example"', '"cosine"').replace(".mine]", ".lm]"))
     for name in ("docs.jsonl", "topics.jsonl", "qrels.txt"):
         shutil.copy(kits / name, tmp_path)
-    write("articles.csv", f"id,text\na,{texts[0]}\n")
+    write("articles.csv", f"id,text,date\na,{texts[0]},2020-06-02\n")
     write("blogs/one.txt", texts[0])
     write("topics.txt", "1\tminers\n")
     for name, ranker in ("a.run", "bm25"), ("b.run", "cosine"), ("c.run", "dph"):
