@@ -50,10 +50,10 @@ def find_copies(
         some = Words.of(posts[span[0] : span[1]], tokenizer)
         passages = aligner.align(some, selves - span[0])
         sources, copiers, words, of_seeds = passages.pairs()
-        is_reprint = words >= REPRINT * np.minimum(lengths[sources], np.diff(some.offsets)[copiers])
+        overlap = words / np.minimum(lengths[sources], np.diff(some.offsets)[copiers])
         in_post = quoted(some.words, some.offsets)
-        own = passages.words(of_seeds, ~_quoted_seeds(passages, quotations, in_post, is_reprint[of_seeds]))
-        counted = np.where(is_reprint | (2 * own >= words), own, 0)
+        own = passages.words(of_seeds, ~_quoted_seeds(passages, quotations, in_post, overlap[of_seeds] >= REPRINT))
+        counted = np.where((2 * own >= words) | (overlap >= 1 / 2), own, 0)  # else they only join up the quotations
         scores = counted / (counted + np.minimum(_EVEN_AT, lengths[sources] / 2))
         figures = scores, words, words - own, words / lengths[sources]
         copies = {
