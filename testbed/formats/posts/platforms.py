@@ -6,9 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from testbed.formats.cells.columns import column_of, table_of
 from testbed.formats.cells.names import folded
 from testbed.formats.posts.fields import KEY, at
-from testbed.formats.records.parsers import parse_records
 
 _TWEET_KEYS = frozenset("id_str edit_history_tweet_ids referenced_tweets public_metrics retweeted_status".split())
 _ENTITIES = frozenset(("hashtags", "urls", "user_mentions", "mentions"))
@@ -116,7 +116,9 @@ def standardised(table: pa.Table, paths: Sequence[str] = ()) -> pa.Table:
     if platform is None or KEY in names or not len(table):
         return table
     rows, read = table.rename_columns(names).to_pylist(), _reader(platform).post_of_row
-    return parse_records([_flat(platform, read(row), row, paths, row) for row in rows], [], None)[0]
+    posts = [_flat(platform, read(row), row, list(map(folded, paths)), row) for row in rows]
+    fields = dict.fromkeys(name for post in posts for name in post)
+    return table_of({name: column_of([post.get(name) for post in posts]) for name in fields})
 
 
 def _reader(platform: str) -> Any:
