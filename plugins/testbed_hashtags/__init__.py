@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import testbed
 
@@ -11,6 +11,16 @@ if TYPE_CHECKING:
     import pluggy
 
     from testbed_hashtags.translator import Translator
+    from testbed_hashtags.trending import hashtags as hashtags
+
+
+def __getattr__(name: str) -> Any:
+    """Import `hashtags` when it is first asked for, since this package loads at every start."""
+    if name != "hashtags":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from testbed_hashtags.trending import hashtags
+
+    return hashtags
 
 
 class Hooks:

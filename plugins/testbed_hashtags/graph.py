@@ -53,6 +53,25 @@ def mutual_best(graph: csr_array) -> tuple[np.ndarray, np.ndarray]:
     return first, best[first]
 
 
+def cliques(graph: csr_array) -> np.ndarray:
+    """Return the first node of each node's group. Every two nodes of a group point to each other, so no chain forms."""
+    edges = (graph > 0).multiply(graph.T > 0).tocsr().sorted_indices()
+    leaders = np.arange(graph.shape[0])
+    for node in np.flatnonzero(np.diff(edges.indptr)).tolist():
+        if leaders[node] != node:
+            continue
+        neighbours = _neighbours(edges, node)
+        free = {other for other in neighbours if other > node and leaders[other] == other}
+        while free:
+            leaders[joined := min(free)] = node
+            free &= _neighbours(edges, joined) - {joined}
+    return leaders
+
+
+def _neighbours(graph: csr_array, node: int) -> set[int]:
+    return set(graph.indices[graph.indptr[node] : graph.indptr[node + 1]].tolist())
+
+
 def communities(graph: csr_array, neighbours: int, random: np.random.Generator) -> np.ndarray:
     """Propagate labels (Raghavan, Albert and Kumara 2007) along each node's strongest edges.
 

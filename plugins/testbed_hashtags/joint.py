@@ -2,36 +2,37 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 from pydantic import Field, model_validator
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
-from testbed_hashtags.graph import communities, components, likely_pairs, mutual_best, symmetric
-from testbed_hashtags.matrices import members, products, strongest
+from testbed_hashtags.chance import Resemblance, supported
+from testbed_hashtags.episodes import cut_in_time
+from testbed_hashtags.equivalents import equivalents
+from testbed_hashtags.graph import cliques, communities, components, likely_pairs, mutual_best, symmetric
+from testbed_hashtags.matrices import members, products, renumbered
 from testbed_hashtags.profiles import context_profile, spelling_profile, time_bins, time_profile
 from testbed_hashtags.stream import Stream
 from testbed_hashtags.translator import Grouping, Translator
 from testbed_hashtags.voting import Evidence, vote
-from testbed_hashtags.words import stem_matrix
+from testbed_hashtags.words import stem_matrix, without_tags
 
 _SAMPLED_POSTS = 200_000
 _POSTS_OF_A_TAG = (12, 1000)
 _COGNATE = 0.5
-"""Above this cosine, spelling is evidence by itself."""
+"""Above this cosine, spelling is evidence that two clusters are one."""
 _WORD_SMOOTHING, _TIME_SMOOTHING, _TIME_WEIGHT = 8000, 300, 0.75
 _MERGE, _MERGE_UNTIMED, _MERGE_ROUNDS = 0.15, 1.0, 3
 _SIMULTANEOUS = 0.7
 """The least overlap in time of two clusters that merge."""
 _MAJOR_TAG = 0.1
 """The share of its cluster's posts that a tag needs to speak for it."""
-_FEW_USES = 10
-"""With this many uses, a tag's content counts half towards a translation."""
-_PEER_RATIO, _PEER_THRESHOLD = 3, 0.4
-"""Two languages share few words, so less is asked of a cluster's tags that differ in language and little in uses."""
-_TRANSLATIONS, _ACROSS_CLUSTERS, _VARIANT = 5, 0.75, 0.5
+_TIME_IN_TESTS = 0.7
+"""The length of a post's vector of times, beside that of its words and links, in the tests against chance."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,9 @@ class _Posts:
 
     tagged: csr_array
     words: csr_array
+    prose: csr_array
+    """The words without the tags."""
+    links: csr_array
     bins: csr_array
     content: list[tuple[float, csr_array]]
     """The share and the features of each content signal that the stream has."""
@@ -73,7 +77,7 @@ class _Posts:
 
 
 class Joint(Translator):
-    """Link tags whose posts are alike and simultaneous, let the posts vote, and join clusters through translations."""
+    """Link tags whose posts are alike and simultaneous, keep the topics that beat chance, and find translations."""
 
     context: float = Field(default=0.6, ge=0, le=1, description="The weight of shared context words.")
     links: float = Field(default=0.25, ge=0, le=1, description="The weight of shared links and mentioned accounts.")
@@ -96,7 +100,8 @@ class Joint(Translator):
 
     def group(self, stream: Stream, seed: int) -> Grouping:
         random, count = np.random.default_rng(seed), len(stream.tags)
-        posts = self._features(stream.sample(_posts_per_tag(stream.uses), random))
+        sample = stream.sample(_posts_per_tag(stream.uses), random)
+        posts = self._features(sample)
         spelled, profiles = spelling_profile(stream.tags), posts.profiles(posts.tagged)
         first, second = likely_pairs([spelled, *profiles], count)
         pairs = posts.compare(posts.tagged, profiles, first, second, products(spelled, first, second))
@@ -110,47 +115,44 @@ class Joint(Translator):
         clusters = vote(posts.tagged, communities(graph, self.neighbours, random), evidence, self.rounds)
 
         for _ in range(_MERGE_ROUNDS):
-            clusters = self._merge(clusters, pairs, self._translate(pairs, clusters, stream) > 0, posts)
-        translations = symmetric(first, second, self._translate(pairs, clusters, stream), count)
-        return Grouping(clusters, strongest(translations, _TRANSLATIONS))
+            clusters = self._merge(clusters, pairs, posts)
+        if self.time:
+            clusters = cut_in_time(clusters, sample.tagged, sample.times, posts.prose)
+
+        content = [(1.0, hstack([posts.prose, posts.links], format="csr"))]
+        resemblance = Resemblance(sample.tagged, [*content, (_TIME_IN_TESTS * self.time, posts.bins)], random)
+        kept = supported(clusters, resemblance)
+        if self.time and posts.bins.nnz:  # among simultaneous topics, time only hides what the words show
+            kept |= supported(clusters, Resemblance(sample.tagged, content, random))
+        topics = renumbered(np.where(kept, clusters, count + np.arange(count)))
+        links, times = context_profile(posts.tagged, posts.links), time_profile(posts.tagged, posts.bins)
+        translations = equivalents(stream, topics, resemblance, links, times)
+        return Grouping(_with_translations(topics, translations), translations)
 
     def _features(self, sample: Stream) -> _Posts:
-        words = _shared(stem_matrix(sample.texts))
-        signals = [(self.context, words), (self.links, _shared(sample.links)), (self.cooccurrence, sample.hashtags)]
+        stems, count = stem_matrix(pa.concat_arrays([sample.texts, without_tags(sample.texts)])), len(sample.texts)
+        words, prose = _shared(stems[:count]), _shared(stems[count:])
+        links = _shared(sample.links) if self.links else sample.links[:, :0]
+        signals = [(self.context, words), (self.links, links), (self.cooccurrence, sample.hashtags)]
         signals = [(weight, features) for weight, features in signals if weight and features.nnz]
         total = sum(weight for weight, _ in signals)
         content = [(weight / total, features) for weight, features in signals]
-        return _Posts(sample.tagged, words, time_bins(sample.tagged, sample.times), content)
+        return _Posts(sample.tagged, words, prose, links, time_bins(sample.tagged, sample.times), content)
 
     def _affinity(self, pairs: _Pairs, alike: np.ndarray | float) -> np.ndarray:
         """Content says that two belong together, and so does `alike`, which comes from spelling. Time can only deny."""
         evidence = pairs.content * (1 + self.spelling * pairs.spelling) + 2 * self.spelling * alike
         return evidence * (1 - self.time * (1 - pairs.time))
 
-    def _translate(self, pairs: _Pairs, clusters: np.ndarray, stream: Stream) -> np.ndarray:
-        """Score pairs from 0 to 1. Within a cluster, less is asked of spelling."""
-        together = clusters[pairs.first] == clusters[pairs.second]
-        uses, most = np.sort([stream.uses[pairs.first], stream.uses[pairs.second]], axis=0)
-        attested = replace(pairs, content=pairs.content * uses / (uses + _FEW_USES))
-        scores = self._affinity(attested, np.where(together, pairs.spelling**2, _cognate(pairs.spelling)))
-        scores *= np.where(together, 1, _ACROSS_CLUSTERS)
-        language, other = stream.languages[pairs.first], stream.languages[pairs.second]
-        known = (language != "") & (other != "")
-        peers = together & known & (language != other) & (uses * _PEER_RATIO >= most)
-        scores *= scores >= self.threshold * np.where(peers, _PEER_THRESHOLD, 1)
-        # Two tags of one language name the same thing only if they are spelled alike, and come after translations.
-        one_language = known & (language == other)
-        return scores * np.where(one_language, _VARIANT * (pairs.spelling > _COGNATE), 1) / (1 + 3 * self.spelling)
-
-    def _merge(self, clusters: np.ndarray, pairs: _Pairs, translated: np.ndarray, posts: _Posts) -> np.ndarray:
-        """Compare clusters as tags are compared. Their spelling is that of a translation between their major tags."""
+    def _merge(self, clusters: np.ndarray, pairs: _Pairs, posts: _Posts) -> np.ndarray:
+        """Compare clusters as tags are compared. Their spelling is that of the most alike of their major tags."""
         count = clusters.max() + 1
         holders = members(clusters) @ posts.tagged
         holders.data[:] = 1
         profiles = posts.profiles(holders)
         ends = np.sort([clusters[pairs.first], clusters[pairs.second]], axis=0)
         major = np.diff(posts.tagged.indptr) >= _MAJOR_TAG * np.diff(holders.indptr)[clusters]
-        bridges = translated & major[pairs.first] & major[pairs.second] & (ends[0] != ends[1])
+        bridges = (pairs.spelling > _COGNATE) & major[pairs.first] & major[pairs.second] & (ends[0] != ends[1])
         ends = np.hstack([ends[:, bridges], likely_pairs(profiles, count)])
         distinct, pair_of = np.unique(ends[0].astype(np.int64) * count + ends[1], return_inverse=True)
         spelling = np.zeros(len(distinct))
@@ -163,6 +165,12 @@ class Joint(Translator):
         else:  # events of one kind share their words, so more is asked where time cannot tell them apart
             affinity *= affinity >= _MERGE_UNTIMED
         return components(*mutual_best(symmetric(first, second, affinity, count)), count)[clusters]
+
+
+def _with_translations(topics: np.ndarray, translations: csr_array) -> np.ndarray:
+    """Put each tag that has no topic into that of its most used translation."""
+    leaders = cliques(translations)
+    return np.where(np.bincount(topics)[topics] == 1, topics[leaders], topics)
 
 
 def _cognate(spelling: np.ndarray) -> np.ndarray:

@@ -66,6 +66,12 @@ def strongest(matrix: csr_array, count: int) -> csr_array:
     return with_values(matrix, values)
 
 
+def some_of(holders: csr_array, count: int, priority: np.ndarray) -> csr_array:
+    """Mark at most `count` of each row's columns. All rows prefer those of high priority, which is above 0."""
+    kept = strongest(with_values(holders, priority[holders.indices]), count)
+    return with_values(kept, kept.data > 0)
+
+
 def best_columns(matrix: csr_array) -> tuple[np.ndarray, np.ndarray]:
     """Return the column and the value of each row's largest stored entry: the first of equals, or -1 and -inf."""
     columns, values = np.full(matrix.shape[0], -1), np.full(matrix.shape[0], -np.inf)

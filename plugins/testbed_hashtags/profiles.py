@@ -58,9 +58,14 @@ def time_bins(tagged: csr_array, times: np.ndarray) -> csr_array:
     if len(timed) == 0:
         return csr_array((len(times), 0), dtype=np.float32)
     elapsed = times[timed] - times[timed].min()
-    spread = max(min(_typical_spread(tagged[:, timed], elapsed), elapsed.max() * _LONGEST_SHARE), _SHORTEST_SPREAD)
+    spread = time_scale(tagged[:, timed], elapsed)
     bins = [renumbered(elapsed // (spread * width)) for width in _BIN_WIDTHS]
     return hstack([marks(timed, bin, (len(times), bin.max() + 1)) for bin in bins], format="csr")
+
+
+def time_scale(tagged: csr_array, elapsed: np.ndarray) -> float:
+    """Return how many seconds this stream's tags last. `elapsed` has each post's time since the first."""
+    return max(min(_typical_spread(tagged, elapsed), elapsed.max() * _LONGEST_SHARE), _SHORTEST_SPREAD)
 
 
 def _typical_spread(tagged: csr_array, times: np.ndarray) -> float:

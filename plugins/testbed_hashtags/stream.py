@@ -11,7 +11,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array, hstack
 
 from testbed.formats import UNDETERMINED, language_code, to_arrow
-from testbed_hashtags.matrices import best_columns, item_matrix, members, strongest, with_values
+from testbed_hashtags.matrices import best_columns, item_matrix, members, some_of
 
 if TYPE_CHECKING:
     from testbed.formats import Posts
@@ -76,8 +76,7 @@ class Stream:
 
 def _some_posts(tagged: csr_array, per_tag: int, random: np.random.Generator) -> np.ndarray:
     """All tags prefer the same posts, so a post that has two is likely to be kept for both."""
-    priority = 1 + random.random(tagged.shape[1])
-    return np.unique(strongest(with_values(tagged, priority[tagged.indices]), per_tag).indices)
+    return np.unique(some_of(tagged, per_tag, 1 + random.random(tagged.shape[1])).indices)
 
 
 def _tag_languages(tagged: csr_array, texts: pa.Array, given: pa.Array | None, identify: Identify | None) -> np.ndarray:

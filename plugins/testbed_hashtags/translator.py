@@ -23,7 +23,10 @@ class Grouping:
     clusters: np.ndarray
     """A whole number for each tag. Tags with the same number are one topic."""
     translations: csr_array
-    """Tags by tags: a score above 0 where the column's tag is offered as a translation of the row's."""
+    """Tags by tags: a score above 0 where the column's tag is offered as a translation of the row's.
+
+    A trending list counts tags as one only if each is offered for all the others.
+    """
 
     @property
     def leaders(self) -> np.ndarray:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import unicodedata
+from collections import Counter
+from functools import cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +17,7 @@ from testbed_hashtags.matrices import item_matrix, members, with_values
 
 _STEM_LETTERS = 5
 _NOT_PROSE = r"(?:https?:|www\.)\S*|@\w+|&\w+;"
+_TAG = r"[#＃][\pL\pM\pN_]+"
 _UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{1,2})"
 
 
@@ -25,6 +29,33 @@ def tag_name(written: str) -> str:
 def plain(word: str) -> str:
     """Return a word in lower-case Latin letters and digits: `Челябинск` gives `chelyabinsk`."""
     return "".join(filter(str.isalnum, anyascii(word))).lower()
+
+
+def frequency(word: str, language: str) -> float:
+    """Return log₁₀ of a word's uses in a billion words of a language, or 0 if it is under 3 or unknown."""
+    import wordfreq
+
+    listed = {"tl": "fil", "no": "nb"}.get(language, language)
+    share = wordfreq.get_frequency_dict(listed, "small").get(word) if listed in _listed_languages() else None
+    return math.log10(share) + 9 if share else 0.0
+
+
+@cache
+def _listed_languages() -> frozenset[str]:
+    import wordfreq
+
+    return frozenset(wordfreq.available_languages("small"))
+
+
+def cut_tags(texts: pa.Array) -> Counter[str]:
+    """Count the tags that end a text before an ellipsis, where a retweet may have cut them short."""
+    last = pc.extract_regex(texts, rf"(?P<tag>{_TAG}) ?(?:…|\.\.\.)$").drop_null()
+    return Counter(map(tag_name, last.field("tag").to_pylist()))
+
+
+def without_tags(texts: pa.Array) -> pa.Array:
+    """Return texts without their hashtags."""
+    return pc.replace_substring_regex(texts, _TAG, " ")
 
 
 def stem_matrix(texts: pa.Array) -> csr_array:

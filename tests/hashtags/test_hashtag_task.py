@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 import testbed
+import testbed_hashtags
 from testbed_hashtags.planted import Planted
 from testbed_hashtags.task import Hashtags, HashtagSystem
 
@@ -76,7 +77,7 @@ def test_the_event_does_not_reach_the_translator():
 
 def test_the_crisis_events(cli, data, root):
     systems = cli("run", root / "experiments/hashtags.toml", "--data", data / "crisis", "--json").json["systems"]
-    assert systems["recommended"]["scores"]["BCubedF1"] >= 0.70
+    assert systems["recommended"]["scores"]["BCubedF1"] >= 0.75
     assert systems["no-time"]["scores"]["BCubedF1"] >= 0.55
 
 
@@ -107,6 +108,18 @@ def test_tables_and_file(cli, mine, tmp_path):
     rows = list(csv.DictReader((tmp_path / "tags.csv").read_text().splitlines()))
     assert (rows[2]["tag"], rows[2]["cluster"], rows[2]["translations"]) == ("33mineros", "33miners", "33miners")
     assert "4 posts before merging, 8 after" in cli("hashtags", mine, "--tag", "#33Mineros").out
+
+
+def test_the_function_takes_a_frame_and_gives_the_commands_table(cli, mine, tmp_path):
+    import pandas as pd
+
+    frame = pd.DataFrame(map(json.loads, mine.read_text().splitlines())).rename(columns={"text": "said"})
+    trends = testbed_hashtags.hashtags(frame, column={"text": "said"})
+    cli("hashtags", mine, "-o", "tags.csv")
+    written = pd.read_csv(tmp_path / "tags.csv", keep_default_na=False).to_dict("records")
+    assert trends.to_frame().fillna("").to_dict("records") == written
+    assert trends.tag("#33Mineros")["cluster_posts"] == 8
+    assert list(testbed_hashtags.hashtags([{"text": "no tag"}]).to_frame()) == list(written[0])
 
 
 def test_mistakes(cli, mine, write):
