@@ -86,14 +86,16 @@ def supported(topics: np.ndarray, resemblance: Resemblance) -> np.ndarray:
     """Return whether the posts bear out each tag's topic, and its place there.
 
     A tag was put in the best of all topics, so its p-value is multiplied by their number. A topic stands if a fifth of
-    its tags then pass the procedure of Benjamini and Hochberg (1995), not counting those with too few posts to pass.
-    Its other tags stay if they pass an uncorrected test, or are mostly used with one another.
+    its tags then pass the two stages of Benjamini, Krieger and Yekutieli (2006), not counting those with too few posts
+    to pass. Its other tags stay if they pass an uncorrected test, or are mostly used with one another.
     """
     ranks = resemblance.of_topics(topics)
     tested = (np.bincount(topics)[topics] > 1) & (np.diff(resemblance.tagged.indptr) >= _TESTED_POSTS)
     p = np.where(tested, ranks.p * len(np.unique(topics[tested])), np.inf)
     ordered = np.sort(p[tested])
-    passed = ordered[ordered <= _LEVEL * np.arange(1, len(ordered) + 1) / len(ordered)]
+    steps = _LEVEL / (1 + _LEVEL) * np.arange(1, len(ordered) + 1)
+    first = np.flatnonzero(ordered <= steps / len(ordered)).max(initial=-1) + 1
+    passed = ordered[ordered <= np.minimum(steps / max(len(ordered) - first, 1), 1)]
     core = (p <= passed.max(initial=0)) & (ranks.mean <= _CORE_RANK)
     uses = members(topics) @ resemblance.tagged
     stands = np.bincount(topics, core) >= np.maximum(1, np.bincount(topics, tested) / 5)

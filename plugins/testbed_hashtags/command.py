@@ -46,7 +46,7 @@ def hashtags(
         min_uses=min_uses,
         translator=method(translator),
         identifier=method(identifier),
-        column=column_names(column),
+        columns=column_names(column),
         timezone=timezone,
         encoding=encoding,
     )

@@ -32,14 +32,14 @@ def hashtags(
     min_uses: int = 3,
     translator: Any = "joint",
     identifier: Any = "wordfreq",
-    column: Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | None = None,
     timezone: str | None = None,
     encoding: str = "utf-8",
 ) -> Trends:
     """Count the hashtags of posts, given as files, a frame or records, and find their translations and topics.
 
     `last` counts only the end of the stream, such as "6h". Tags in fewer than `min_uses` posts are left out.
-    `identifier` names the language of posts with no `lang`, unless it is None or "none". `column` maps a standard
+    `identifier` names the language of posts with no `lang`, unless it is None or "none". `columns` maps a standard
     column to your own, as `{"text": "message"}` does.
     """
 
@@ -51,7 +51,7 @@ def hashtags(
     if min_uses < 1:
         raise testbed.Error(f"min_uses must be 1 or more, not {min_uses}")
     chosen, window = Translator.of(translator), None if last is None else parse_duration(last)
-    table = read_posts(posts, rename=column, timezone=timezone, encoding=encoding).without_repeats()
+    table = read_posts(posts, rename=columns, timezone=timezone, encoding=encoding).without_repeats()
     stream = Stream.of(table, min_uses, None if identifier in (None, "none") else identify)
     if window is not None and np.isnan(stream.times).all():
         raise testbed.Error("--last needs posts that have a time")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import unicodedata
 from collections import Counter
 from functools import cache
 
@@ -12,7 +11,7 @@ import pyarrow.compute as pc
 from anyascii import anyascii
 from scipy.sparse import csr_array
 
-from testbed.formats import strings, to_numpy
+from testbed.formats import name_key, strings, to_numpy
 from testbed_hashtags.matrices import item_matrix, members, with_values
 
 _STEM_LETTERS = 5
@@ -23,7 +22,7 @@ _UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{1,2})"
 
 def tag_name(written: str) -> str:
     """Return a tag that a user typed as the reader of posts gives it."""
-    return unicodedata.normalize("NFC", written).strip().lstrip("#＃").rstrip(".,").lower()
+    return name_key(written.strip().lstrip("#＃").rstrip(".,"))
 
 
 def plain(word: str) -> str:

@@ -163,10 +163,9 @@ def test_topics_need_no_title_when_other_fields_are_chosen(tmp_path):
 
 
 def test_a_time_cut_is_noted_and_needs_the_documents_times(tmp_path):
-    data = {"topics": {"1": {"text": "fox", "time": "2020-01-02"}}, "qrels": {"1": {"DOC-a": 1}}}
+    data = {"topics": {"1": {"text": "fox", "time": "2020-01-02"}}, "qrels": {"1": {"a": 1}}}
     with pytest.raises(testbed.Error, match="no document has the field 'time'"):
         scores(data | {"docs": {"a": "fox"}}, {"s": {"ranker": "bm25"}}, tmp_path)
     data["docs"] = {"a": {"text": "fox", "time": "2020-01-01"}}
     notes = " ".join(testbed.compare({"data": data, "systems": {"s": {"ranker": "bm25"}}}, runs=tmp_path).notes)
     assert "statistics are those of the whole collection" in notes
-    assert "the run has ids such as 'a', the judgments 'DOC-a'" in notes
