@@ -16,7 +16,7 @@ _TONES = {tables.BETTER: "#13795b", tables.WORSE: "#c2410c", "": "#4b5b73"}
 _SOFT, _GRID, _ZERO = "#566070", "#e2e6ec", "#8a93a0"
 _WIDTH, _LETTER, _MOST_POINTS = 264, 6.8, 2000
 _MARGINS = (52, 14)
-_DASHES = ["none", "7 3", "2 2", "8 2 2 2"]
+_DASHES = ["none", "7 3", "2 2", "8 2 2 2", "4 4"]
 Row = tuple[float | None, Interval | None, str]
 """A value, its interval, and its mark of significance."""
 SUMMARY = "random effects"
