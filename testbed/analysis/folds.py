@@ -5,7 +5,8 @@ to the emptiest fold: sizes 3, 2, 2, 1 in two folds give 3 + 1 and 2 + 2. No sco
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -61,3 +62,14 @@ def choose_cell(cells: Sequence[Rows], measure: Measure, training: np.ndarray | 
     """
     scores = [measure(rows if training is None else take_rows(rows, training)) for rows in cells]
     return int(best(np.array([float(f"{score:.12g}") for score in scores]), measure))
+
+
+def weights_of(part_of: Mapping[str, str]) -> dict[str, float]:
+    """Return each collection's weight in the mean: X and Y, parts of one whole, beside Z have 1/4, 1/4 and 1/2."""
+    parts = Counter(whole or name for name, whole in part_of.items())
+    return {name: 1 / (len(parts) * parts[whole or name]) for name, whole in part_of.items()}
+
+
+def others_of(name: str, part_of: Mapping[str, str]) -> dict[str, str]:
+    """Return the collections that may tune for one: neither itself nor another part of its whole."""
+    return {other: whole for other, whole in part_of.items() if (whole or other) != (part_of[name] or name)}

@@ -31,20 +31,21 @@ class Reselection:
 
     def errors(self, entry: Entry) -> tuple[np.ndarray, np.ndarray]:
         """Return the score's error in each resample: with the folds' choices kept, and with them made again."""
-        kept = self.signs @ self._residuals(self.measure, entry.rows)
+        kept = self.signs @ self.residuals(self.measure, entry.rows)
         if not entry.cells or entry.learned:
             return kept, kept
-        deciding = judged = np.array([self._residuals(self.deciding, cell.rows) for cell in entry.cells])
+        deciding = judged = np.array([self.residuals(self.deciding, cell.rows) for cell in entry.cells])
         if self.measure is not self.deciding:
-            judged = np.array([self._residuals(self.measure, cell.rows) for cell in entry.cells])
-        levels, whole, again = self._levels(entry, deciding), self.signs @ deciding.T, np.zeros(RESAMPLES)
+            judged = np.array([self.residuals(self.measure, cell.rows) for cell in entry.cells])
+        scores = np.array([score_of(self.deciding, cell.rows) for cell in entry.cells])
+        true, whole, again = levels(scores, deciding, self.deciding), self.signs @ deciding.T, np.zeros(RESAMPLES)
         for members in self.members:
             signs, training_share = self.signs[:, members], 1 - self.blocks.sizes[members].sum() / self.blocks.size
-            choices = best(levels + (whole - signs @ deciding[:, members].T) / training_share, self.deciding)
+            choices = best(true + (whole - signs @ deciding[:, members].T) / training_share, self.deciding)
             again += np.einsum("rb,rb->r", signs, judged[:, members][choices])
         return kept, again
 
-    def _residuals(self, measure: Measure, rows: Rows) -> np.ndarray:
+    def residuals(self, measure: Measure, rows: Rows) -> np.ndarray:
         """Return each block's part in the score's error. For a measure that is no mean, this is to first order."""
         blocks = self.blocks
         if measure.function is None:
@@ -53,17 +54,17 @@ class Reselection:
         parts = np.nan_to_num(blocks.without_each(measure, rows) * (1 - blocks.sizes / blocks.size))
         return parts - parts.sum() * blocks.sizes / blocks.size
 
-    def _levels(self, entry: Entry, residuals: np.ndarray) -> np.ndarray:
-        """Return the cells' true scores, relative to the best, as the resamples take them to be.
 
-        A gap that chance could explain is closed, since equal cells make the choice least stable. A clearly worse cell
-        stays worse, so that it costs no power (as in Hansen's test of superior predictive ability, 2005).
-        """
-        scores = np.array([score_of(self.deciding, cell.rows) for cell in entry.cells])
-        top = int(best(scores, self.deciding))
-        gaps = scores - scores[top]
-        chance = (2 + np.sqrt(2 * np.log(len(scores)))) * np.linalg.norm(residuals - residuals[top], axis=1)
-        return np.sign(gaps) * np.maximum(0, np.abs(gaps) - chance)
+def levels(scores: np.ndarray, residuals: np.ndarray, deciding: Measure) -> np.ndarray:
+    """Return the cells' true scores, relative to the best, as the resamples take them to be.
+
+    A gap that chance could explain is closed, since equal cells make the choice least stable. A clearly worse cell
+    stays worse, so that it costs no power (as in Hansen's test of superior predictive ability, 2005).
+    """
+    top = int(best(scores, deciding))
+    gaps = scores - scores[top]
+    chance = (2 + np.sqrt(2 * np.log(len(scores)))) * np.linalg.norm(residuals - residuals[top], axis=1)
+    return np.sign(gaps) * np.maximum(0, np.abs(gaps) - chance)
 
 
 def inflation(kept: np.ndarray, again: np.ndarray) -> float:

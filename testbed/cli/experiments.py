@@ -20,6 +20,9 @@ def run(
         typer.Option("--set", metavar="KEY=VALUE", help="Set a dotted key to a TOML value or plain text. Repeatable."),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Compute again what is stored.")] = False,
+    time: Annotated[
+        bool, typer.Option("--time", help="Also measure each system's time and size, with nothing shared or cached.")
+    ] = False,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")
     ] = None,
@@ -29,14 +32,24 @@ def run(
 ) -> None:
     """Run an experiment and compare its systems."""
     from testbed.experiment.api import run_experiment
-    from testbed.report import print_result
+    from testbed.experiment.listings import listings
+    from testbed.experiment.results import with_costs
+    from testbed.report import print_listing, print_result
     from testbed.store.store import Store
 
-    _, result = run_experiment(file, Store(runs), data, overrides or (), force, scheduler)
+    version, result = run_experiment(file, store := Store(runs), data, overrides or (), force, scheduler)
+    if time:
+        from testbed.versions.timing import time_systems
+
+        time_systems(version, store)
+    with_costs(result, store)
     if as_json:
         print(json.dumps(result.summary(), indent=1))
     else:
         print_result(result)
+        for listing in listings(result):
+            print()
+            print_listing(listing)
 
 
 def export(

@@ -8,7 +8,8 @@ from typing import Any
 
 from testbed.analysis import Result
 from testbed.core import registry
-from testbed.experiment.config.reader import read_experiment
+from testbed.experiment.config.collections import read_experiment
+from testbed.experiment.config.spec import Suite
 from testbed.experiment.results import complete
 from testbed.experiment.version import execute
 from testbed.store.records import Version
@@ -52,5 +53,10 @@ def run_experiment(
         if scheduler:
             from testbed.experiment.cluster import connected
 
-            stack.enter_context(connected(scheduler, experiment))
+            each = experiment.collections.values() if isinstance(experiment, Suite) else [experiment]
+            stack.enter_context(connected(scheduler, *each))
+        if isinstance(experiment, Suite):
+            from testbed.experiment.suite import execute_suite
+
+            return execute_suite(experiment, store, force)
         return execute(experiment, store, force)

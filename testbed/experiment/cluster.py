@@ -49,10 +49,10 @@ class _Kit:
 
 
 @contextmanager
-def connected(address: str, experiment: Experiment) -> Iterator[None]:
+def connected(address: str, *experiments: Experiment) -> Iterator[None]:
     """Send `testbed.spread` calls to the cluster for the length of a `with` block."""
-    systems = [cell.system for system in experiment.systems.values() for cell in system.cells]
-    uses = classes_of(experiment.task, *systems)
+    systems = [cell.system for each in experiments for system in each.systems.values() for cell in system.cells]
+    uses = classes_of(experiments[0].task, *systems)
     try:
         client = distributed.Client(address, timeout=_WAIT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

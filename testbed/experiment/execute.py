@@ -16,6 +16,7 @@ import numpy as np
 
 from testbed.core import runtime, watch
 from testbed.core.task import Output, Scores
+from testbed.experiment.config.spec import Experiment
 from testbed.experiment.folds import folds_of
 from testbed.experiment.plan import Node, Plan
 from testbed.experiment.tuning import Tuner
@@ -32,6 +33,15 @@ K = TypeVar("K", bound=Result)
 _SMALL_MODEL, _CELLS_AT_ONCE = 2000, 64
 
 
+class Bench:
+    """What plans on one task and data share: the loaded data, the ids of the nodes computed so far, and traces."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self.work, self.computed = Work(experiment), set[str]()
+        self.traces: dict[str, Trace | None] = {}
+        """By id: the traces that hold or were just made, and None for the others."""
+
+
 class Runner:
     """Holds the records and the scores of a plan's runs, and few of their outputs.
 
@@ -39,15 +49,14 @@ class Runner:
     before its output.
     """
 
-    def __init__(self, plan: Plan, store: Store, force: bool) -> None:
+    def __init__(self, plan: Plan, store: Store, force: bool, bench: Bench | None = None) -> None:
         self.plan, self.store, self.force = plan, store, force
-        self.work, self.outputs = Work(plan.experiment), Outputs(store)
-        self.computed: set[str] = set()
+        bench, self.outputs = bench or Bench(plan.experiment), Outputs(store)
+        self.work, self.computed, self._traces = bench.work, bench.computed, bench.traces
+        self._fresh = set(bench.computed)
         self.scored: dict[str, ScoresRecord] = {}
         self._records: dict[str, RunRecord] = {}
         self._scores: dict[str, Scores] = {}
-        self._traces: dict[str, Trace | None] = {}
-        """By id: the traces that hold or were just made, and None for the others."""
         self._writer, self._writing = ThreadPoolExecutor(1), deque[Future[None]]()
         self.output = functools.lru_cache(maxsize=16)(self._output)
 
@@ -112,7 +121,9 @@ class Runner:
         """Take a run from the store, and its scores too, if all that it takes is settled and they still hold."""
         if node.id in self._records:
             return True
-        if self.force or not all(taken.id in self.scored for taken in (*node.inputs.values(), *node.cells)):
+        if self.force and node.id not in self._fresh:
+            return False
+        if not all(taken.id in self.scored for taken in (*node.inputs.values(), *node.cells)):
             return False
         record = self._stored(RunRecord, self._key(node), lambda run: not self.outputs.is_cut_short(run.saved))
         if record is None:

@@ -1,7 +1,6 @@
 """The runs that an experiment needs, and what is known of each before it runs. Data is hashed, but never parsed."""
 
 import functools
-import graphlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -66,7 +65,7 @@ class Plan:
         self.sources = [*experiment.data.values(), *self._task_files.values()]
         """What every run and every score may read."""
         self.systems: dict[str, Node] = {}
-        for name in _in_order({name: contender.upstream for name, contender in experiment.systems.items()}):
+        for name in experiment.in_order():
             with naming(name):
                 self.systems[name] = self._node(name, experiment.systems[name])
         self.scoring = [self._common, sorted(map(_measure, experiment.measures)), self._digests(list(experiment.data))]
@@ -164,10 +163,3 @@ def _measure(measure: Measure) -> list[str]:
 
 def _code(measure: Measure) -> list[Any]:
     return [part for part in (measure.function, *measure.defined_by) if part]
-
-
-def _in_order(upstream: Mapping[str, Sequence[str]]) -> list[str]:
-    sorter = graphlib.TopologicalSorter[str](dict.fromkeys(upstream, ()))
-    for name, inputs in upstream.items():
-        sorter.add(name, *inputs)
-    return list(sorter.static_order())

@@ -2,22 +2,23 @@
 
 import contextlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
 
-from testbed.analysis.folds import TRAINING
-from testbed.analysis.result import Result
+from testbed.analysis.folds import TRAINING, weights_of
+from testbed.analysis.result import Cost, Result
 from testbed.core import registry
 from testbed.core.errors import Error
 from testbed.core.exhibits import Exhibit
 from testbed.core.task import Rows, Task, Units
 from testbed.core.text import setting
+from testbed.experiment.listings import listings
 from testbed.store.evaluations import scores_of, unit_names
 from testbed.store.outputs import Outputs
-from testbed.store.records import Json, ScoresRecord, Shared, Version, new_id
+from testbed.store.records import CostRecord, Json, ScoresRecord, Shared, Version, new_id
 from testbed.store.store import Store
 
 
@@ -45,11 +46,30 @@ def complete(result: Result, version: Version, store: Store) -> Result:
             exhibit["quotes_data"] = True
         if exhibit:
             result.exhibits.append(TypeAdapter(Exhibit).validate_python(exhibit))
-    for name, system in result.systems.items():
+    for name, part in result.collections.items():
+        complete(part, store.need(Version, version.collections[name].shown), store)
+    for name, system in () if version.collections else result.systems.items():
         with contextlib.suppress(Error):
             units, rows = reported(version, str(system.run), store)
             result.attach(name, unit_names(store, version.units, units.ids), rows)
     result.provenance = provenance(version)
+    result.exhibits[:0] = listings(with_costs(result, store))
+    return result
+
+
+def with_costs(result: Result, store: Store) -> Result:
+    """Add what each system cost when it was last timed. Over collections, that is the mean, if all were timed."""
+    parts = [with_costs(part, store) for part in result.collections.values()]
+    weights = list(weights_of({name: part.part_of for name, part in result.collections.items()}).values())
+    for name, system in result.systems.items():
+        if system.run and (last := max(store.all(CostRecord, system.run), key=lambda r: r.created, default=None)):
+            system.cost = Cost.model_validate(last.cost)
+        costs = [cost.model_dump() for part in parts if (cost := part.systems[name].cost)]
+        if parts and len(costs) == len(parts):
+            figures = [key for key in costs[0] if key != "machine" and all(cost[key] is not None for cost in costs)]
+            mean: Json = {key: float(np.dot(weights, [cost[key] for cost in costs])) for key in figures}
+            machines = "; ".join(dict.fromkeys(cost["machine"] for cost in costs))
+            system.cost = Cost(**mean | {"disk_bytes": round(mean["disk_bytes"]), "machine": machines})
     return result
 
 
@@ -88,7 +108,7 @@ def provenance(version: Version) -> dict[str, dict[str, str]]:
     }
 
 
-def tuning_of(version: Version) -> dict[str, int | str]:
+def tuning_of(version: Version) -> Json:
     """Return a version's `[tuning]`, with a file or a list of units in a few words."""
 
     def short(value: Json) -> str:
@@ -96,9 +116,23 @@ def tuning_of(version: Version) -> dict[str, int | str]:
             return f"{file_names(version)[value['file']]} ({value['file'][:12]})"
         return f"{len(value['given'])} units ({new_id(value)})"
 
-    return {key: value if isinstance(value, int) else short(value) for key, value in version.tuning.items()}
+    return {key: short(value) if isinstance(value, dict) else value for key, value in version.tuning.items()}
 
 
 def file_names(version: Version) -> dict[str, str]:
     """Return the name of each file that a version's parameters name, by digest."""
     return {reference.digest: str(reference) for reference in version.files}
+
+
+def is_file(value: Any) -> bool:
+    """Say whether a recorded value stands for a file."""
+    return isinstance(value, Mapping) and value.keys() == {"file"} and isinstance(value["file"], str)
+
+
+def with_files(value: Any, files: Mapping[str, Any]) -> Any:
+    """Return recorded parameters with each file replaced by what `files` has for its digest."""
+    if is_file(value):
+        return files[value["file"]]
+    if isinstance(value, Mapping):
+        return {key: with_files(item, files) for key, item in value.items()}
+    return [with_files(item, files) for item in value] if isinstance(value, list) else value

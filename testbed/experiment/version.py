@@ -15,7 +15,7 @@ from testbed.core.exhibits import Exhibit
 from testbed.core.task import ScoredSystem
 from testbed.experiment import origins, sources
 from testbed.experiment.config.spec import Experiment
-from testbed.experiment.execute import Runner
+from testbed.experiment.execute import Bench, Runner
 from testbed.experiment.plan import Node, Plan
 from testbed.experiment.results import result_of, save_exhibits
 from testbed.identity import cache
@@ -26,24 +26,29 @@ from testbed.store.store import Store
 log = logging.getLogger("testbed")
 
 
-def execute(experiment: Experiment, store: Store, force: bool = False) -> tuple[Version, Result]:
+def execute(experiment: Experiment, store: Store, force: bool = False, bench: Bench | None = None) -> tuple[Version, Result]:
     """Return the version's record and its result, which says what came from the store."""
     with watch.unobserved(), cache.distrusted() if force else contextlib.nullcontext():
         plan = Plan(experiment)
         for source in (*experiment.data.values(), *plan.files.values()):
             sources.remember(source, store.folder)
-        with Runner(plan, store, force) as runner:
+        with Runner(plan, store, force, bench) as runner:
             runner.finish()
             version = _version(runner)
     if version.unhashable:
         log.info("some code cannot be hashed, so what uses it is computed each time: %s", "; ".join(version.unhashable))
-    if not version.partial and getattr(store.last_run(experiment.name), "version", None) != version.id:
-        store.put(Name(id=new_id(experiment.name), experiment=experiment.name, version=version.id, created=_now()))
+    settle_name(version, store)
     result = result_of(version)
     result.systems = {name: result.systems[name] for name in experiment.systems}
     for name, node in plan.systems.items():
         result.systems[name].cached = runner.computed.isdisjoint(run.id for run in (node, *node.cells))
     return version, result
+
+
+def settle_name(version: Version, store: Store) -> None:
+    """Let the experiment's name mean this version, unless it is partial."""
+    if not version.partial and getattr(store.last_run(version.experiment), "version", None) != version.id:
+        store.put(Name(id=new_id(version.experiment), experiment=version.experiment, version=version.id, created=now()))
 
 
 def merged(descriptions: Sequence[Any]) -> Any:
@@ -83,12 +88,13 @@ def _version(runner: Runner) -> Version:
         return stored
     result = _compared(runner)
     result.experiment, result.task, result.unit = experiment.name, experiment.task.name, experiment.task.unit
-    result.created, result.notes = _now(), _notes(runner)
+    result.created, result.notes = now(), _notes(runner)
     version = Version(
         id=id,
         experiment=experiment.name,
         created=result.created,
         partial=experiment.partial,
+        within=experiment.within,
         commit=origins.commit_of(experiment.home),
         task=plan.describe(experiment.task),
         seed=experiment.seed,
@@ -114,7 +120,8 @@ def _version(runner: Runner) -> Version:
     return stored or store.put(version)  # one that is stored stays, now that all it refers to is written again
 
 
-def _now() -> str:
+def now() -> str:
+    """Return the time as records have it."""
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
 

@@ -20,12 +20,15 @@ PLACES = "data-locations"
 """The notes that say where data lies. They are tiny, and cannot be computed again."""
 rebuilt: ContextVar[set[str] | None] = ContextVar("rebuilt", default=None)
 """Within `distrusted`, the artifacts that have been built anew."""
+_empty: list[Path] = []
 
 
 def cache_folder() -> Path:
     """Return the folder for what can be computed again. `TESTBED_CACHE` moves it."""
     import platformdirs
 
+    if _empty:
+        return _empty[-1]
     with watch.unobserved():
         moved, user = os.environ.get("TESTBED_CACHE"), os.getuid() if hasattr(os, "getuid") else 0
         usual = Path(moved, "ir-testbed").absolute() if moved else Path(platformdirs.user_cache_dir("ir-testbed"))
@@ -43,6 +46,17 @@ def distrusted() -> Iterator[None]:
         yield
     finally:
         rebuilt.reset(token)
+
+
+@contextlib.contextmanager
+def emptied() -> Iterator[Path]:
+    """Within a `with` block, let all threads use a new cache folder, on the same disk."""
+    with tempfile.TemporaryDirectory(prefix="empty-", dir=cache_folder(), ignore_cleanup_errors=True) as folder:
+        _empty.append(Path(folder))
+        try:
+            yield _empty[-1]
+        finally:
+            _empty.pop()
 
 
 def recall(kind: str, key: Any) -> Any:

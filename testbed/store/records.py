@@ -96,6 +96,14 @@ class Name(Record, kw_only=True):
     created: str
 
 
+class CostRecord(Record, kw_only=True):
+    """What the run with this id once cost. Times do not repeat, so they are no part of a run or a version."""
+
+    folder: ClassVar[str] = "costs"
+    created: str
+    cost: Json
+
+
 class Reference(Struct):
     """Some data. `paths` lead to it from the store, if it lies near."""
 
@@ -127,12 +135,14 @@ class Stored(Struct, array_like=True):
 class Standing(Struct):
     """What a version's result says of a system, or of one of its cells."""
 
-    run: str
     scores: dict[str, float | None]
+    run: str = ""
+    """A mean over collections has none."""
     params: Json = {}
     compare: bool = True
     learned: bool = False
     cells: list["Standing"] = []
+    chosen: list[Json] = []
 
 
 class Outline(Struct):
@@ -144,6 +154,16 @@ class Outline(Struct):
     baselines: list[str] = []
     lower_is_better: list[str] = []
     test: str = "t"
+
+
+class Member(Struct):
+    """One of a version's collections: the version with its `own` parameters, and the one that is `shown`, if any is."""
+
+    own: str
+    shown: str
+    part_of: str
+    task: Json
+    encoding: str
 
 
 class Version(Record, kw_only=True):
@@ -173,6 +193,14 @@ class Version(Record, kw_only=True):
     folds: str | None
     runs: dict[str, Stored]
     exhibits: list[dict[str, str]]
+    within: str = ""
+    """The experiment of which it is one collection."""
+    collections: dict[str, Member] = {}
+    """If there are any, it is the mean over them, and has no units or runs of its own."""
+    final: Json = {}
+    """With `collections`, the systems that have one set of parameters for a new collection."""
+    tried: list[str] = []
+    """The runs that tuning across collections needed, and that none of their versions has."""
     result: Json
 
     @cached_property

@@ -36,6 +36,8 @@ def attribute(old: Found, new: Found, store: Store, locator: Locator) -> dict[st
     changed = list(differences(before, after))
     if len(changed) < 2:
         return {}
+    if new.version.collections:
+        raise new.choose_collection("they are found for one collection")
     variants = [before, after, *(_without_absent(with_value(before, path, value)) for path, _, value in changed)]
     files = old.version.files + new.version.files
     replay = Replay(Found(msgspec.structs.replace(new.version, files=files)), store, locator, exact=True)

@@ -47,7 +47,19 @@ class Found:
 
     def each_system(self) -> list[Found]:
         """Return the run itself, or each system of the version."""
-        return [self] if self.run else [self.of(name) for name in self.systems]
+        return [self] if self.system else [self.of(name) for name in self.systems]
+
+    def members(self, store: Store, own: bool = False) -> dict[str, Found]:
+        """Return the same in each reported collection of the version or, in all of them, with their `own` parameters."""
+        ids = {name: member.own if own else member.shown for name, member in self.version.collections.items()}
+        found = {name: Found(store.need(Version, id)) for name, id in ids.items() if id}
+        return {name: member.of(self.system) if self.system else member for name, member in found.items()}
+
+    def choose_collection(self, why: str) -> Error:
+        """Return the error for asking the mean over collections for what only one of them has."""
+        names = [name for name, member in self.version.collections.items() if member.shown]
+        ids = ", ".join(f"{self.version.experiment}/{name}{f':{self.system}' if self.system else ''}" for name in names)
+        return Error(f"{why}: version {self.version.id} is a mean over collections. Choose from: {ids}.")
 
     def cells(self) -> list[Found]:
         """Return the cells of a sweep."""
@@ -55,6 +67,8 @@ class Found:
 
     def record(self, store: Store) -> RunRecord:
         """Return the run's record, as it was for this version."""
+        if self.version.collections:
+            raise self.choose_collection("there is no single run")
         stored = self.version.runs[self.id]
         return store.need(
             RunRecord, self.id, lambda run: run.saved.output == stored.output and stored.trace in ("", run.trace)
@@ -102,7 +116,7 @@ class Catalogue:
             return [self.find(id)]
         if not self.versions:
             raise Error(f"there is no stored version in {self.store.folder}")
-        return [Found(version) for version in self.newest.values()]
+        return [Found(version) for version in self.newest.values() if not version.within]
 
     def find(self, id: str) -> Found:
         """Return what an id, a prefix of one, an experiment's name, or any of those with `:SYSTEM` means."""

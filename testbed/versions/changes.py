@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from testbed.core.text import setting
-from testbed.experiment.results import tuning_of
+from testbed.experiment.results import is_file, tuning_of, with_files
 from testbed.store.records import Json, Reference, RunRecord, ScoresRecord, Shared, Version
 from testbed.store.store import Store
 from testbed.versions.catalogue import Found
@@ -80,13 +80,16 @@ def parameters(found: Found, store: Store) -> Json:
 
 def upstream(found: Found, store: Store) -> list[str]:
     """Return the systems that a run takes, directly or not."""
+    if found.version.collections:
+        return upstream(next(iter(found.members(store, own=True).values())), store)
     names = list({name: None for record in _own_records(found, store) for name in record.inputs})
     return list(dict.fromkeys([*names, *(further for name in names for further in upstream(found.of(name), store))]))
 
 
 def narrowed(found: Found, store: Store) -> Version:
     """Return a run's version with only the code that the run, its inputs and its scores used."""
-    version = found.version
+    if (version := found.version).collections:
+        return version
     runs = [found, *map(found.of, upstream(found, store))]
     records: list[Any] = [record for run in runs for record in _own_records(run, store)]
     traces = [store.trace(record) for record in (*records, store.need(ScoresRecord, version.runs[found.id].scores))]
@@ -111,20 +114,6 @@ def differences(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[tupl
         yield path, old, new
 
 
-def is_file(value: Any) -> bool:
-    """Say whether a recorded value stands for a file."""
-    return isinstance(value, Mapping) and value.keys() == {"file"} and isinstance(value["file"], str)
-
-
-def with_files(value: Any, files: Mapping[str, Any]) -> Any:
-    """Return recorded parameters with each file replaced by what `files` has for its digest."""
-    if is_file(value):
-        return files[value["file"]]
-    if isinstance(value, Mapping):
-        return {key: with_files(item, files) for key, item in value.items()}
-    return [with_files(item, files) for item in value] if isinstance(value, list) else value
-
-
 def _same_methods(old: Any, new: Any) -> bool:
     lists = isinstance(old, list) and isinstance(new, list) and len(old) == len(new)
     return lists and all(isinstance(item, Mapping) for item in (*old, *new))
@@ -143,6 +132,10 @@ def _shared_changes(old: Version, new: Version) -> list[Change]:
     changes += _leaves("setting", "task", {**new.task, **old.task}, new.task)  # a new setting's default changes nothing
     for key in ("seed", "encoding"):
         changes += _leaves("setting", key, getattr(old, key), getattr(new, key))
+    for name in filter(new.collections.__contains__, old.collections):
+        for key in ("part_of", "task", "encoding"):
+            was, now = (getattr(version.collections[name], key) for version in (old, new))
+            changes += _leaves("setting", f"collections.{name}.{key}", was, now)
     return changes + _leaves("setting", "tuning", tuning_of(old), tuning_of(new))
 
 

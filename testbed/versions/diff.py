@@ -26,7 +26,9 @@ class Diff:
 
 def diff(old: Found, new: Found, store: Store, locator: Locator) -> Diff:
     """Compare two runs, or two versions system by system."""
-    if old.run or new.run:
+    if bool(old.version.collections) != bool(new.version.collections):
+        raise (old if old.version.collections else new).choose_collection("the other side is one collection")
+    if old.system or new.system:
         old, new = _as_run(old, new), _as_run(new, old)
         label = str(new.system) if old.system == new.system else f"{old.system} → {new.system}"
         pairs, changes = {label: (old, new)}, run_changes(old, new, store)
@@ -62,4 +64,4 @@ def movements(pairs: dict[str, tuple[Found, Found]], store: Store) -> dict[str, 
 
 def _as_run(found: Found, other: Found) -> Found:
     """Against a run, a version stands for its only system, or for the one with that run's name."""
-    return found if found.run else found.of(next(iter(found.systems)) if len(found.systems) == 1 else str(other.system))
+    return found if found.system else found.of(next(iter(found.systems)) if len(found.systems) == 1 else str(other.system))

@@ -10,28 +10,30 @@ from typing import Any
 
 from testbed.core.errors import Error, blame
 from testbed.core.task import Output
-from testbed.experiment.results import file_names, recorded_task, reported
+from testbed.experiment.results import file_names, recorded_task, reported, with_files
 from testbed.formats import write_csv
 from testbed.store.evaluations import unit_names
 from testbed.store.outputs import Outputs
 from testbed.store.store import Store
 from testbed.versions.catalogue import Found
-from testbed.versions.changes import parameters, with_files
+from testbed.versions.changes import parameters, upstream
 from testbed.versions.locate import Locator
 
 log = logging.getLogger("testbed")
 
 
 def export(found: Found, what: str, store: Store, locator: Locator, as_json: bool) -> Iterable[bytes]:
-    """Return one part of a run. A version stands for its only system; its scores are those of all its systems."""
+    """Return one part of a run. A version stands for its only system; its scores and its model have all systems."""
     if what == "scores":
         return _table(*_scores(found, store), as_json)
+    if what == "model":
+        return [_model(found, store, as_json).encode()]
+    if found.version.collections:
+        raise found.choose_collection(f"each collection has its own {what}")
     run, *others = found.each_system()
     if others:
         choices = ", ".join(f"{found.version.experiment}:{name}" for name in found.systems)
         raise Error(f"version {found.id} has several systems. Give a run's id, or one of: {choices}.")
-    if what == "model":
-        return [_model(run, store, as_json).encode()]
     if what not in (names := ["output", *run.record(store).saved.extras]):
         raise Error(f"run {run.id} has no {what!r}. Choose from: {', '.join([*names, 'scores', 'model'])}.")
     output = _output(run, store, locator)
@@ -68,6 +70,11 @@ def _in_own_format(run: Found, table: Any) -> Iterable[bytes] | None:
 
 
 def _scores(found: Found, store: Store) -> tuple[list[str], list[list[Any]]]:
+    if members := {name: _scores(member, store) for name, member in found.members(store).items()}:
+        shared = [column for column in next(iter(members.values()))[0] if all(column in m[0] for m in members.values())]
+        return ["collection", *shared], [
+            [name, *(line[own.index(column)] for column in shared)] for name, (own, rows) in members.items() for line in rows
+        ]
     columns, lines = [], []
     for run in found.each_system():
         units, rows = reported(run.version, run.id, store)
@@ -78,24 +85,29 @@ def _scores(found: Found, store: Store) -> tuple[list[str], list[list[Any]]]:
     return [*([] if found.run else ["system"]), "unit", *columns], lines
 
 
-def _model(run: Found, store: Store, as_json: bool) -> str:
+def _model(found: Found, store: Store, as_json: bool) -> str:
     import tomli_w
 
-    systems = with_files(_final_systems(run, store), file_names(run.version))
+    systems = {name: system for run in found.each_system() for name, system in final_systems(run, store).items()}
+    systems = with_files(systems, file_names(found.version))
     if as_json:
         return json.dumps({"systems": systems}) + "\n"
     return tomli_w.dumps({"systems": _without_none(systems)})
 
 
-def _final_systems(run: Found, store: Store) -> dict[str, Any]:
+def final_systems(run: Found, store: Store) -> dict[str, Any]:
     """Return a system as it was finally chosen and fitted, after all that it takes."""
+    if run.version.collections:
+        if not run.version.final.keys() >= set(names := [*upstream(run, store), str(run.system)]):
+            raise run.choose_collection(f'without tuning.by = "collection", each collection tunes {run.system} for itself')
+        return {name: run.version.final[name] for name in names}
     model: Any = run.record(store).model or {"system": {}}
     if isinstance(model, str) and (model := Outputs(store).value(model)) is None:
         raise Error(f"the fitted system of run {run.id} is not in {store.folder}. Run its experiment with --force.")
     if "upstream" in model:  # as format 1 has it
         return {**model["upstream"], run.system: model["system"]}
     cell = (run.cells() or [run])[model.get("cell", 0)]
-    taken = [_final_systems(run.of(name), store) for name in cell.record(store).inputs]
+    taken = [final_systems(run.of(name), store) for name in cell.record(store).inputs]
     return {name: system for some in taken for name, system in some.items()} | {
         str(run.system): parameters(cell, store) | model["system"]
     }

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from testbed.analysis.result import Past, Result, SystemResult
-from testbed.experiment.results import complete, file_names, result_of
+from testbed.experiment.results import complete, file_names, result_of, with_files
 from testbed.store.records import Version
 from testbed.versions.catalogue import Catalogue, Found
-from testbed.versions.changes import parameters, version_changes, with_files
+from testbed.versions.changes import parameters, version_changes
 
 _CAUSES_SHOWN = 4
 
@@ -30,12 +30,19 @@ def stored_result(found: Found, catalogue: Catalogue) -> Result:
         cell = SystemResult(run=found.run, params=parameters(found, catalogue.store), scores=found.scores)
         result.systems, result.baselines, result.contrasts = {f"{found.system} (one cell)": cell}, [], []
     elif found.system:
-        kept = {found.system, *result.baselines}
-        result.systems = {name: system for name, system in result.systems.items() if name in kept}
-        result.contrasts = [c for c in result.contrasts if {c.system, c.baseline} <= kept]
-    for system in result.systems.values():
+        _narrow(result, {found.system, *result.baselines})
+    for system in (system for part in (result, *result.collections.values()) for system in part.systems.values()):
         system.params = with_files(system.params, file_names(found.version))
     return result
+
+
+def _narrow(result: Result, kept: set[str]) -> None:
+    result.systems = {name: system for name, system in result.systems.items() if name in kept}
+    result.contrasts = [c for c in result.contrasts if {c.system, c.baseline} <= kept]
+    result.random_effects = [r for r in result.random_effects if {r.system, r.baseline} <= kept]
+    result.borrowed = [price for price in result.borrowed if price.system in kept]
+    for part in result.collections.values():
+        _narrow(part, kept)
 
 
 def _past(version: Version, before: Version | None) -> Past:

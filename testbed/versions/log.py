@@ -15,7 +15,7 @@ def log_entries(catalogue: Catalogue, experiment: str | None) -> Json:
         versions, unfinished = iter(catalogue.history(catalogue.find(experiment).version.experiment)), set()
     entries = []
     for version in versions:
-        unfinished.difference_update(version.runs)
+        unfinished.difference_update(version.runs, version.tried)
         entries.append(_entry(version))
     entries.sort(key=lambda entry: (entry["created"], entry["version"]), reverse=True)
     return {"versions": entries, "unfinished": sorted(unfinished)}
@@ -33,7 +33,9 @@ def log_lines(entries: Json) -> Iterator[str]:
                 f"{measure} {score:.4f}" for measure, score in system["scores"].items() if score is not None
             )
             cells = f"  ({len(system['cells'])} cells)" if "cells" in system else ""
-            yield printable(f"  {system['run']}  {name:{width}}  {scores}{cells}")
+            yield printable(f"  {system.get('run', 'mean'):12}  {name:{width}}  {scores}{cells}")
+        for name, id in version.get("collections", {}).items():
+            yield printable(f"  {id}  collection {name}")
     if entries["unfinished"]:
         yield f"{len(entries['unfinished'])} finished runs belong to no version yet; `run` picks them up."
 
@@ -49,4 +51,5 @@ def _entry(version: Version) -> Json:
         "created": version.created,
         "partial": version.partial,
         "systems": systems,
+        **({"collections": {name: m.shown or m.own for name, m in version.collections.items()}} if version.collections else {}),
     }

@@ -1,13 +1,15 @@
 """How the scores moved from one run to another, on the units that both report."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from testbed import analysis
+from testbed.analysis.collections import Collection, compare_collections
 from testbed.analysis.folds import TRAINING
-from testbed.analysis.result import Contrast
+from testbed.analysis.result import Contrast, Result
 from testbed.core.errors import Error
 from testbed.core.task import Measure, Rows, Units
 from testbed.experiment.results import recorded_task, reported, stored_folds
@@ -54,30 +56,52 @@ class Movement:
 def movement(old: Found, new: Found, store: Store) -> Movement:
     """Pair the units by id, and test each measure that both runs have."""
     names = [name for name in new.scores if name in old.scores]
-    (old_units, before), (new_units, after) = (reported(found.version, found.id, store) for found in (old, new))
-    known = set(old_units.ids)
-    shared = [id for id in new_units.ids if id in known]
-    measures = _measures(new.version, names, before.keys() & after.keys())
+    before, after = (found.members(store) or {"": found} for found in (old, new))
+    pairs = {name: (before[name], after[name]) for name in after if name in before}
+    paired = {name: both for name, pair in pairs.items() if (both := _paired(*pair, store))}
+    rows = [set(entry.rows) for both in paired.values() for entry in both.systems.values()]
+    measures = _measures(new.version, names, set(names).intersection(*rows))
     tests: dict[str, Contrast | None] = {}
     by, movers = None, []
-    if shared and measures:
-        groups = new_units.groups and list(_pick({"": np.array(new_units.groups)}, new_units, shared)[""])
-        entries = {"old": _entry(old, store, shared), "new": _entry(new, store, shared)}
-        folds = _folds(new, store, shared) if new.version.folds else _folds(old, store, shared)
-        result = analysis.compare(
-            Units(shared, groups),
-            measures,
-            entries,
-            baselines="old",
-            folds=folds,
-            test=new.version.outline.test,  # type: ignore[arg-type]
-        )
+    if paired and measures:
+        result = _compared(old, new, paired, measures)
         tests = {measure.name: result.contrast("new", measure.name) for measure in measures}
         if by := next((measure.name for measure in measures if measure.function is None), None):
-            ids = unit_names(store, new.version.units, shared)
-            movers = _movers(ids, entries["old"].rows[by], entries["new"].rows[by])
+            ids = [
+                f"{name}: {id}" if name else id
+                for name, both in paired.items()
+                for id in unit_names(store, after[name].version.units, both.units.ids)
+            ]
+            sides = (np.concatenate([both.systems[side].rows[by] for both in paired.values()]) for side in ("old", "new"))
+            movers = _movers(ids, *sides)
     moves = {name: _move(old.scores[name], new.scores[name], tests.get(name)) for name in names}
-    return Movement(moves, len(shared), by, movers, old.version.runs[old.id].output == new.version.runs[new.id].output)
+    outputs = [{name: run.version.runs[run.id].output for name, run in side.items()} for side in (before, after)]
+    return Movement(moves, sum(len(both.units.ids) for both in paired.values()), by, movers, outputs[0] == outputs[1])
+
+
+def _paired(old: Found, new: Found, store: Store) -> Collection | None:
+    """Return two runs on the units that both report, if there are any."""
+    old_units, new_units = (reported(found.version, found.id, store)[0] for found in (old, new))
+    known = set(old_units.ids)
+    if not (shared := [id for id in new_units.ids if id in known]):
+        return None
+    groups = new_units.groups and list(_pick({"": np.array(new_units.groups)}, new_units, shared)[""])
+    entries = {"old": _entry(old, store, shared), "new": _entry(new, store, shared)}
+    return Collection(Units(shared, groups), entries, _folds(new if new.version.folds else old, store, shared))
+
+
+def _compared(old: Found, new: Found, paired: dict[str, Collection], measures: list[Measure]) -> Result:
+    """Parameters that collections lent each other are allowed for as a fit would be, which is the stricter way."""
+    test: Any = new.version.outline.test
+    if not new.version.collections:
+        both = paired[""]
+        return analysis.compare(both.units, measures, both.systems, baselines="old", folds=both.folds, test=test)
+    tuned = [found.version.tuning for found in (old, new) if found.standing.cells or found.standing.learned]
+    lent, parts = any("by" in tuning and "train" not in tuning for tuning in tuned), {}
+    for name, both in paired.items():
+        systems = {side: replace(entry, learned=entry.learned or lent) for side, entry in both.systems.items()}
+        parts[name] = replace(both, systems=systems, part_of=new.version.collections[name].part_of)
+    return compare_collections(parts, measures, baselines=["old"], test=test, tuned="others" if lent else "within")
 
 
 def _move(old: float | None, new: float | None, test: Contrast | None) -> Move:

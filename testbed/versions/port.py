@@ -19,7 +19,7 @@ from testbed.versions.changes import Change, run_changes, version_changes, with_
 from testbed.versions.diff import movements
 from testbed.versions.locate import Locator
 from testbed.versions.movement import Movement
-from testbed.versions.replay import Replay
+from testbed.versions.replay import rerun
 
 Pairs = list[tuple[float, float]]
 
@@ -101,9 +101,8 @@ def _edited(lost: Found, glue: Glue, store: Store) -> list[Change]:
 
 def _port(found: Found, store: Store, locator: Locator) -> tuple[Glue, dict[str, Pairs]]:
     """Return the glue, and each measure's old and new scores of all that was run again."""
-    replay = Replay(found, store, locator, exact=False)
-    version = replay.execute(store)
-    glue = Glue(found.version.experiment, found.id, version.id if version else None, replay.skipped)
+    version, skipped = rerun(found, store, locator)
+    glue = Glue(found.version.experiment, found.id, version.id if version else None, skipped)
     if version is None:
         return glue, {}
     new = Found(version)

@@ -2,7 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,14 +12,16 @@ from testbed.core import registry
 from testbed.core.errors import Error, blame
 from testbed.core.task import Task
 from testbed.experiment.config.grid import Grid
-from testbed.experiment.config.spec import FOLDS, Contender, Experiment, Variant
+from testbed.experiment.config.spec import FOLDS, Contender, Experiment, Suite, Variant
+from testbed.experiment.results import with_files
+from testbed.experiment.suite import execute_suite
 from testbed.experiment.version import execute
 from testbed.experiment.work import Failed
 from testbed.identity.sources import Source
 from testbed.store.records import Json, Reference, Version
 from testbed.store.store import Store
 from testbed.versions.catalogue import Found
-from testbed.versions.changes import upstream, with_files
+from testbed.versions.changes import upstream
 from testbed.versions.locate import Locator
 
 
@@ -40,21 +43,32 @@ class Replay:
         try:
             self.experiment = self._experiment()
         except Error as error:
-            self.skipped = {str(run.system): self._advised(error) for run in self.found.each_system()}
+            self.skipped |= {str(run.system): self._advised(error) for run in self.found.each_system()}
 
     def execute(self, store: Store) -> Version | None:
         """Run it, leaving out any system that fails. Return the new version, unless no system is left."""
-        while self.experiment and (systems := self._runnable(self.experiment.systems)):
-            baselines = [name for name in self.experiment.baselines if name in systems]
-            partial = self.found.version.partial or bool(self.found.cell) or len(systems) < len(self.found.systems)
-            experiment = replace(self.experiment, systems=systems, baselines=baselines, partial=partial)
-            try:
+        while experiment := self.remaining():
+            with self.skipping(experiment):
                 return execute(experiment, store)[0]
-            except Failed as error:
-                self.skipped[error.system] = self._advised(error.cause)
-            except Error as error:
-                self.skipped |= dict.fromkeys(systems, self._advised(error))
         return None
+
+    def remaining(self) -> Experiment | None:
+        """Return the experiment without the systems that are skipped, unless none is left."""
+        if not (self.experiment and (systems := self._runnable(self.experiment.systems))):
+            return None
+        baselines = [name for name in self.experiment.baselines if name in systems]
+        partial = self.found.version.partial or bool(self.found.cell) or len(systems) < len(self.found.systems)
+        return replace(self.experiment, systems=systems, baselines=baselines, partial=partial)
+
+    @contextmanager
+    def skipping(self, experiment: Experiment) -> Iterator[None]:
+        """Take an error as the reason to skip its system, or all of them."""
+        try:
+            yield
+        except Failed as error:
+            self.skipped[error.system] = self._advised(error.cause)
+        except Error as error:
+            self.skipped |= dict.fromkeys(experiment.systems, self._advised(error))
 
     def system(self, task: Task[Any, Any], described: Json) -> Any:
         """Return a system from its recorded parameters."""
@@ -103,6 +117,7 @@ class Replay:
             train=tuning.get("train"),
             test=result.test,  # type: ignore[arg-type]
             all_pairs=version.all_pairs,
+            within=version.within,
         )
 
     def _tuning(self, recorded: Any) -> Any:
@@ -148,6 +163,20 @@ class Replay:
             verb = "verify" if self.exact else "port"
             commands.append(shlex.join(["testbed", verb, self.found.id, *runs, *data, *files]))
         return f"{error} To supply its plugins, run: {' && '.join(commands)}" if commands else str(error)
+
+
+def rerun(found: Found, store: Store, locator: Locator) -> tuple[Version | None, dict[str, str]]:
+    """Run a version on today's code and data. Return the new one, if any, and why each other system was left out."""
+    version, skipped = found.version, dict[str, str]()
+    if not version.collections:
+        return Replay(found, store, locator, False, skipped).execute(store), skipped
+    replays = {name: Replay(own, store, locator, False, skipped) for name, own in found.members(store, own=True).items()}
+    part_of = {name: member.part_of for name, member in version.collections.items()}
+    while len(left := {name: rest for name, replay in replays.items() if (rest := replay.remaining())}) == len(replays):
+        suite = Suite(version.experiment, left, part_of, "by" in version.tuning, version.tuning.get("train", ()))
+        with replays[first := next(iter(left))].skipping(left[first]):
+            return execute_suite(suite, store)[0], skipped
+    return None, skipped
 
 
 class _Paths(dict[str, Path]):

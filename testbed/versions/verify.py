@@ -39,6 +39,10 @@ class Verdict:
 
 def verify(found: Found, store: Store, locator: Locator, restore: bool = False) -> list[Verdict]:
     """Return a verdict on each system. With `restore`, identical outputs that the store lacks are put back."""
+    if found.version.collections:
+        members = {m.version.id: m for own in (True, False) for m in found.members(store, own).values()}
+        with cache.distrusted():
+            return [verdict for member in members.values() for verdict in verify(member, store, locator, restore)]
     with tempfile.TemporaryDirectory(prefix="testbed-") as folder, cache.distrusted():
         replay, scratch, verdicts = Replay(found, store, locator, exact=True), Store(folder), []
         version = replay.execute(scratch)

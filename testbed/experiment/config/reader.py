@@ -21,7 +21,7 @@ from testbed.experiment.sources import find_source, is_glob, run_file, uncompres
 from testbed.formats import read_toml
 from testbed.identity.sources import Source, names_files
 
-_TABLES = ("data", "tuning", "systems")
+_TABLES = ("data", "collections", "tuning", "systems")
 
 
 class Settings(Parameters):
@@ -39,35 +39,29 @@ class Settings(Parameters):
     all_pairs: bool = Field(default=False, description="Whether to test all systems against each other too.")
 
 
-def read_experiment(
-    given: str | os.PathLike[str] | Mapping[str, Any],
-    data: Path | None = None,
-    overrides: Mapping[str, Any] | Iterable[str] = (),
-) -> Experiment:
-    """Return the experiment. Its local plugins are added to the current registry."""
-    if data is not None and not data.is_dir():
-        raise Error(f"the data folder {data} does not exist")
-    if isinstance(given, Mapping):
-        return _Reader(overridden(given, overrides), None, data).experiment()
-    file = Path(given)
-    return _Reader(overridden({"name": file.stem, **read_toml(file)}, overrides), file, data).experiment()
+class Reader:
+    """Reads an experiment on one collection. `place` is the table of the file in which its data stands."""
 
-
-class _Reader:
-    def __init__(self, table: Mapping[str, Any], file: Path | None, data: Path | None) -> None:
-        self.table, self.file = table, file
+    def __init__(
+        self, table: Mapping[str, Any], file: Path | None, data: Path | None, place: tuple[str, ...] = ("data",)
+    ) -> None:
+        self.table, self.file, self.place = table, file, place
         self.home = file.parent if file else Path()
         self.folder = data or self.home
         self.files: dict[Path, Source] = {}
         self.grid = Grid(self._find_file)
 
-    def experiment(self) -> Experiment:
+    def opening(self) -> tuple[Settings, Task[Any, Any]]:
+        """Return the top-level keys and the task. The local plugins are added to the current registry."""
         with pointing(self.file):
             settings = self._settings()
         with pointing(self.file, "plugins"):
             registry.current().add_files(self.home / plugin for plugin in settings.plugins)
         with pointing(self.file):
-            task = self._task(settings.task)
+            return settings, self._task(settings.task)
+
+    def experiment(self) -> Experiment:
+        settings, task = self.opening()
         data, encoding = self._data(task)
         with pointing(self.file, "measures"):
             measures = _measures(task, settings.measures or task.default_measures(list(data)))
@@ -103,7 +97,7 @@ class _Reader:
             given["name"] = str(given["name"])
         for key in _TABLES:
             if not isinstance(self.table.get(key, {}), Mapping):
-                raise Error(f"{key} must be a table, written [{key}{'.NAME' * (key == 'systems')}]")
+                raise Error(f"{key} must be a table, written [{key}{'.NAME' * (key in ('systems', 'collections'))}]")
         return Settings.parse(given)
 
     def _task(self, given: Any) -> Task[Any, Any]:
@@ -123,14 +117,14 @@ class _Reader:
 
     def _data(self, task: Task[Any, Any]) -> tuple[dict[str, Source], str]:
         given, found = dict(self.table.get("data", {})), {}
-        with pointing(self.file, "data", "encoding"):
+        with pointing(self.file, *self.place, "encoding"):
             encoding = _encoding(given.pop("encoding", "utf-8"))
         if "dataset" in given:
-            with pointing(self.file, "data", "dataset"):
+            with pointing(self.file, *self.place, "dataset"):
                 offered = _dataset(given.pop("dataset"))
                 given = {key: Path(path).absolute() for key, path in offered.items() if key in task.data_keys} | given
         for key, value in given.items():
-            with pointing(self.file, "data", key):
+            with pointing(self.file, *self.place, key):
                 if key not in task.data_keys:
                     valid = ", ".join([*task.data_keys, "dataset", "encoding"])
                     raise Error(f"unknown key {key!r} under [data]; the valid ones are: {valid}")
@@ -143,6 +137,8 @@ class _Reader:
         given = self.table.get("tuning", {})
         folds, train = given.get("folds", FOLDS), given.get("train")
         with pointing(self.file, "tuning"):
+            if "by" in given:
+                raise Error("by needs several collections, each written [collections.NAME] in place of [data]")
             for key in given.keys() - {"folds", "train"}:
                 raise Error(f"unknown key {key!r} under [tuning]; the valid ones are: folds, train")
             if "folds" in given and train is not None:
