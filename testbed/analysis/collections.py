@@ -20,10 +20,11 @@ from testbed.analysis.folds import best, others_of, weights_of
 from testbed.analysis.heterogeneity import random_effects
 from testbed.analysis.inference import t_interval, t_test
 from testbed.analysis.permutation import permutation_test
+from testbed.analysis.power import corrected
 from testbed.analysis.result import CellResult, Contrast, RandomEffects, Result, SystemResult, Test
 from testbed.analysis.sample import Sample, score_of, variance
 from testbed.analysis.selection import RESAMPLES, Reselection, inflation, levels
-from testbed.core.task import Measure, Rows, Units
+from testbed.core.task import UNJUDGED, Measure, Rows, Units
 Tuned = Literal["within", "others", "train"]
 
 
@@ -45,6 +46,7 @@ def compare_collections(
     test: Test = "t",
     all_pairs: bool = False,
     seed: int = 0,
+    margin: float | None = None,
     tuned: Tuned = "within",
 ) -> Result:
     """Return the comparison of the systems' means over collections.
@@ -55,7 +57,8 @@ def compare_collections(
     mean = _Mean(collections, measures, test, seed, tuned)
     entries = next(iter(collections.values())).systems
     pairs, studies = comparison.pairs_of(entries, baselines, all_pairs), mean.studies.values()
-    families = [comparison.corrected([mean.contrast(*pair, measure) for pair in pairs]) for measure in measures]
+    tested = [measure for measure in measures if not measure.descriptive]
+    families = [corrected([mean.contrast(*pair, measure) for pair in pairs], margin) for measure in tested]
     grouped = any(collection.units.groups for collection in collections.values())
     return Result(
         units=sum(study.sample.size for study in studies),
@@ -64,10 +67,12 @@ def compare_collections(
         measures=[measure.name for measure in measures],
         lower_is_better=[measure.name for measure in measures if not measure.higher_is_better],
         baselines=list(baselines),
+        descriptive=[measure.name for measure in measures if measure.descriptive],
         test=test,
+        margin=margin,
         systems={name: mean.system(name, baselines) for name in entries},
         contrasts=list(itertools.chain(*zip(*families, strict=True))),
-        random_effects=[found for pair in pairs for measure in measures if (found := mean.summary(*pair, measure))],
+        random_effects=[found for pair in pairs for measure in tested if (found := mean.summary(*pair, measure))],
     )
 
 
@@ -114,6 +119,7 @@ class _Mean:
             scores[measure.name] = comparison.known(mean.value)
             intervals[measure.name] = comparison.within(t_interval(mean.value, spread, mean.freedom), *measure.bounds)
         cells = self._cells(entries)
+        shares = [np.mean(entry.rows[UNJUDGED]) for entry in entries if UNJUDGED in entry.rows]
         return SystemResult(
             scores=scores,
             interval=intervals,
@@ -122,6 +128,7 @@ class _Mean:
             cells=cells,
             chosen=[entry.cells[at].params for entry in entries for at in entry.chosen],
             effects=component_effects(cells, self.measures[0].name),
+            unjudged=float(np.dot(list(self.weights.values()), shares)) if len(shares) == len(entries) else None,
         )
 
     def contrast(self, name: str, baseline: str, measure: Measure) -> Contrast:
@@ -136,18 +143,25 @@ class _Mean:
             contrast.wins, contrast.ties, contrast.losses = tallies.tolist()
         if math.isnan(gap.variance + difference):
             return contrast
-        if gap.variance <= tiny**2:
+        spread, contrast.freedom = gap.variance * factor, gap.freedom
+        contrast.standard_error = math.sqrt(spread) if gap.variance > tiny**2 else 0.0
+        if not contrast.standard_error:
             contrast.interval = (difference, difference)
             contrast.p_raw = 0.5 ** gap.freedom if difference else 1.0
             return contrast
         reach = measure.bounds[1] - measure.bounds[0]
-        contrast.interval = comparison.within(t_interval(difference, gap.variance * factor, gap.freedom), -reach, reach)
-        if self.test == "t":
-            contrast.p_raw = t_test(difference, gap.variance * factor, gap.freedom)
-        else:
-            plain = sum(self.weights[at] ** 2 * self._plain(at, name, baseline, measure) for at in self.studies)
-            shrunk = difference * math.sqrt(plain / (gap.variance * factor))
-            contrast.p_raw = self._permuted(name, baseline, measure, shrunk)
+        contrast.interval = comparison.within(t_interval(difference, spread, gap.freedom), -reach, reach)
+        plain = sum(self.weights[at] ** 2 * self._plain(at, name, baseline, measure) for at in self.studies)
+
+        def p(assumed: float) -> float:
+            if self.test == "t":
+                return t_test(difference, assumed, gap.freedom)
+            return self._permuted(name, baseline, measure, difference * math.sqrt(plain / assumed))
+
+        contrast.p_raw = p(spread)
+        shared = self.held_out or any(study.fold_count > 1 for study in self.studies.values())
+        if shared and any(entry.cells or entry.learned for entry in (*self._entries(name), *self._entries(baseline))):
+            contrast.tuning_factor, contrast.p_plain = spread / plain, p(plain)
         return contrast
 
     def summary(self, name: str, baseline: str, measure: Measure) -> RandomEffects | None:

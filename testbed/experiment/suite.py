@@ -145,6 +145,7 @@ def _result(suite: Suite, parts: _Parts, store: Store) -> Result:
             test=first.test,
             all_pairs=first.all_pairs,
             seed=first.seed,
+            margin=first.margin,
             tuned="train" if suite.train else "others" if suite.across else "within",
         )
     result.experiment, result.task, result.unit, result.created = suite.name, first.task.name, first.task.unit, now()

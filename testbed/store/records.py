@@ -154,6 +154,7 @@ class Outline(Struct):
     baselines: list[str] = []
     lower_is_better: list[str] = []
     test: str = "t"
+    margin: float | None = None
 
 
 class Member(Struct):

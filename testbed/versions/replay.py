@@ -118,6 +118,7 @@ class Replay:
             test=result.test,  # type: ignore[arg-type]
             all_pairs=version.all_pairs,
             within=version.within,
+            margin=result.margin,
         )
 
     def _tuning(self, recorded: Any) -> Any:

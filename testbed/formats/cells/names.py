@@ -48,6 +48,11 @@ class Names:
     bare: Sequence[str] = ()  # the columns of a file with no header, if there may be such
     layouts: Mapping[bytes, Sequence[str]] = field(default_factory=dict)  # other `bare`s, by how such a file starts
 
+    @property
+    def given(self) -> tuple[str, ...]:
+        """The user's own names, which may be paths into nested records."""
+        return tuple(self.rename.values())
+
     @cached_property
     def known(self) -> set[str]:
         """The keys of all the names that mark a row as the header."""
