@@ -25,6 +25,7 @@ from testbed.analysis.result import CellResult, Contrast, RandomEffects, Result,
 from testbed.analysis.sample import Sample, score_of, variance
 from testbed.analysis.selection import RESAMPLES, Reselection, inflation, levels
 from testbed.core.task import UNJUDGED, Measure, Rows, Units
+
 Tuned = Literal["within", "others", "train"]
 
 
@@ -136,7 +137,9 @@ class _Mean:
         size = max(abs(study.estimates[name, measure.name].value) for study in self.studies.values())
         tiny, factor = comparison.ROUNDING * size, self._factor([name, baseline], measure)
         difference = 0.0 if abs(gap.value) <= tiny else gap.value
-        contrast = Contrast(system=name, baseline=baseline, measure=measure.name, difference=comparison.known(difference))
+        contrast = Contrast(
+            system=name, baseline=baseline, measure=measure.name, difference=comparison.known(difference)
+        )
         if measure.function is None:
             each = [(study.entries[name].rows, study.entries[baseline].rows) for study in self.studies.values()]
             tallies = np.sum([comparison.tally(measure, *pair) for pair in each], axis=0)
@@ -147,7 +150,7 @@ class _Mean:
         contrast.standard_error = math.sqrt(spread) if gap.variance > tiny**2 else 0.0
         if not contrast.standard_error:
             contrast.interval = (difference, difference)
-            contrast.p_raw = 0.5 ** gap.freedom if difference else 1.0
+            contrast.p_raw = 0.5**gap.freedom if difference else 1.0
             return contrast
         reach = measure.bounds[1] - measure.bounds[0]
         contrast.interval = comparison.within(t_interval(difference, spread, gap.freedom), -reach, reach)
@@ -240,7 +243,9 @@ class _Mean:
     def _resampling(self, measure: Measure) -> dict[str, Reselection]:
         """Each collection gets signs of its own."""
         if measure.name not in self._resamples:
-            samples = {at: Sample(self.studies[at].sample.codes, self.seed + n) for n, at in enumerate(sorted(self.studies))}
+            samples = {
+                at: Sample(self.studies[at].sample.codes, self.seed + n) for n, at in enumerate(sorted(self.studies))
+            }
             self._resamples[measure.name] = {
                 at: Reselection(sample, np.zeros(sample.size, int), self.measures[0], measure)
                 for at, sample in samples.items()
@@ -252,12 +257,16 @@ class _Mean:
         studies, weights = list(self.studies.values()), np.array(list(self.weights.values()))
         sizes = np.array([study.sample.size for study in studies])
         starts = np.cumsum([0, *(study.sample.count for study in studies)])
-        sample = Sample(np.concatenate([s.sample.codes + start for s, start in zip(studies, starts, strict=False)]), self.seed)
+        sample = Sample(
+            np.concatenate([s.sample.codes + start for s, start in zip(studies, starts, strict=False)]), self.seed
+        )
         place = np.repeat(np.arange(len(studies)), sizes)
 
         def joined(system: str) -> Rows:
             each = [study.entries[system].rows for study in studies]
-            rows = {key: np.concatenate([own[key] for own in each]) for key in each[0] if all(key in own for own in each)}
+            rows = {
+                key: np.concatenate([own[key] for own in each]) for key in each[0] if all(key in own for own in each)
+            }
             if measure.function is None:
                 return {measure.name: rows[measure.name] * (weights * sizes.sum() / sizes)[place]}
             return rows

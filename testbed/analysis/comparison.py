@@ -87,7 +87,12 @@ def compare(
 
 
 def study_of(
-    units: Units, measures: Sequence[Measure], entries: Mapping[str, Entry], folds: np.ndarray | None, test: Test, seed: int
+    units: Units,
+    measures: Sequence[Measure],
+    entries: Mapping[str, Entry],
+    folds: np.ndarray | None,
+    test: Test,
+    seed: int,
 ) -> "Study":
     """Return the estimates of all systems on the units that are reported."""
     reported = np.ones(len(units.ids), bool) if folds is None else np.asarray(folds) != TRAINING

@@ -32,9 +32,8 @@ def run(
 ) -> None:
     """Run an experiment and compare its systems."""
     from testbed.experiment.api import run_experiment
-    from testbed.experiment.listings import listings
     from testbed.experiment.results import with_costs
-    from testbed.report import print_listing, print_result
+    from testbed.report import print_result
     from testbed.store.store import Store
 
     version, result = run_experiment(file, store := Store(runs), data, overrides or (), force, scheduler)
@@ -47,9 +46,6 @@ def run(
         print(json.dumps(result.summary(), indent=1))
     else:
         print_result(result)
-        for listing in listings(result):
-            print()
-            print_listing(listing)
 
 
 def export(

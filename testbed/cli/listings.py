@@ -23,7 +23,9 @@ def origin_listings(result: Result) -> list[Listing]:
     found = []
     for name, system in result.systems.items():
         rows = [[key, setting(value)] for key, value in system.params.items() if value not in (None, [], {})]
-        found.append(_listing(f"System {name}{f', run {system.run}' if system.run else ''}", ["parameter", "value"], rows))
+        found.append(
+            _listing(f"System {name}{f', run {system.run}' if system.run else ''}", ["parameter", "value"], rows)
+        )
         cells = [[cell.run, *cell.scores.values(), setting(cell.params)] for cell in system.cells]
         found.append(_listing(f"Cells of {name}", ["run", *result.measures, "parameters"], cells))
     found += [_listing(title, [title, ""], map(list, part.items())) for title, part in result.provenance.items()]

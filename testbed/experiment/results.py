@@ -15,7 +15,6 @@ from testbed.core.errors import Error
 from testbed.core.exhibits import Exhibit
 from testbed.core.task import Rows, Task, Units
 from testbed.core.text import setting
-from testbed.experiment.listings import listings
 from testbed.store.evaluations import scores_of, unit_names
 from testbed.store.outputs import Outputs
 from testbed.store.records import CostRecord, Json, ScoresRecord, Shared, Version, new_id
@@ -53,8 +52,7 @@ def complete(result: Result, version: Version, store: Store) -> Result:
             units, rows = reported(version, str(system.run), store)
             result.attach(name, unit_names(store, version.units, units.ids), rows)
     result.provenance = provenance(version)
-    result.exhibits[:0] = listings(with_costs(result, store))
-    return result
+    return with_costs(result, store)
 
 
 def with_costs(result: Result, store: Store) -> Result:

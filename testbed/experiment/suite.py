@@ -104,7 +104,9 @@ def _version(suite: Suite, parts: _Parts, store: Store) -> Version:
     if stored := store.get(Version, id):
         return stored
     result, versions = _result(suite, parts, store), [*parts.own.values(), *parts.shown.values()]
-    untuned = {key: system for key, system in versions[0].outline.systems.items() if not (system.cells or system.learned)}
+    untuned = {
+        key: system for key, system in versions[0].outline.systems.items() if not (system.cells or system.learned)
+    }
     fixed = {key: _common([own.outline.systems[key].params for own in parts.own.values()]) for key in untuned}
     across = ({"by": "collection"} if suite.across else {}) | ({"train": list(suite.train)} if suite.train else {})
     version = msgspec.structs.replace(

@@ -1,4 +1,4 @@
-"""Tuning across collections. Given some training collections, every choice and every fit, upstream too, sees those alone.
+"""Tuning across collections. Every choice and every fit, upstream too, sees the training collections alone.
 
 A task fits a system to one collection's data. So a cell that learns is fitted on each training collection in turn, and
 each fit is a candidate. All that is tried is an ordinary stored run, so a sweep's cells are those that it has alone.
@@ -145,4 +145,6 @@ def _without(value: Any, keys: set[str], place: str = "") -> Any:
     """Return parameters without these dotted keys."""
     if isinstance(value, dict):
         return {key: _without(item, keys, f"{place}{key}.") for key, item in value.items() if place + key not in keys}
-    return [_without(item, keys, f"{place}{at}.") for at, item in enumerate(value)] if isinstance(value, list) else value
+    return (
+        [_without(item, keys, f"{place}{at}.") for at, item in enumerate(value)] if isinstance(value, list) else value
+    )

@@ -26,7 +26,9 @@ from testbed.store.store import Store
 log = logging.getLogger("testbed")
 
 
-def execute(experiment: Experiment, store: Store, force: bool = False, bench: Bench | None = None) -> tuple[Version, Result]:
+def execute(
+    experiment: Experiment, store: Store, force: bool = False, bench: Bench | None = None
+) -> tuple[Version, Result]:
     """Return the version's record and its result, which says what came from the store."""
     with watch.unobserved(), cache.distrusted() if force else contextlib.nullcontext():
         plan = Plan(experiment)

@@ -50,7 +50,7 @@ class Found:
         return [self] if self.system else [self.of(name) for name in self.systems]
 
     def members(self, store: Store, own: bool = False) -> dict[str, Found]:
-        """Return the same in each reported collection of the version or, in all of them, with their `own` parameters."""
+        """Return the same in each reported collection or, in all of them, with their `own` parameters."""
         ids = {name: member.own if own else member.shown for name, member in self.version.collections.items()}
         found = {name: Found(store.need(Version, id)) for name, id in ids.items() if id}
         return {name: member.of(self.system) if self.system else member for name, member in found.items()}

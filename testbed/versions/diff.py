@@ -64,4 +64,6 @@ def movements(pairs: dict[str, tuple[Found, Found]], store: Store) -> dict[str, 
 
 def _as_run(found: Found, other: Found) -> Found:
     """Against a run, a version stands for its only system, or for the one with that run's name."""
-    return found if found.system else found.of(next(iter(found.systems)) if len(found.systems) == 1 else str(other.system))
+    return (
+        found if found.system else found.of(next(iter(found.systems)) if len(found.systems) == 1 else str(other.system))
+    )

@@ -73,7 +73,9 @@ def _scores(found: Found, store: Store) -> tuple[list[str], list[list[Any]]]:
     if members := {name: _scores(member, store) for name, member in found.members(store).items()}:
         shared = [column for column in next(iter(members.values()))[0] if all(column in m[0] for m in members.values())]
         return ["collection", *shared], [
-            [name, *(line[own.index(column)] for column in shared)] for name, (own, rows) in members.items() for line in rows
+            [name, *(line[own.index(column)] for column in shared)]
+            for name, (own, rows) in members.items()
+            for line in rows
         ]
     columns, lines = [], []
     for run in found.each_system():
@@ -99,7 +101,9 @@ def final_systems(run: Found, store: Store) -> dict[str, Any]:
     """Return a system as it was finally chosen and fitted, after all that it takes."""
     if run.version.collections:
         if not run.version.final.keys() >= set(names := [*upstream(run, store), str(run.system)]):
-            raise run.choose_collection(f'without tuning.by = "collection", each collection tunes {run.system} for itself')
+            raise run.choose_collection(
+                f'without tuning.by = "collection", each collection tunes {run.system} for itself'
+            )
         return {name: run.version.final[name] for name in names}
     model: Any = run.record(store).model or {"system": {}}
     if isinstance(model, str) and (model := Outputs(store).value(model)) is None:

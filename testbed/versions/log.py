@@ -51,5 +51,9 @@ def _entry(version: Version) -> Json:
         "created": version.created,
         "partial": version.partial,
         "systems": systems,
-        **({"collections": {name: m.shown or m.own for name, m in version.collections.items()}} if version.collections else {}),
+        **(
+            {"collections": {name: m.shown or m.own for name, m in version.collections.items()}}
+            if version.collections
+            else {}
+        ),
     }

@@ -72,7 +72,9 @@ def movement(old: Found, new: Found, store: Store) -> Movement:
                 for name, both in paired.items()
                 for id in unit_names(store, after[name].version.units, both.units.ids)
             ]
-            sides = (np.concatenate([both.systems[side].rows[by] for both in paired.values()]) for side in ("old", "new"))
+            sides = (
+                np.concatenate([both.systems[side].rows[by] for both in paired.values()]) for side in ("old", "new")
+            )
             movers = _movers(ids, *sides)
     moves = {name: _move(old.scores[name], new.scores[name], tests.get(name)) for name in names}
     outputs = [{name: run.version.runs[run.id].output for name, run in side.items()} for side in (before, after)]

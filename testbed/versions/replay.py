@@ -171,7 +171,9 @@ def rerun(found: Found, store: Store, locator: Locator) -> tuple[Version | None,
     version, skipped = found.version, dict[str, str]()
     if not version.collections:
         return Replay(found, store, locator, False, skipped).execute(store), skipped
-    replays = {name: Replay(own, store, locator, False, skipped) for name, own in found.members(store, own=True).items()}
+    replays = {
+        name: Replay(own, store, locator, False, skipped) for name, own in found.members(store, own=True).items()
+    }
     part_of = {name: member.part_of for name, member in version.collections.items()}
     while len(left := {name: rest for name, replay in replays.items() if (rest := replay.remaining())}) == len(replays):
         suite = Suite(version.experiment, left, part_of, "by" in version.tuning, version.tuning.get("train", ()))

@@ -67,5 +67,7 @@ def _seconds(work: Work, systems: Mapping[str, System], units: Sequence[str] | N
     """`systems` has each one after those that it takes."""
     outputs, start = dict[str, Output](), time.perf_counter()
     for name, system in systems.items():
-        outputs[name] = Output.joined(work.run(name, system, {taken: outputs[taken] for taken in system.upstream}, units))
+        outputs[name] = Output.joined(
+            work.run(name, system, {taken: outputs[taken] for taken in system.upstream}, units)
+        )
     return time.perf_counter() - start

@@ -69,7 +69,9 @@ def _own_keys(name: Any, given: Any, task: Task[Any, Any]) -> dict[str, Any]:
     for key in (key for key in given if key not in (*data, *top, "part_of")):
         valid = ", ".join([*data, "part_of", *top])
         raise Error(f"unknown key {key!r} under [collections.{name}]; the valid ones are: {valid}")
-    return {key: given[key] for key in top if key in given} | {"data": {key: given[key] for key in data if key in given}}
+    return {key: given[key] for key in top if key in given} | {
+        "data": {key: given[key] for key in data if key in given}
+    }
 
 
 def _training(train: Any, part_of: Mapping[str, str]) -> list[str]:
@@ -93,8 +95,11 @@ def _check_alike(name: str, experiment: Experiment, suite: Suite) -> None:
     for system in sorted(experiment.systems.keys() ^ first.systems.keys()):
         raise Error(f"only one of {name!r} and {other!r} has the system {system!r}")
     for system in experiment.systems if suite.across else ():
-        cells = [[(c.params, c.system.learns, c.system.upstream) for c in e.systems[system].cells] for e in (experiment, first)]
+        cells = [
+            [(c.params, c.system.learns, c.system.upstream) for c in e.systems[system].cells]
+            for e in (experiment, first)
+        ]
         if cells[0] != cells[1]:
             raise Error(f"to borrow its parameters, {system!r} must sweep and learn alike on {name!r} and {other!r}")
         if experiment.task.units_quote_data and any(learns for _, learns, _ in cells[0]):
-            raise Error(f"the fit of {system!r} may quote the data, so the {experiment.task} cannot lend it to another collection")
+            raise Error(f"the fit of {system!r} may quote the data, so the {experiment.task} cannot lend it")

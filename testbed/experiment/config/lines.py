@@ -28,7 +28,11 @@ def _line(text: str, place: Sequence[str], message: str) -> int | None:
     lines = list(_keyed_lines(text))
     inside = [(number, key[len(place) :], line) for number, key, line in lines if key[: len(place)] == tuple(place)]
     if not place or place[0] == "systems":
-        defaults = [(number, key, line) for number, key, line in lines if key[0] not in ("systems", "data", "collections", "tuning")]
+        defaults = [
+            (number, key, line)
+            for number, key, line in lines
+            if key[0] not in ("systems", "data", "collections", "tuning")
+        ]
         candidates = inside + defaults if place else defaults + inside
     else:
         candidates = inside

@@ -15,10 +15,8 @@ from testbed.core.method import Parameters
 from testbed.core.task import Measure, Task
 from testbed.experiment.config.grid import Grid, holds_names
 from testbed.experiment.config.lines import pointing
-from testbed.experiment.config.overrides import overridden
 from testbed.experiment.config.spec import FOLDS, Contender, Experiment, Variant
 from testbed.experiment.sources import find_source, is_glob, run_file, uncompressed
-from testbed.formats import read_toml
 from testbed.identity.sources import Source, names_files
 
 _TABLES = ("data", "collections", "tuning", "systems")
