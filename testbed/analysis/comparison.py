@@ -60,13 +60,10 @@ def compare(
         raise Error(f"the margin must be a number above 0, not {margin}")
     reported = np.ones(len(units.ids), bool) if folds is None else np.asarray(folds) != TRAINING
     _check(entries, measures, baselines, reported, folds is not None)
-    entries = {name: _restricted(entry, reported) for name, entry in entries.items()}
-    labels = list(itertools.compress(units.ids if units.groups is None else units.groups, reported.tolist()))
-    sample = Sample(scrambled_codes(labels, seed), seed)
-    folds = np.empty(0, int) if folds is None else np.unique(np.asarray(folds)[reported], return_inverse=True)[1]
-    study = _Study(sample, measures, entries, folds, test)
+    study = study_of(units, measures, entries, folds, test, seed)
+    entries, sample = study.entries, study.sample
 
-    pairs = _pairs(entries, baselines, all_pairs)
+    pairs = pairs_of(entries, baselines, all_pairs)
     families = [study.family(pairs, measure, margin) for measure in measures if not measure.descriptive]
     if not measures[0].descriptive:
         _flag_unjudged(study, families[0])
@@ -87,6 +84,23 @@ def compare(
     for name, entry in entries.items():
         result.attach(name, ids, entry.rows)
     return result
+
+
+def study_of(
+    units: Units,
+    measures: Sequence[Measure],
+    entries: Mapping[str, Entry],
+    folds: np.ndarray | None,
+    test: Test,
+    seed: int,
+) -> "Study":
+    """Return the estimates of all systems on the units that are reported."""
+    reported = np.ones(len(units.ids), bool) if folds is None else np.asarray(folds) != TRAINING
+    entries = {name: _restricted(entry, reported) for name, entry in entries.items()}
+    labels = list(itertools.compress(units.ids if units.groups is None else units.groups, reported.tolist()))
+    sample = Sample(scrambled_codes(labels, seed), seed)
+    folds = np.empty(0, int) if folds is None else np.unique(np.asarray(folds)[reported], return_inverse=True)[1]
+    return Study(sample, measures, entries, folds, test)
 
 
 def _check(
@@ -117,14 +131,14 @@ def _restricted(entry: Entry, reported: np.ndarray) -> Entry:
     )
 
 
-def _pairs(entries: Mapping[str, Entry], baselines: Sequence[str], all_pairs: bool) -> list[tuple[str, str]]:
+def pairs_of(entries: Mapping[str, Entry], baselines: Sequence[str], all_pairs: bool) -> list[tuple[str, str]]:
     """Return each system and what it is tested against. No pair comes twice."""
     order = list(dict.fromkeys([*baselines, *(name for name, entry in entries.items() if entry.compare)]))
     pairs = itertools.combinations(order, 2)
     return [(name, other) for other, name in pairs if entries[name].compare and (all_pairs or other in baselines)]
 
 
-def _flag_unjudged(study: "_Study", family: list[Contrast]) -> None:
+def _flag_unjudged(study: "Study", family: list[Contrast]) -> None:
     """Mark the verdicts that change without the unjudged results, or that go against a far less judged system."""
     measure, shares = study.measures[0], {name: _unjudged(entry) for name, entry in study.entries.items()}
     column, again = JUDGED_ONLY + measure.name, family
@@ -149,11 +163,11 @@ def _unjudged(entry: Entry) -> float | None:
     return float(np.mean(entry.rows[UNJUDGED])) if UNJUDGED in entry.rows else None
 
 
-def _known(value: float) -> float | None:
+def known(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def _within(interval: Interval | None, least: float, greatest: float) -> Interval | None:
+def within(interval: Interval | None, least: float, greatest: float) -> Interval | None:
     return interval and (float(max(interval[0], least)), float(min(interval[1], greatest)))
 
 
@@ -170,7 +184,7 @@ class _Estimate(NamedTuple):
 
 
 @dataclass
-class _Study:
+class Study:
     """The estimates of all systems on one sample."""
 
     sample: Sample
@@ -193,7 +207,7 @@ class _Study:
                 self.estimates[name, measure.name] = _Estimate(score_of(measure, entry.rows), deviations, *errors)
 
     def scores(self, entry: Entry) -> dict[str, float | None]:
-        return {measure.name: _known(score_of(measure, entry.rows)) for measure in self.measures}
+        return {measure.name: known(score_of(measure, entry.rows)) for measure in self.measures}
 
     def system(self, name: str, baselines: Sequence[str]) -> SystemResult:
         entry = self.entries[name]
@@ -212,19 +226,31 @@ class _Study:
             unjudged=_unjudged(entry),
         )
 
-    def _interval(self, name: str, measure: Measure, baselines: Sequence[str]) -> Interval | None:
+    def spread(self, name: str, measure: Measure, baselines: Sequence[str]) -> float:
+        """Return the variance of a score, with what tuning adds."""
         entry, estimate = self.entries[name], self.estimates[name, measure.name]
-        if self.sample.count < 2:
-            return None
         spread = variance(estimate.deviations) * inflation(estimate.kept, estimate.again)
         if entry.learned:
             # Only what the fit moves depends on other folds, and that varies less than the gap to any fixed system.
             fixed = [other for other in baselines if not (self.entries[other].learned or self.entries[other].cells)]
             gaps = [variance((estimate - self.estimates[other, measure.name]).deviations) for other in fixed]
             spread += self.overlap * min([spread, *gaps])
+        return spread
+
+    def factor(self, name: str, baseline: str, measure: Measure) -> float:
+        """Return what tuning multiplies the variance of a difference by."""
+        gap = self.estimates[name, measure.name] - self.estimates[baseline, measure.name]
+        learned = self.entries[name].learned or self.entries[baseline].learned
+        return 1 + self.overlap if learned else inflation(gap.kept, gap.again)
+
+    def _interval(self, name: str, measure: Measure, baselines: Sequence[str]) -> Interval | None:
+        entry, estimate = self.entries[name], self.estimates[name, measure.name]
+        if self.sample.count < 2:
+            return None
+        spread = self.spread(name, measure, baselines)
         if measure.function is None and np.isin(entry.rows[measure.name], (0, 1)).all():
             return wilson_interval(estimate.value, spread, self.sample)
-        return _within(t_interval(estimate.value, spread, self.sample.freedom_of(measure)), *measure.bounds)
+        return within(t_interval(estimate.value, spread, self.sample.freedom_of(measure)), *measure.bounds)
 
     def family(self, pairs: Sequence[tuple[str, str]], measure: Measure, margin: float | None = None) -> list[Contrast]:
         family = corrected([self.contrast(*pair, measure) for pair in pairs], margin)
@@ -237,15 +263,15 @@ class _Study:
         ours, theirs = self.estimates[name, measure.name], self.estimates[baseline, measure.name]
         gap, tiny = ours - theirs, ROUNDING * max(abs(ours.value), abs(theirs.value))
         difference = 0.0 if abs(gap.value) <= tiny else gap.value
-        contrast = Contrast(system=name, baseline=baseline, measure=measure.name, difference=_known(difference))
+        contrast = Contrast(system=name, baseline=baseline, measure=measure.name, difference=known(difference))
         first, second = self.entries[name], self.entries[baseline]
         if measure.function is None:
-            contrast.wins, contrast.ties, contrast.losses = _tally(measure, first.rows, second.rows)
+            contrast.wins, contrast.ties, contrast.losses = tally(measure, first.rows, second.rows)
         plain = variance(gap.deviations)
         if math.isnan(plain + difference):
             return contrast
 
-        factor = 1 + self.overlap if first.learned or second.learned else inflation(gap.kept, gap.again)
+        factor = self.factor(name, baseline, measure)
         contrast.freedom = freedom = self.sample.freedom_of(measure)
         contrast.standard_error = math.sqrt(plain * factor) if plain > tiny**2 else 0.0
         if plain <= tiny**2:  # Every group differs alike, so t is undefined: count the sign patterns instead.
@@ -254,7 +280,7 @@ class _Study:
             contrast.effect_size = None if difference else 0.0
             return contrast
         reach = measure.bounds[1] - measure.bounds[0]
-        contrast.interval = _within(t_interval(difference, plain * factor, freedom), -reach, reach)
+        contrast.interval = within(t_interval(difference, plain * factor, freedom), -reach, reach)
         if measure.function is None:
             scatter = float(np.std(np.asarray(first.rows[measure.name], float) - second.rows[measure.name], ddof=1))
         else:
@@ -272,7 +298,7 @@ class _Study:
         return contrast
 
 
-def _tally(measure: Measure, first: Rows, second: Rows) -> tuple[int, int, int]:
+def tally(measure: Measure, first: Rows, second: Rows) -> tuple[int, int, int]:
     """Return on how many units the first system is better, as good, and worse."""
     ours, theirs = np.asarray(first[measure.name], float), np.asarray(second[measure.name], float)
     tied = np.isclose(ours, theirs, rtol=ROUNDING, atol=0)
