@@ -67,12 +67,13 @@ def power_listing(result: Result) -> Listing:
 
 def corrections_listing(result: Result) -> Listing:
     """Return each test that allows for tuning, beside the plain one."""
+    within = any(contrast.tuning_factor for part in result.collections.values() for contrast in part.contrasts)
     records = [
         {"collection": name}
         | _pair(part, contrast)
         | {"factor": tables.number(contrast.tuning_factor, 2), "plain p": tables.p_value(contrast.p_plain)}
         | {"p": tables.p_value(contrast.p)}
-        for name, part in [(overview.MEAN * bool(result.collections), result), *result.collections.items()]
+        for name, part in [(overview.MEAN * within, result), *result.collections.items()]
         for contrast in part.contrasts
         if contrast.tuning_factor
     ]

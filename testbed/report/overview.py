@@ -145,7 +145,8 @@ def caption(
         if result.baselines:
             facts.append(f"baseline{'s' * (len(result.baselines) > 1)} {listed(result.baselines)}")
         if tuned := tables.tuned(result):
-            who = "all" if len(tuned) == len(result.systems) > 2 else listed(tuned)
+            fixed = [each for each in result.systems if each not in tuned]
+            who = listed(tuned) if len(tuned) < len(fixed) + 3 else f"all but {listed(fixed)}" if fixed else "all"
             facts.append(f"{who} {tables.how_tuned(result)}")
         if untested := [each for each, system in result.systems.items() if not system.compare]:
             facts.append(f"{listed(untested)} not tested")
