@@ -1,6 +1,6 @@
 """A corpus: the documents' ids and fields, with no tokenizer.
 
-It is an artifact. The fields stay as they were read, in one memory-mapped Arrow file for each block of the input.
+It is an artifact. The fields are kept as they were read, in `blocks`.
 Documents are numbered by id descending, so nothing depends on the order of the input, and a tie needs no comparison
 of strings. `origins[d]` is where document `d` arrived.
 """
@@ -24,12 +24,12 @@ from testbed.data.run import Run
 from testbed.formats.documents import DocumentBatch, document_blocks, document_field
 from testbed.identity.artifacts import Artifact, artifact
 from testbed.identity.sources import Source, path_of
+from testbed.retrieval.blocks import TEXT, Field, as_text, read_block, write_block
 from testbed.retrieval.importer import Importer, importer_of
 
 DEFAULT_FIELDS = ("title", "text")
 TERMS = "terms"
 """The field in which an imported document has its terms, a line each."""
-_TEXT = pa.large_string()
 
 
 class Corpus:
@@ -51,8 +51,8 @@ class Corpus:
         """Return a stored field of these documents, or of all; null where a document lacks it."""
         if name not in self.fields:
             raise Error(f"no document has the field {name!r}. They have: {', '.join(self.fields)}.")
-        column = self._columns.get(name, lambda: self._column(name))
-        return _take(column, self._origins if docs is None else self._origins[docs])
+        column = self._columns.get(name, lambda: Field(self.artifact.folder, self._blocks, name))
+        return column.take(self._origins if docs is None else self._origins[docs])
 
     def texts(self, docs: np.ndarray | None = None) -> pa.Array:
         """Return the text of these documents, or of all: their `searched` fields, a line each."""
@@ -68,7 +68,7 @@ class Corpus:
 
     def find_docs(self, ids: Sequence[str] | pa.Array) -> np.ndarray:
         """Return the number of the document with each id, or -1."""
-        return positions(ids.cast(_TEXT) if isinstance(ids, pa.Array | pa.ChunkedArray) else strings(ids), self.ids)
+        return positions(ids.cast(TEXT) if isinstance(ids, pa.Array | pa.ChunkedArray) else strings(ids), self.ids)
 
     def numbered(self, run: Run) -> Run:
         """Return a run with these `ids`. A document that is not among them is an error."""
@@ -82,20 +82,7 @@ class Corpus:
         return replace(run, docs=docs, ids=self.ids)
 
     def _block(self, number: int) -> pa.Table:
-        with pa.memory_map(str(self.artifact.folder / f"fields-{number}.arrow")) as file:
-            return pa.ipc.open_file(file).read_all()
-
-    def _column(self, name: str) -> pa.ChunkedArray:
-        tables = [
-            table.select([name] * (name in table.column_names)) for table in map(self._block, range(self._blocks))
-        ]
-        try:
-            return pa.concat_tables(tables, promote_options="permissive")[name]
-        except pa.ArrowException:  # such as numbers in one file and text in another
-            texts = [
-                _as_text(table[name], name) if table.num_columns else pa.nulls(len(table), _TEXT) for table in tables
-            ]
-            return pa.chunked_array([chunk for text in texts for chunk in pa.chunked_array(text).chunks], _TEXT)
+        return read_block(self.artifact.folder, number)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Corpus, (self.artifact, self._importer, self.searched)
@@ -132,10 +119,8 @@ def with_fields(corpus: Corpus, fields: Sequence[str] | None, docs: Any) -> Corp
 @artifact
 def _stored(folder: Path, docs: Source, encoding: str, importer: Importer | None) -> None:
     def write(numbered: tuple[int, DocumentBatch]) -> tuple[Path | None, np.ndarray, list[str], pa.Array]:
-        table = numbered[1].table()
-        with (folder / f"fields-{numbered[0]}.arrow").open("wb") as file, pa.ipc.new_file(file, table.schema) as writer:
-            writer.write_table(table)
-        ids = pa.concat_arrays([strings([]), *table["id"].cast(_TEXT).chunks])
+        write_block(folder, numbered[0], table := numbered[1].table())
+        ids = pa.concat_arrays([strings([]), *table["id"].cast(TEXT).chunks])
         return numbered[1].path, numbered[1].lines(), table.column_names, ids
 
     batches = document_blocks(_imported(importer, Path(docs.value)) if importer else docs.value, encoding)
@@ -167,20 +152,6 @@ def _place(blocks: Sequence[Any], origin: int) -> tuple[Path | None, int]:
     return path, int(lines[origin - starts[number]])
 
 
-def _take(column: pa.ChunkedArray, rows: np.ndarray) -> pa.Array:
-    """Return some rows. Arrow's own `take` would first copy the whole column."""
-    order = np.argsort(rows, kind="stable")
-    ordered, starts = rows[order], np.cumsum([0, *map(len, column.chunks)])
-    cuts = np.searchsorted(ordered, starts)
-    pieces = [
-        chunk.take(to_arrow(ordered[first:last] - start))
-        for chunk, start, first, last in zip(column.chunks, starts, cuts, cuts[1:], strict=False)
-    ]
-    if pa.types.is_string(column.type):
-        pieces = [piece.cast(_TEXT) for piece in pieces]
-    return pa.concat_arrays(pieces).take(to_arrow(np.argsort(order)))
-
-
 def _stored_names(fields: Sequence[str], present: Collection[str]) -> list[str]:
     """Return those of the fields that are present, under the names that the readers gave them."""
     names = (field if field in present else document_field(field) for field in fields)
@@ -190,16 +161,7 @@ def _stored_names(fields: Sequence[str], present: Collection[str]) -> list[str]:
 def joined(table: pa.Table, fields: Sequence[str]) -> pa.ChunkedArray | pa.Array:
     """Return the text that is searched: the fields, a line each."""
     empty, newline = strings(["", "\n"])
-    columns = [pc.coalesce(_as_text(table[name], name), empty) for name in _stored_names(fields, table.column_names)]
+    columns = [pc.coalesce(as_text(table[name], name), empty) for name in _stored_names(fields, table.column_names)]
     if len(columns) > 1:
         return pc.binary_join_element_wise(*columns, newline)
     return columns[0] if columns else pa.repeat(empty, len(table))
-
-
-def _as_text(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
-    try:
-        if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
-            return pc.binary_join(column.cast(pa.large_list(_TEXT)), strings(["\n"])[0])
-        return column.cast(_TEXT)
-    except pa.ArrowException:
-        raise Error(f"the documents' field {name!r} holds {column.type}, which is not text") from None

@@ -73,7 +73,7 @@ def test_comments_and_unused_code_in_the_core_and_a_new_ir_measures(lab, monkeyp
 
     def change():
         for file in site.rglob("*.py"):
-            if not {"kernel.py", "strings.py", "segments.py", "merge.py", "encoding.py"} & {file.name}:  # compiled
+            if not {"kernel.py", "strings.py", "postings.py", "merge.py", "encoding.py", "sieve.py"} & {file.name}:
                 file.write_text(f"# A comment.\n{file.read_text()}")
         for unused in ("formats/posts/twitter.py", "formats/tables/workbooks.py", "formats/trec/sgml.py"):
             lab.write(file := site / "testbed" / unused, f"{file.read_text()}\nEDITED = 1\n")

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import testbed
 from testbed.retrieval.engine import search as engine
-from testbed.retrieval.index import segments
+from testbed.retrieval.index import postings
 
 
 class Undeclared(testbed.Smoother):
@@ -162,11 +162,12 @@ def test_segments_batches_and_thresholds_change_nothing(name, depth, monkeypatch
 
     monkeypatch.setenv("TESTBED_CACHE", str(tmp_path))
     monkeypatch.setenv("TESTBED_THREADS", "3")
-    monkeypatch.setattr(segments, "MOST_DOCUMENTS", 400)
+    monkeypatch.setattr(postings, "MOST_DOCUMENTS", 400)
+    monkeypatch.setattr(postings, "MOST_CODES", 60)
     monkeypatch.setattr(engine, "_MOST_VALUES", 3000)
     index = testbed.build_index(dict(reversed(docs.items())), "whitespace")
     pieces = testbed.search(index, topics, ranker, depth)
-    assert len(index.segments) == 4
+    assert len(index._postings.segments) == 4
     assert np.array_equal(pieces.docs, whole.docs)
     assert np.array_equal(pieces.scores, whole.scores)
 
@@ -239,7 +240,7 @@ def test_a_broken_formula_is_named(formula, message):
 
 @pytest.mark.parametrize("ranker", ["bm25", "multinomial"])
 def test_limits_hold_in_every_segment(ranker, monkeypatch):
-    monkeypatch.setattr(segments, "MOST_DOCUMENTS", 50)
+    monkeypatch.setattr(postings, "MOST_DOCUMENTS", 50)
     index = testbed.build_index({doc[1:]: text for doc, text in zipf_texts(400, 7).items()}, "whitespace")
     topics = [
         {"id": doc[1:], "text": text, "querytweettime": "150"} for doc, text in zipf_texts(150, 7).items() if text

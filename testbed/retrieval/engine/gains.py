@@ -1,7 +1,7 @@
 """What each posting adds to a sum, over what the document would score without the term.
 
 A score is `unmatched`'s part plus a gain, formula(tf) - formula(0), for each matching term. A gain depends only on the
-slot and on the posting's value (see `segments`), so NumPy computes it once for each such pair, not for each posting.
+slot and on the posting's value (see `postings`), so NumPy computes it once for each such pair, not for each posting.
 
 Values lie in a table (rows, width), each row of one slot. At width 4, slots of 5 and 2 values take the rows
 `a0 a1 a2 a3`, `a4 a4 a4 a4` and `b0 b1 b1 b1`, and their `bases` are 0 and 8. Padding repeats a real value, so a
@@ -22,7 +22,7 @@ from testbed.data.arrays import frozen, offsets_of
 from testbed.data.queries import Queries
 from testbed.retrieval.engine.contract import Stats
 from testbed.retrieval.engine.formulas import Formula, NotFinite
-from testbed.retrieval.index.segments import Coding, Segment
+from testbed.retrieval.index.postings import Coding, Segment
 
 VALUES_AT_ONCE = 1 << 17  # fewer would make threads queue for the interpreter; more would leave the cache
 
@@ -83,26 +83,45 @@ class Slots:
         return formula.index.stats(self.terms[slots] if terms is None else terms, **more)
 
 
-def coding_for(formula: Formula, segment: Segment) -> Coding:
+def coding_for(formula: Formula) -> Coding:
     """Return the coarsest coding that tells apart all that the gain depends on."""
     if formula.sum.ignores_length:
-        return segment.by_count
-    return segment.by_shape if formula.reads_distinct else segment.by_length
+        return formula.index._postings.by_count
+    return formula.index._by_shape() if formula.reads_distinct else formula.index._postings.by_length
 
 
-def gain_count(slots: Slots, segment: Segment) -> int:
+def gain_count(slots: Slots) -> int:
     """Return the number of values that `gains` would compute."""
-    return int(_spans(coding_for(slots.formula, segment).offsets, segment.find(slots.terms))[1].sum())
+    offsets = coding_for(slots.formula).offsets
+    return int((offsets[slots.terms + 1] - offsets[slots.terms]).sum())
 
 
-def gains(slots: Slots, segment: Segment) -> dict[str, np.ndarray]:
-    """Evaluate the formula on each slot's distinct values in a segment. Return the postings' part of `kernel.Work`.
+@dataclass(frozen=True)
+class Gains:
+    """The gains of slot `s` are `values[offsets[s] : offsets[s + 1]]`, in the order of its term's values."""
+
+    slots: Slots
+    coding: Coding
+    offsets: np.ndarray
+    values: np.ndarray
+
+    def within(self, segment: Segment) -> dict[str, np.ndarray]:
+        """Return the postings' part of `kernel.Work`."""
+        terms, coding, postings = self.slots.terms, self.coding, self.slots.formula.index._postings
+        starts, ends = postings.find(terms, segment)
+        bases = self.offsets[:-1] + coding.bases(terms, starts) - coding.offsets[terms]
+        arrays = {"docs": postings.docs, "codes": coding.codes, "gains": self.values}
+        return {"starts": starts, "ends": ends, "bases": bases, **arrays}
+
+
+def gains(slots: Slots) -> Gains:
+    """Evaluate the formula on each slot's distinct values.
 
     The values lie in rows of one slot each, so what depends on the term alone is computed once for a row.
     """
-    formula, found = slots.formula, segment.find(slots.terms)
-    coding, examples = coding_for(formula, segment), formula.index.classes(formula.reads_distinct).examples
-    first_values, sizes = _spans(coding.offsets, found)
+    formula, coding = slots.formula, coding_for(slots.formula)
+    examples, first_values = formula.index.classes(formula.reads_distinct).examples, coding.offsets[slots.terms]
+    sizes = coding.offsets[slots.terms + 1] - first_values
     width = int(np.clip(1 << (int(sizes.mean()) // 2).bit_length() >> 1, 1, 128))
     row_counts = -(-sizes // width)
     first_rows, of_rows = offsets_of(row_counts), np.repeat(np.arange(len(sizes)), row_counts)
@@ -114,9 +133,9 @@ def gains(slots: Slots, segment: Segment) -> dict[str, np.ndarray]:
         rows = slice(start, start + step)
         column = functools.partial(_rows_of, firsts[rows], lasts[rows], width)
         stats, shape = slots.stats(of_rows[rows, None], examples[None, -1:], column(coding.counts)), values[rows].shape
-        if coding is segment.by_length:
+        if not formula.sum.ignores_length and not formula.reads_distinct:
             stats = stats.replace(length=column(coding.classes))
-        elif coding is not segment.by_count:
+        elif not formula.sum.ignores_length:
             stats = slots.stats(of_rows[rows, None], examples[column(coding.classes).astype(np.int64)], stats.tf)
         sides = [stats] if formula.sum.no_match == "zero" else [stats, stats.replace(tf=np.zeros((1, 1)))]
         matched, *unmatched = (frozen(formula(side, shape).ravel()) for side in sides)
@@ -124,20 +143,7 @@ def gains(slots: Slots, segment: Segment) -> dict[str, np.ndarray]:
             raise NotFinite
 
     list(in_threads(evaluate, range(0, len(of_rows), step)))
-    starts, postings = _spans(segment.offsets, found)
-    return {
-        "starts": starts,
-        "ends": starts + postings,
-        "bases": first_rows * width,
-        "docs": segment.docs,
-        "codes": coding.codes,
-        "gains": values.ravel(),
-    }
-
-
-def _spans(offsets: np.ndarray, found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    starts = offsets[found].astype(np.int64)
-    return starts, np.where(found >= 0, offsets[found + 1] - starts, 0)
+    return Gains(slots, coding, first_rows * width, values.ravel())
 
 
 @compiled

@@ -16,9 +16,10 @@ from testbed.retrieval.engine import formulas, gains, kernel, reference, unmatch
 from testbed.retrieval.engine.contract import Block, Limits, Summed
 from testbed.retrieval.engine.formulas import Formula, NotFinite
 from testbed.retrieval.index.index import Index
-from testbed.retrieval.index.segments import Segment
+from testbed.retrieval.index.postings import Segment
 
 _MOST_VALUES = 1 << 23  # in any one table of a batch of queries: gains, scores with no match, or results
+_LINEAR_ROOM = 4  # times that for a linear formula's gains, of which half the queries need nearly as many
 _SUMS_IN_A_JOB = 1 << 22
 _POSTINGS_WORTH_A_THREAD = 1 << 18
 
@@ -27,14 +28,14 @@ _POSTINGS_WORTH_A_THREAD = 1 << 18
 class _Sum:
     """One sum for one batch of queries: all of `kernel.Work` that is the same in every segment."""
 
-    slots: gains.Slots
+    gains: gains.Gains
     unmatched: unmatched.Unmatched
     classes: np.ndarray
 
     def work(self, segment: Segment) -> kernel.Work:
-        slots, classes = self.slots, self.classes[segment.start : segment.start + segment.size]
+        slots, classes = self.gains.slots, self.classes[segment.start : segment.start + segment.size]
         entries = {"offsets": slots.queries.offsets, "slots": slots.of_entries, "factors": slots.factors}
-        return kernel.Work(**entries, **gains.gains(slots, segment), **vars(self.unmatched), classes=classes)
+        return kernel.Work(**entries, **self.gains.within(segment), **vars(self.unmatched), classes=classes)
 
 
 def search(index: Index, ranker: Summed, queries: Queries, depth: int, limits: Limits) -> Run:
@@ -64,9 +65,7 @@ class _Search:
         if last - first == 1 or (last - first) * max(self.depth, classes) <= _MOST_VALUES:
             queries, entries = self.queries.part(first, last), slice(*self.queries.offsets[[first, last]])
             slots = [gains.Slots.of(formula, queries, formula.weights[entries]) for formula in self.formulas]
-            values = sum(
-                gains.gain_count(some, self.index.segments[0]) for some in slots if not some.formula.sum.linear
-            )
+            values = sum(gains.gain_count(some) / (_LINEAR_ROOM if some.formula.sum.linear else 1) for some in slots)
             if last - first == 1 or values <= _MOST_VALUES:
                 yield first, slots
                 return
@@ -81,7 +80,7 @@ class _Search:
         try:
             if len(slots[0].terms):
                 sums = [self._sum(some) for some in slots]
-                for segment in self.index.segments:
+                for segment in self.index._postings.segments:
                     self._scan(segment, sums, first, best)
             formulas.finite(best.scores[best.counts > 0, 0])
         except NotFinite:
@@ -111,7 +110,7 @@ class _Search:
         base = unmatched.of_sum(slots, docs)
         if self.has_offset and slots.formula is self.formulas[0]:
             base += unmatched.of_offset(self.ranker, self.index, slots.queries, docs)
-        return _Sum(slots, base, self.index.classes(by_shape).of_docs)
+        return _Sum(gains.gains(slots), base, self.index.classes(by_shape).of_docs)
 
     def _scan(self, segment: Segment, sums: Sequence[_Sum], first: int, best: kernel.Best) -> None:
         works, count = [one.work(segment) for one in sums], len(best.counts)

@@ -18,12 +18,14 @@ from testbed.data.stats import Stats
 from testbed.identity.artifacts import Artifact
 from testbed.retrieval.corpus import Corpus
 from testbed.retrieval.index import encoding
-from testbed.retrieval.index.segments import Segment
+from testbed.retrieval.index.postings import Coding, Postings
 from testbed.retrieval.index.strings import Lexicon
+from testbed.retrieval.index.vectors import by_document
 from testbed.retrieval.tokenizer import DerivedTokenizer, Tokenizer, Tokens
 
 T = TypeVar("T")
 _BYTES_AT_ONCE = 1 << 19
+_MOST_TERMS_LOOKED_UP = 64
 
 
 class Vectors(NamedTuple):
@@ -62,8 +64,7 @@ class Index:
         self._lexicon = Lexicon(arrays["term_hashes"], arrays["term_data"], arrays["term_offsets"])
         self._words = Lexicon(arrays["word_hashes"], arrays["word_data"], arrays["word_offsets"])
         self._remembered, self.terms = Memo(), self._lexicon.strings()
-        folders = {int(path.name.partition("-")[2]): path for path in artifact.folder.glob("segment-*")}
-        self.segments = [Segment.open(folders[start], start) for start in sorted(folders)]
+        self._postings = Postings.open(artifact.folder / "postings")
         self.lengths, self.distinct, self.df, self.cf = (arrays[name] for name in ("lengths", "distinct", "df", "cf"))
         self.documents, self.vocabulary, self.tokens = len(self.ids), len(self.terms), int(self.lengths.sum())
         self.mean_length = self.tokens / self.documents
@@ -112,19 +113,19 @@ class Index:
         return self._lexicon.find(encoding.as_array(terms))
 
     def vectors(self, docs: np.ndarray) -> Vectors:
-        """Return the terms and counts of these documents."""
-        sizes = self.distinct[docs].astype(np.int64)
-        offsets = offsets_of(sizes)
-        terms, counts = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int32)
-        for segment in self.segments:
-            mine = np.flatnonzero((docs >= segment.start) & (docs < segment.start + segment.size))
-            source = ranges(segment.doc_offsets[docs[mine] - segment.start], sizes[mine])
-            target = slice(None) if len(mine) == len(docs) else ranges(offsets[mine], sizes[mine])
-            terms[target], counts[target] = segment.doc_terms[source], segment.doc_counts[source]
-        return Vectors(offsets, terms, counts)
+        """Return the terms, ascending, and counts of these documents. The first call builds a table of them all."""
+        stored, sizes = self._by_document(), self.distinct[docs].astype(np.int64)
+        entries = ranges(stored.offsets[:-1][docs], sizes)
+        return Vectors(offsets_of(sizes), stored.terms[entries], stored.counts[entries].astype(np.int32))
 
     def counts(self, docs: np.ndarray, terms: np.ndarray) -> np.ndarray:
-        """Return how often each of `terms`, which are distinct and ascending, occurs: a row for each document."""
+        """Return how often each of `terms`, which are distinct and ascending, occurs: a row for each document.
+
+        `terms` may also have a row for each document.
+        """
+        if terms.ndim == 2 or len(terms) <= _MOST_TERMS_LOOKED_UP:
+            each_term, each_doc = np.broadcast_arrays(terms, docs[:, None])
+            return self._postings.counts(each_term.ravel(), each_doc.ravel()).reshape(each_doc.shape)
         vectors, counts = self.vectors(docs), np.zeros((len(docs), len(terms)))
         wanted = np.flatnonzero(np.isin(vectors.terms, terms, kind="table"))
         rows = np.searchsorted(vectors.offsets, wanted, "right") - 1
@@ -133,20 +134,18 @@ class Index:
 
     def per_document(self, function: Callable[[Stats], np.ndarray], reduce: np.ufunc = np.add) -> np.ndarray:
         """Reduce a formula over each document's own terms, as for a norm. An empty document gets 0."""
+        stored = self._by_document()
 
-        def reduced(span: tuple[Segment, int, int]) -> np.ndarray:
-            segment, start, stop = span
-            offsets = segment.doc_offsets[start : stop + 1]
+        def reduced(start: int) -> np.ndarray:
+            offsets = stored.offsets[start : start + 513]
             entries, sizes = slice(offsets[0], offsets[-1]), np.diff(offsets)
-            docs = np.repeat(np.arange(start, stop) + segment.start, sizes)
-            stats = self.stats(segment.doc_terms[entries], docs, tf=segment.doc_counts[entries].astype(np.float64))
-            values, result = np.broadcast_to(function(stats), docs.shape), np.zeros(stop - start)
-            in_order = np.argsort((docs << 32) | segment.doc_terms[entries])  # so that equal bags give equal bits
-            result[sizes > 0] = reduce.reduceat(values[in_order], offsets[:-1][sizes > 0] - offsets[0])
+            docs = np.repeat(start + np.arange(len(sizes)), sizes)
+            stats = self.stats(stored.terms[entries], docs, tf=stored.counts[entries].astype(np.float64))
+            values, result = np.broadcast_to(function(stats), docs.shape), np.zeros(len(sizes))
+            result[sizes > 0] = reduce.reduceat(values, offsets[:-1][sizes > 0] - offsets[0])
             return result
 
-        spans = [(s, at, min(at + 512, s.size)) for s in self.segments for at in range(0, s.size, 512)]
-        return np.concatenate(list(in_threads(reduced, spans)))
+        return np.concatenate(list(in_threads(reduced, range(0, self.documents, 512))))
 
     @property
     def times(self) -> np.ndarray:
@@ -155,8 +154,18 @@ class Index:
 
     def classes(self, by_shape: bool) -> Classes:
         """Group the documents by length or, `by_shape`, by length and number of distinct terms."""
-        of_docs = self._arrays["shape_classes" if by_shape else "length_classes"]
-        return self.remember(("classes", by_shape), lambda: Classes(of_docs, np.unique(of_docs, return_index=True)[1]))
+
+        def group() -> Classes:
+            if by_shape:
+                shapes = (self.lengths.astype(np.int64) << 32) | self.distinct.astype(np.int64)
+                of_docs = frozen(np.unique(shapes, return_inverse=True)[1].astype(np.int32))
+            else:
+                of_docs = self._arrays["length_classes"]
+            examples = np.full(of_docs.max() + 1, self.documents)
+            np.minimum.at(examples, of_docs, np.arange(self.documents))
+            return Classes(of_docs, examples)
+
+        return self.remember(("classes", by_shape), group)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once while this index is open. `key` must cover its parameters; each module has its own."""
@@ -169,6 +178,16 @@ class Index:
         term = pa.DictionaryArray.from_arrays(to_arrow(codes.astype(np.int32)), self.terms.take(to_arrow(used)))
         columns = [unit, term, to_arrow(queries.weights), to_arrow(self.background[queries.terms])]
         return pa.Table.from_arrays(columns, ["unit", "term", "weight", "background"])
+
+    def _by_shape(self) -> Coding:
+        """The coding whose classes tell apart both length and number of distinct terms. Few formulas need it."""
+        return self.remember(Coding, lambda: self._postings.coded_by(self.classes(by_shape=True).of_docs))
+
+    def _by_document(self) -> Vectors:
+        def opened() -> tuple[Artifact, Vectors]:
+            return (stored := by_document(self.artifact)), Vectors(**stored.arrays())
+
+        return self.remember(Vectors, opened)[1]
 
     def _encode_words(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """Look the words up among the collection's, and tokenize only the others."""

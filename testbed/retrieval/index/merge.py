@@ -1,17 +1,21 @@
-"""The second pass of indexing: number documents and terms in an order of their own, and write the segments.
+"""The second pass of indexing: number documents and terms in an order of their own, and write the postings.
 
 Each part left (term, count) pairs in order of arrival, under its own term numbers. `origins` (documents) has each
-document's place in that order, and a part's `final` (its terms) their numbers in the index; a segment gathers its pairs
+document's place in that order, and a part's `final` (its terms) their numbers in the index; a draft gathers its pairs
 through both. Documents are numbered by id descending and terms by hash, so the numbers do not depend on the order of
 the input, and ties fall as in trec_eval. Ids that arrive as b, a, c have the origins [2, 0, 1].
+
+A draft is some consecutive documents, inverted into a file of (document, count) pairs. The drafts are then merged and
+coded a range of terms at a time.
 """
 
 import functools
 import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 import pyarrow as pa
@@ -20,19 +24,29 @@ from testbed.core import runtime
 from testbed.core.runtime import compiled
 from testbed.data import storage
 from testbed.data.arrays import from_bytes, offsets_of, ranges
-from testbed.retrieval.index import segments
 from testbed.retrieval.index.parts import Part
+from testbed.retrieval.index.postings import Postings, term_ranges, write_postings
 from testbed.retrieval.index.strings import Interner, Lexicon
+
+_POSTINGS_IN_A_DRAFT, _WINDOW_BITS = 1 << 22, 23
 
 
 @dataclass(frozen=True)
 class _Plan:
-    """The documents of one segment: where each lies among the parts, and its classes."""
+    """The documents of one draft, from `start` on: where each lies among the parts, and its number of pairs."""
 
+    start: int
     origins: np.ndarray
     distinct: np.ndarray
-    lengths: np.ndarray
-    shape_classes: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """The term `terms[t]` has the pairs `offsets[t]:offsets[t + 1]` of the file."""
+
+    file: Path
+    terms: np.ndarray
+    offsets: np.ndarray
 
 
 def merge(parts: Sequence[Part], origins: np.ndarray, home: Path) -> None:
@@ -40,28 +54,25 @@ def merge(parts: Sequence[Part], origins: np.ndarray, home: Path) -> None:
     vocabulary = _number_terms(parts, home)
     lengths = np.concatenate([part.lengths for part in parts])[origins]
     distinct = np.concatenate([part.distinct for part in parts])[origins]
-    length_classes = np.unique(lengths, return_inverse=True)[1].astype(np.int32)
-    shape_classes = np.unique((lengths << 32) | distinct, return_inverse=True)[1].astype(np.int32)
-    starts = _segment_starts(distinct)
-    plans = [
-        _Plan(*(values[start:stop] for values in (origins, distinct, lengths.astype(np.int32), shape_classes)))
-        for start, stop in zip(starts, [*starts[1:], len(origins)], strict=True)
-    ]
-    write = functools.partial(_write_segment, [(part.folder, len(part.lengths)) for part in parts], home)
-    df, cf, names = np.zeros(vocabulary), np.zeros(vocabulary), []
-    for name, terms, documents, tokens in (runtime.spread if runtime.cluster.get() else runtime.in_threads)(
-        write, plans
-    ):
-        df[terms] += documents
-        cf[terms] += tokens
-        names.append(name)
+    plans = [_Plan(start, origins[start:stop], distinct[start:stop]) for start, stop in _draft_spans(distinct)]
+    write = functools.partial(_write_draft, [(part.folder, len(part.lengths)) for part in parts], home, vocabulary)
+    df, cf, drafts = np.zeros(vocabulary), np.zeros(vocabulary), []
+    for draft, tokens in (runtime.spread if runtime.cluster.get() else runtime.in_threads)(write, plans):
+        df[draft.terms] += np.diff(draft.offsets)
+        cf[draft.terms] += tokens
+        drafts.append(draft)
+    _remove(home, "part*")
+    offsets = offsets_of(df.astype(np.int64))
+    coded = functools.partial(_merged, drafts, offsets, lengths.astype(np.int32))
+    (home / "postings").mkdir()
+    write_postings(home / "postings", runtime.in_threads(coded, term_ranges(offsets)), offsets[-1])
+    _remove(home, "draft*")  # also those of workers that died
     storage.save(home, df=df, cf=cf, lengths=lengths.astype(np.float64), distinct=distinct.astype(np.float64))
-    storage.save(home, length_classes=length_classes, shape_classes=shape_classes)
-    for folder in home.glob("part*"):
-        shutil.rmtree(folder)
-    for name, start in zip(names, starts, strict=True):
-        (home / name).rename(home / f"segment-{start}")
-    for folder in home.glob("draft*"):  # of workers that died
+    storage.save(home, length_classes=(np.cumsum(np.bincount(lengths) > 0, dtype=np.int32) - 1)[lengths])
+
+
+def _remove(home: Path, pattern: str) -> None:
+    for folder in home.glob(pattern):
         shutil.rmtree(folder)
 
 
@@ -97,21 +108,17 @@ def _union(vocabularies: Sequence[pa.Array]) -> tuple[pa.Array, list[np.ndarray]
     return terms.strings(), numbers
 
 
-def _segment_starts(distinct: np.ndarray) -> list[int]:
-    """Cut the documents into segments of about equal work."""
-    postings, starts = offsets_of(distinct), [0]
-    share = postings[-1] // (postings[-1] // segments.MOST_POSTINGS + 1) + 1
-    while True:
-        full = int(np.searchsorted(postings, postings[starts[-1]] + share))
-        stop = min(full, starts[-1] + segments.MOST_DOCUMENTS)
-        if stop >= len(distinct):
-            return starts
-        starts.append(stop)
+def _draft_spans(distinct: np.ndarray) -> list[tuple[int, int]]:
+    """Cut the documents into an even number of drafts of about equal work."""
+    postings = offsets_of(distinct)
+    shares = np.linspace(0, postings[-1], 2 * (postings[-1] // _POSTINGS_IN_A_DRAFT // 2 + 1), endpoint=False)
+    return list(pairwise(np.unique(np.append(np.searchsorted(postings, shares), len(distinct))).tolist()))
 
 
-def _write_segment(
-    parts: Sequence[tuple[Path, int]], home: Path, plan: _Plan
-) -> tuple[str, np.ndarray, np.ndarray, np.ndarray]:
+def _write_draft(
+    parts: Sequence[tuple[Path, int]], home: Path, vocabulary: int, plan: _Plan
+) -> tuple[_Draft, np.ndarray]:
+    """Invert some documents. Return the draft, and the number of tokens of each of its terms."""
     offsets = offsets_of(plan.distinct)
     terms, counts = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int32)
     by_origin, first = np.argsort(plan.origins), 0
@@ -124,11 +131,23 @@ def _write_segment(
                 pairs = np.asarray(np.memmap(folder / "pairs", np.int32, "r"))
                 _gather(pairs, sources[window], arrays["final"], docs[window], offsets, terms, counts)
         first += documents
-    folder = Path(tempfile.mkdtemp(dir=home, prefix="draft"))
-    return folder.name, *segments.write_segment(folder, offsets, terms, counts, plan.lengths, plan.shape_classes)
+    df, cf = _frequencies(terms, counts, vocabulary)
+    present, ends = np.flatnonzero(df).astype(np.int32), np.cumsum(df, dtype=np.int32)
+    file = Path(mkdtemp(dir=home, prefix="draft"), "pairs")
+    file.write_bytes(_invert(offsets, terms, counts, ends - df, plan.start).data)
+    return _Draft(file, present, np.append(np.int32(0), ends[present])), cf[present]
 
 
-_WINDOW_BITS = 23
+def _merged(drafts: Sequence[_Draft], offsets: np.ndarray, lengths: np.ndarray, terms: slice) -> Postings:
+    """Return the postings of a range of terms."""
+    offsets = offsets[terms.start : terms.stop + 1] - offsets[terms.start]
+    docs, counts, next_free = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int32), offsets.copy()
+    for draft in drafts:
+        first, last = np.searchsorted(draft.terms, np.array([terms.start, terms.stop], np.int32))
+        bounds = draft.offsets[first : last + 1].astype(np.int64)
+        pairs = np.fromfile(draft.file, np.int32, 2 * (bounds[-1] - bounds[0]), offset=8 * bounds[0])
+        _append(pairs, draft.terms[first:last] - terms.start, np.diff(bounds), next_free, docs, counts)
+    return Postings.of(offsets, docs, counts, lengths)
 
 
 @compiled
@@ -146,3 +165,40 @@ def _gather(
         for at in range(offsets[docs[i]], offsets[docs[i] + 1]):
             terms[at], counts[at] = final[pairs[source]], pairs[source + 1]
             source += 2
+
+
+@compiled
+def _frequencies(terms: np.ndarray, counts: np.ndarray, vocabulary: int) -> tuple[np.ndarray, np.ndarray]:
+    df, cf = np.zeros(vocabulary, np.int32), np.zeros(vocabulary, np.int64)
+    for i in range(len(terms)):
+        df[np.uint32(terms[i])] += 1
+        cf[np.uint32(terms[i])] += counts[i]
+    return df, cf
+
+
+@compiled
+def _invert(
+    offsets: np.ndarray, terms: np.ndarray, counts: np.ndarray, next_free: np.ndarray, start: int
+) -> np.ndarray:
+    """A counting sort by term. `next_free` starts as the position of each term's first pair."""
+    pairs = np.empty(2 * len(terms), np.int32)
+    for doc in range(len(offsets) - 1):
+        for i in range(np.uint64(offsets[doc]), np.uint64(offsets[doc + 1])):
+            at = np.uint32(next_free[np.uint32(terms[i])])
+            next_free[np.uint32(terms[i])] = at + 1
+            pairs[2 * at], pairs[2 * at + 1] = start + doc, counts[i]
+    return pairs
+
+
+@compiled
+def _append(
+    pairs: np.ndarray, terms: np.ndarray, sizes: np.ndarray, next_free: np.ndarray, docs: np.ndarray, counts: np.ndarray
+) -> None:
+    """Put each term's pairs after those that it has from earlier drafts."""
+    source = 0
+    for t in range(len(terms)):
+        at = next_free[terms[t]]
+        for i in range(sizes[t]):
+            docs[np.uint64(at + i)] = pairs[np.uint64(source + 2 * i)]
+            counts[np.uint64(at + i)] = pairs[np.uint64(source + 2 * i + 1)]
+        next_free[terms[t]], source = at + sizes[t], source + 2 * sizes[t]
