@@ -56,7 +56,14 @@ from .retrieval.engine.contract import Sum as Sum
 from .retrieval.importer import Importer as Importer
 from .retrieval.index.build import build_index as build_index
 from .retrieval.index.encoding import encode as encode
+from .retrieval.index.fields import field_index as field_index
+from .retrieval.index.fields import field_terms as field_terms
 from .retrieval.index.index import Index as Index
+from .retrieval.index.positions import Pairs as Pairs
+from .retrieval.index.positions import windows as windows
+from .retrieval.index.virtual import VirtualTerms as VirtualTerms
+from .retrieval.index.virtual import plain_terms as plain_terms
+from .retrieval.index.weights import given_terms as given_terms
 from .retrieval.methods import Candidates as Candidates
 from .retrieval.methods import Fusion as Fusion
 from .retrieval.methods import Lists as Lists
@@ -72,3 +79,4 @@ from .retrieval.stages.weights import learn_weights as learn_weights
 from .retrieval.tokenizer import DerivedTokenizer as DerivedTokenizer
 from .retrieval.tokenizer import Tokenizer as Tokenizer
 from .retrieval.tokenizer import Tokens as Tokens
+from .retrieval.virtual import VirtualRanker as VirtualRanker

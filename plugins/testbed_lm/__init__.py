@@ -25,6 +25,7 @@ def testbed_rankers() -> dict[str, str]:
         "dcm": "testbed_lm.dcm:DCM",
         "hypergeometric": "testbed_lm.hypergeometric:Hypergeometric",
         "multinomial": "testbed_lm.multinomial:Multinomial",
+        "sdm": "testbed_lm.sdm:SDM",
         "wallenius": "testbed_lm.wallenius:Wallenius",
     }
 

@@ -63,6 +63,9 @@ class Ranker(Method):
     """Whether scores are log-likelihoods, which priors and feedback can use as they are."""
     uses_terms: ClassVar[bool] = True
     """If not, it gets empty queries, and no index is built for it. It reads `request.topics` and `request.corpus`."""
+    uses_text: ClassVar[bool] = True
+    """If not, topics need have no text. It reads their `fields`."""
+    _by_engine: ClassVar[bool] = False  # its `rank` is the core's, so the answer needs no checks
 
     def rank(self, request: Request, queries: Queries, depth: int) -> Run:
         """Return the best `depth` documents for each topic, among those that `request.allows`.
@@ -184,6 +187,8 @@ def rank(request: Request, ranker: Ranker | None, queries: Queries, depth: int) 
     candidates = request.candidates
     if ranker is None:
         raise Error("the system needs a ranker")
+    if ranker._by_engine:
+        return ranker.rank(request, queries, depth)
     if isinstance(ranker, Summed) and candidates is not None:
         from testbed.retrieval.engine.reference import rescore
 

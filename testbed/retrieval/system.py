@@ -51,6 +51,12 @@ class RetrievalSystem(System):
         """Whether it searches the whole collection, and does not start from given results."""
         return self.run is None and self.rerank is None and self.fusion is None
 
+    @property
+    def text_fields(self) -> tuple[str, ...] | None:
+        """The fields that make the topics' text: None for the usual ones, and none if no method reads it."""
+        reads_text = self.priors or (self.ranker and (self.ranker.uses_text or self.topic_fields))
+        return self.topic_fields if reads_text else ()
+
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
         starts = [key for key in ("run", "rerank", "fusion") if getattr(self, key) is not None]

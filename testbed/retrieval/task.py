@@ -44,7 +44,7 @@ class Retrieval(Task[Collection, RetrievalSystem]):
         if system.ranker is not None or system.priors:
             data.sources.need("docs")
         if system.ranker is not None:
-            data.topics(system.topic_fields)
+            data.topics(system.text_fields)
 
     def run(self, system: RetrievalSystem, data: Collection, job: Job) -> Iterator[Output]:
         from testbed.retrieval.stages.pipeline import Pipeline

@@ -17,6 +17,7 @@ from testbed.retrieval.index.index import Index
 from testbed.retrieval.methods import Smoother, SumRanker
 from testbed.retrieval.ranking import Ranker
 from testbed.retrieval.tokenizer import Tokenizer
+from testbed.retrieval.virtual import VirtualRanker
 from testbed.testing.trial import Trial, kit_experiment
 
 _TEXTS = ["The quick fox's den, at 5 o'clock!", "", " \t\n", "#RedFox @hen https://example.org/a?b=1 :-)", "é ß 狐 x"]
@@ -65,7 +66,7 @@ def _checks(method: Method, file: Path) -> Iterator[tuple[str, Callable[[], None
     if isinstance(method, Smoother):
         yield "probabilities-sum-to-one", lambda: probabilities_sum_to_one(method)
         yield "fast-path-agrees", lambda: scores_agree(Ranker.of({"name": "multinomial", "smoother": method}))
-    if isinstance(method, SumRanker):
+    if isinstance(method, SumRanker | VirtualRanker) and method.uses_terms:
         yield "fast-path-agrees", lambda: scores_agree(method)
 
 

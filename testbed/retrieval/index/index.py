@@ -89,17 +89,7 @@ class Index:
         column = encoding.as_array(texts)
         pieces = min(len(column), column.nbytes // _BYTES_AT_ONCE) or 1
         cuts = np.linspace(0, len(column), pieces + 1).astype(int).tolist()
-        if self.tokenizer.by_word and not isinstance(self.tokenizer, DerivedTokenizer):
-            encode = self._encode_words
-        else:
-            encoder = encoding.Encoder(self.tokenizer)
-
-            def encode(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-                tokens = encoder.encode(texts)
-                used, codes = np.unique(tokens.codes, return_inverse=True)
-                return self._lexicon.find(tokens.terms.take(to_arrow(used)))[codes], tokens.offsets
-
-        done = list(in_threads(encode, [column[start:stop] for start, stop in pairwise(cuts)]))
+        done = list(in_threads(self._encoder(), [column[start:stop] for start, stop in pairwise(cuts)]))
         sizes = np.concatenate([np.diff(offsets) for _, offsets in done])
         return Tokens(self.terms, np.concatenate([codes for codes, _ in done]), offsets_of(sizes))
 
@@ -188,6 +178,19 @@ class Index:
             return (stored := by_document(self.artifact)), Vectors(**stored.arrays())
 
         return self.remember(Vectors, opened)[1]
+
+    def _encoder(self) -> Callable[[pa.Array], tuple[np.ndarray, np.ndarray]]:
+        """Return a function that gives the codes and offsets of some texts, on any thread."""
+        if self.tokenizer.by_word and not isinstance(self.tokenizer, DerivedTokenizer):
+            return self._encode_words
+        encoder = encoding.Encoder(self.tokenizer)
+
+        def encode(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+            tokens = encoder.encode(texts)
+            used, codes = np.unique(tokens.codes, return_inverse=True)
+            return self._lexicon.find(tokens.terms.take(to_arrow(used)))[codes], tokens.offsets
+
+        return encode
 
     def _encode_words(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """Look the words up among the collection's, and tokenize only the others."""

@@ -81,7 +81,7 @@ class Pipeline:
         if isinstance(first, Given) and system.ranker is None and data.topic_ids is None:
             topics = [Topic(topic, "") for topic in first.topics]
         else:
-            topics = data.topics(system.topic_fields if system.ranker or system.priors else ())
+            topics = data.topics(system.text_fields)
         if wanted is not None and not system.couples_units:
             chosen = set(wanted)
             topics = [topic for topic in topics if topic.id in chosen]

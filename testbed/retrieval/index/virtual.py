@@ -1,0 +1,177 @@
+"""Virtual terms: postings that are worked out for some queries, and the index as which the engine sees them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.core.runtime import compiled
+from testbed.core.watch import Memo
+from testbed.data.arrays import frozen, offsets_of, ranges
+from testbed.data.queries import Queries
+from testbed.retrieval.corpus import Corpus
+from testbed.retrieval.index.index import Index
+from testbed.retrieval.index.postings import Coding, Postings, _cut, _segment_starts
+
+
+@dataclass(frozen=True, eq=False)
+class VirtualTerms:
+    """Terms that are made for some queries. Term `t` has the entries `offsets[t]:offsets[t + 1]` of `docs`, which
+    ascend, and of `counts`, which a formula sees as `tf` and which need not be whole.
+
+    `queries` weights these terms, by their numbers here. `name(t)` is what `explain` calls one.
+    """
+
+    offsets: np.ndarray
+    docs: np.ndarray
+    counts: np.ndarray
+    queries: Queries
+    name: Callable[[int], str] = str
+
+    def weighted(self, factor: float) -> VirtualTerms:
+        """Return the same terms, with the queries' weights multiplied."""
+        return replace(self, queries=self.queries.reweighted(factor * self.queries.weights))
+
+    def is_sound(self, documents: int) -> bool:
+        """Say whether the arrays are as the class says. Compiled code relies on that, and checks nothing."""
+        offsets, docs = self.offsets, self.docs
+        return bool(
+            offsets.dtype.kind == docs.dtype.kind == "i"
+            and offsets.ndim == 1
+            and offsets[0] == 0
+            and docs.shape == self.counts.shape == (offsets[-1],)
+            and (np.diff(offsets) >= 0).all()
+            and self.queries.is_sound(len(offsets) - 1)
+            and np.isfinite(self.queries.weights).all()
+            and _ascend(frozen(offsets), frozen(docs), documents)
+        )
+
+
+class Lists(NamedTuple):
+    """Where some terms' postings lie, for compiled code. The `i`th has the runs `offsets[i]:offsets[i + 1]`.
+
+    Run `r` has the postings `starts[r]:ends[r]`. Posting `p` counts `counts[bases[r] + codes[p]]` in the document
+    `firsts[r] + docs[p]`.
+    """
+
+    offsets: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    firsts: np.ndarray
+    bases: np.ndarray
+    docs: np.ndarray
+    codes: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, index: Index, terms: np.ndarray) -> Lists:
+        """A term of -1 has no postings."""
+        postings, coding, known = index._postings, index._postings.by_count, np.maximum(terms, 0)
+        sizes = np.where(terms >= 0, postings.runs[terms + 1] - postings.runs[known], 0)
+        runs = ranges(postings.runs[known], sizes)
+        starts, firsts = postings.offsets[runs], postings.starts[postings.run_segments[runs]]
+        spans = starts, postings.offsets[runs + 1], firsts, coding.bases(np.repeat(terms, sizes), starts)
+        return cls(offsets_of(sizes), *spans, postings.docs, coding.codes, coding.counts)
+
+
+def plain_terms(index: Index, queries: Queries) -> VirtualTerms:
+    """Return the queries' own terms, to be scored beside virtual ones."""
+    terms, asked = renumbered(queries)
+    offsets = offsets_of(index.df[terms].astype(np.int64))
+    docs, counts = _unpacked(Lists.of(index, terms), offsets[-1])
+    return VirtualTerms(offsets, docs, counts, asked, lambda term: index.terms[int(terms[term])].as_py())
+
+
+def renumbered(queries: Queries) -> tuple[np.ndarray, Queries]:
+    """Return the distinct terms of some queries, and the queries with their positions among those."""
+    terms, numbers = np.unique(queries.terms, return_inverse=True)
+    return terms, replace(queries, terms=numbers.astype(np.int32))
+
+
+class VirtualIndex(Index):
+    """The documents of an index with other terms, as far as the engine reads it. With no index, each has length 1.
+
+    Each posting is a value of its own. Term 0 has none: the engine splits scores with no match by that term's
+    statistics, and so their last bits would otherwise depend on the batch.
+    """
+
+    def __init__(self, corpus: Corpus, index: Index | None, parts: Sequence[VirtualTerms]) -> None:
+        if index is None:
+            self.lengths = self.distinct = frozen(np.ones(len(corpus)))
+            self._arrays, self._remembered = {"length_classes": frozen(np.zeros(len(corpus), np.int32))}, Memo()
+            self.ids, self.mean_length = corpus.ids, 1.0
+            self.documents = self.tokens = self.vocabulary = len(corpus)
+        else:
+            vars(self).update({name: value for name, value in vars(index).items() if name != "background"})
+        self._parts, self._firsts = parts, 1 + offsets_of(np.array([len(part.offsets) - 1 for part in parts]))
+        sizes = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
+        self._offsets, self._docs = offsets_of(sizes), _joined([part.docs for part in parts], np.int32)
+        counts = _joined([part.counts for part in parts], np.float64)
+        self.df, self.cf = np.maximum(sizes, 1.0), np.ones(len(sizes))
+        self.cf[sizes > 0] = np.add.reduceat(counts, self._offsets[:-1][sizes > 0])
+        self._postings = _postings_of(self._offsets, self._docs, counts, self.lengths)
+        entries = [
+            (p.queries.rows, at + p.queries.terms, p.queries.weights)
+            for p, at in zip(parts, self._firsts, strict=False)
+        ]
+        rows, terms, weights = map(np.concatenate, zip(*entries, strict=True))
+        self.queries = Queries.of(parts[0].queries.topics, rows, np.where(sizes[terms] > 0, terms, -1), weights)
+
+    def name(self, term: int) -> str:
+        part = int(np.searchsorted(self._firsts, term, "right")) - 1
+        return self._parts[part].name(term - int(self._firsts[part]))
+
+    def counts(self, docs: np.ndarray, terms: np.ndarray) -> np.ndarray:
+        return super().counts(docs, np.atleast_2d(terms))
+
+    def _by_shape(self) -> Coding:
+        return self._postings.by_count._replace(classes=frozen(self.classes(by_shape=True).of_docs[self._docs]))
+
+
+def _joined(arrays: Sequence[np.ndarray], kind: type) -> np.ndarray:
+    return frozen(np.ascontiguousarray(arrays[0] if len(arrays) == 1 else np.concatenate(arrays), kind))
+
+
+def _postings_of(offsets: np.ndarray, docs: np.ndarray, counts: np.ndarray, lengths: np.ndarray) -> Postings:
+    starts = _segment_starts(len(lengths))
+    runs, segments, run_offsets, local = map(frozen, _cut(frozen(offsets), docs, int(starts[1])))
+    codes, classes = map(frozen, _own_values(run_offsets, docs, lengths))
+    coding = Coding(codes, frozen(offsets), counts, classes, run_offsets, run_offsets)
+    return Postings(starts, runs, segments, run_offsets, local, coding, coding)
+
+
+@compiled
+def _own_values(offsets: np.ndarray, docs: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each posting's place in its run, and its document's length."""
+    codes, classes = np.empty(len(docs), np.uint16), np.empty(len(docs), np.int32)
+    for run in range(len(offsets) - 1):
+        first = np.uint64(offsets[run])
+        for p in range(first, np.uint64(offsets[run + 1])):
+            codes[p], classes[p] = p - first, lengths[np.uint32(docs[p])]
+    return codes, classes
+
+
+@compiled
+def _ascend(offsets: np.ndarray, docs: np.ndarray, documents: int) -> bool:
+    faults = 0
+    for term in range(len(offsets) - 1):
+        some = docs[offsets[term] : offsets[term + 1]]
+        if len(some):
+            faults += some[0] < 0 or some[-1] >= documents
+        for p in range(len(some) - 1):
+            faults += some[p] >= some[p + 1]
+    return faults == 0
+
+
+@compiled
+def _unpacked(lists: Lists, total: int) -> tuple[np.ndarray, np.ndarray]:
+    docs, counts, at = np.empty(total, np.int32), np.empty(total), np.uint64(0)
+    for run in range(len(lists.starts)):
+        first, values = lists.firsts[run], lists.counts[lists.bases[run] :]
+        for p in range(np.uint64(lists.starts[run]), np.uint64(lists.ends[run])):
+            docs[at], counts[at] = first + lists.docs[p], values[lists.codes[p]]
+            at += np.uint64(1)
+    return docs, counts
