@@ -5,6 +5,7 @@
 
 import argparse
 import json
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -13,9 +14,11 @@ from pathlib import Path
 from environments import python_for
 
 ENGINES = ["testbed", "lucene", "pisa", "bm25s"]
+COUNTS_MAY_DIFFER = 0.03  # the engines' tokenizers do, and so the documents that match
 
-# Each row: its label, our task, the peers' task that it is set against, and the ratio that is the target.
-ROWS = [
+Row = tuple[str, str, str, float | None]
+"""A label, our task, the peers' task that it is set against, and the ratio that is the target."""
+ROWS: list[Row] = [
     ("Index", "index", "index", 3),
     ("Titles, BM25", "titles/bm25", "titles/bm25", 3),
     ("Articles, BM25", "articles/bm25", "articles/bm25", 3),
@@ -34,27 +37,37 @@ ROWS = [
 ]
 
 
-def measure(engine: str, data: Path, tasks: Sequence[str]) -> dict[str, float | None]:
+def measure(engine: str, data: Path, tasks: Sequence[str], keep: Path | None = None) -> dict[str, float]:
+    """Run a driver. It opens the index that it left in `keep`, unless indexing is among the tasks."""
     driver = Path(__file__).parent / "drivers" / f"drive_{engine}.py"
+    if keep and ("index" in tasks or not (keep / "built").exists()):
+        shutil.rmtree(keep, ignore_errors=True)
+        keep.mkdir()
     with tempfile.TemporaryDirectory() as work:
-        command = [python_for(engine), driver, data, work, *(task for task in dict.fromkeys(tasks) if task != "index")]
+        command = [python_for(engine), driver, data, keep or work, *(t for t in dict.fromkeys(tasks) if t != "index")]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise SystemExit(f"{engine} failed:\n{done.stderr[-3000:]}")
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def compare(data: Path, rows: Sequence[tuple[str, str, str, float | None]], engines: Sequence[str]) -> None:
-    figures = {
-        engine: measure(engine, data, [row[1 if engine == "testbed" else 2] for row in rows]) for engine in engines
-    }
+def compare(data: Path, rows: Sequence[Row], engines: Sequence[str], keep: Path | None = None) -> None:
+    """Print the table, and fail if a peer gave other numbers of results. Only the peers' indexes are kept."""
+    ours = measure("testbed", data, [row[1] for row in rows])
+    peers = {peer: measure(peer, data, [row[2] for row in rows], keep and keep / peer) for peer in engines[1:]}
     print(f"| Seconds | {' | '.join(engines)} | Against the best | Target |\n|---{'|--:' * (len(engines) + 2)}|")
-    for label, our_task, their_task, target in [*rows, ("Peak memory, MB", "memory", "memory", None)]:
-        ours, *theirs = (figures[engine].get(our_task if engine == "testbed" else their_task) for engine in engines)
-        best = min(filter(None, theirs), default=None)
-        cells = [f"{value:.{3 if value < 100 else 4}g}" if value else "" for value in (ours, *theirs)]
-        ratio = f"{best / ours:.1f}×" if best and ours else ""
-        print(f"| {label} | {' | '.join(cells)} | {ratio} | {f'{target}×' if target else ''} |")
+    more = [("Index", "index")] * all(row[1] != "index" for row in rows)
+    more += [("Peak memory, MB", "memory"), ("On disk, MB", "disk")]
+    for label, our_task, their_task, target in [*rows, *((label, task, task, None) for label, task in more)]:
+        theirs = [figures.get(their_task) for figures in peers.values()]
+        best = min(filter(None, theirs), default=None) if their_task != "disk" else None
+        cells = [f"{value:.{3 if value < 100 else 5}g}" if value else "" for value in (ours[our_task], *theirs)]
+        ratio = f"{best / ours[our_task]:.1f}×" if best else ""
+        print(f"| {label} | {' | '.join(cells)} | {ratio} | {f'{target}×' if target else ''} |", flush=True)
+    for peer, figures in peers.items():
+        for key in (key for key in figures.keys() & ours.keys() if key.endswith(" results")):
+            if abs(figures[key] - ours[key]) > COUNTS_MAY_DIFFER * ours[key]:
+                raise SystemExit(f"the table is void: {peer} gave {figures[key]:,} {key}, and testbed {ours[key]:,}")
 
 
 def main() -> None:

@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from harness import DEPTH, K1, MU, THREADS, B, Engine, Search, drive
 
@@ -22,6 +24,14 @@ class Lucene(Engine):
         fields = self.reader.storedFields()
         self.ids = [fields.document(number).get("id") for number in range(self.reader.maxDoc())]
 
+    def save(self) -> None:
+        shutil.rmtree(self.work / "input")
+        (self.work / "ids.txt").write_text("\n".join(self.ids), "utf-8")
+
+    def open(self) -> None:
+        self.reader = java("io.anserini.index.IndexReaderUtils").getReader(str(self.work / "lucene"))
+        self.ids = (self.work / "ids.txt").read_text("utf-8").split("\n")
+
     def write(self, name: str, *flags: str) -> None:
         """The indexer wants the field `contents`, and a file for each thread."""
         (folder := self.work / "input").mkdir(exist_ok=True)
@@ -32,26 +42,29 @@ class Lucene(Engine):
         places = ["-input", str(folder), "-index", str(self.work / name), "-threads", str(THREADS)]
         java("io.anserini.index.IndexCollection").main(["-collection", "JsonCollection", "-quiet", *places, *flags])
 
-    def searcher(self, model: str) -> Search | None:
+    def searchers(self, model: str, depth: int) -> list[Search]:
         if model == "rm3":
-            return self.with_feedback()
-        if model not in ("bm25", "ql"):
-            return None
+            return [self.with_feedback()]
+        return [self.plain(model, depth, up_to) for up_to in (depth, 2**31 - 1)] if model in ("bm25", "ql") else []
+
+    def count(self, found: Any) -> int:
+        return sum(map(len, found if isinstance(found, list) else found.values().toArray()))
+
+    def plain(self, model: str, depth: int, exhaustive_up_to: int) -> Search:
+        """Once it has counted so many matches it skips blocks, which pays only on a large collection."""
         searcher = java(f"{SEARCH}.IndexSearcher")(self.reader)
         searcher.setMaxClauseCount(1 << 20)
         if model == "bm25":
             searcher.setSimilarity(java(f"{SEARCH}.similarities.BM25Similarity")(K1, B))
         else:
             searcher.setSimilarity(java(f"{SEARCH}.similarities.LMDirichletSimilarity")(MU))
-        # Skipping blocks pays only on a large collection.
-        exhaustive_up_to = DEPTH if len(self.ids) > 200_000 else 2**31 - 1
-        collectors = java(f"{SEARCH}.TopScoreDocCollectorManager")(DEPTH, exhaustive_up_to)
+        collector = java(f"{SEARCH}.TopScoreDocCollectorManager")  # one for each query, since it keeps its threshold
         analyzer = java("io.anserini.analysis.DefaultEnglishAnalyzer").newDefaultInstance()
         parser = java("io.anserini.search.query.BagOfWordsQueryGenerator")()
         to_json = java("com.fasterxml.jackson.databind.ObjectMapper")()  # so that a query's hits cross over at once
 
         def answer(text: str) -> list[tuple[str, float]]:
-            top = searcher.search(parser.buildQuery("contents", analyzer, text), collectors)
+            top = searcher.search(parser.buildQuery("contents", analyzer, text), collector(depth, exhaustive_up_to))
             return [
                 (self.ids[hit["doc"]], hit["score"]) for hit in json.loads(to_json.writeValueAsString(top))["scoreDocs"]
             ]

@@ -1,5 +1,6 @@
-"""PISA through pyterrier-pisa, with MaxScore, the fastest of its algorithms at this depth."""
+"""PISA through pyterrier-pisa."""
 
+import functools
 import time
 from typing import Any
 
@@ -9,6 +10,7 @@ from harness import DEPTH, K1, MU, SWEEP, THREADS, B, Engine, Search, drive
 from pyterrier_pisa import PisaIndex
 
 OPTIONS = {"num_results": DEPTH, "query_algorithm": "maxscore", "query_weighted": True}
+ALGORITHMS = ("maxscore", "block_max_maxscore", "block_max_wand")
 
 
 def ask(retriever: Any, queries: dict[str, str]) -> pd.DataFrame:
@@ -16,17 +18,27 @@ def ask(retriever: Any, queries: dict[str, str]) -> pd.DataFrame:
 
 
 class Pisa(Engine):
-    def index(self) -> None:
+    def open(self) -> None:
         # With its default batch of 100,000 documents, one thread would parse a small collection alone.
         self.built = PisaIndex(str(self.work / "pisa"), "text", threads=THREADS, batch_size=5000, stops="lucene")
+
+    def index(self) -> None:
+        self.open()
         self.built.index({"docno": record["id"], "text": record["text"]} for record in self.documents())
         self.built.bm25(K1, B, **OPTIONS)  # compresses the postings, without which it cannot search
 
-    def searcher(self, model: str) -> Search | None:
+    def save(self) -> None:
+        self.built.qld(MU, **OPTIONS)  # writes the bounds of this model
+
+    def searchers(self, model: str, depth: int) -> list[Search]:
         if model not in ("bm25", "ql"):
-            return None
-        retriever = self.built.bm25(K1, B, **OPTIONS) if model == "bm25" else self.built.qld(MU, **OPTIONS)
-        return lambda queries: ask(retriever, queries)
+            return []
+        make = functools.partial(self.built.bm25, K1, B) if model == "bm25" else functools.partial(self.built.qld, MU)
+        options = [OPTIONS | {"num_results": depth, "query_algorithm": algorithm} for algorithm in ALGORITHMS]
+        return [functools.partial(ask, make(**chosen)) for chosen in options]
+
+    def count(self, found: pd.DataFrame) -> int:
+        return len(found)
 
     def sweep(self, topics: str) -> float:
         """Time three cells, and scale that to all."""

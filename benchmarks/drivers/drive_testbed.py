@@ -4,7 +4,7 @@ import os
 from typing import Any, ClassVar
 
 import numpy as np
-from harness import DEPTH, K1, MU, SWEEP, B, Engine, Search, drive, seconds
+from harness import K1, MU, SWEEP, B, Engine, Search, drive, seconds
 
 import testbed
 
@@ -45,8 +45,15 @@ class Testbed(Engine):
     def index(self) -> None:
         self.built = testbed.build_index(self.data / "docs")
 
-    def searcher(self, model: str) -> Search:
-        return lambda queries: testbed.search(self.built, queries, depth=DEPTH, **MODELS.get(model, {"ranker": model}))
+    def megabytes(self) -> float:
+        return sum(path.stat().st_size for path in (self.work / "cache").rglob("*")) / 1e6
+
+    def searchers(self, model: str, depth: int) -> list[Search]:
+        keys = MODELS.get(model, {"ranker": model})
+        return [lambda queries: testbed.search(self.built, queries, depth=depth, **keys)]
+
+    def count(self, found: testbed.Run) -> int:
+        return len(found.docs)
 
     def sweep(self, topics: str) -> float:
         files = {"docs": "docs", "topics": f"{topics}.tsv", "qrels": f"{topics}.qrels"}

@@ -1,6 +1,7 @@
 """What the drivers share. A driver runs in its engine's own environment: `python DRIVER DATA WORK TASK...`.
 
-It prints one line of JSON, with seconds for each task that its engine can do, and the peak memory.
+It prints one line of JSON, with the seconds and the number of results of each task that its engine can do, and the
+peak memory. An index that is in WORK already is opened, and then neither indexing nor memory is reported.
 """
 
 import gzip
@@ -17,6 +18,7 @@ THREADS = len(os.sched_getaffinity(0))
 DEPTH, K1, B, MU = 1000, 0.9, 0.4, 1000.0
 SWEEP = [float(100 * step) for step in range(1, 25)]
 PLAIN = ("bm25", "ql")  # the peak memory is that of indexing and of these
+TRIED_ON, REPEATS, PATIENCE = 200, 5, 4.0  # queries, times and seconds
 Search = Callable[[dict[str, str]], Any]
 
 
@@ -42,8 +44,22 @@ class Engine:
     def index(self) -> None:
         raise NotImplementedError
 
-    def searcher(self, model: str) -> Search | None:
-        """Return a search with `bm25`, `ql` or another model, or None if the engine lacks it."""
+    def save(self) -> None:
+        """Write whatever `open` needs and `index` did not write."""
+
+    def open(self) -> None:
+        """Open the index that an earlier run left."""
+
+    def megabytes(self) -> float | None:
+        """Return the size on disk of the index with its text."""
+        return None
+
+    def searchers(self, model: str, depth: int) -> list[Search]:
+        """Return each way to search with `bm25`, `ql` or another model that may be the fastest; none if it lacks it."""
+        raise NotImplementedError
+
+    def count(self, found: Any) -> int:
+        """Return the number of results in what a search gave."""
         raise NotImplementedError
 
     def sweep(self, topics: str) -> float | None:
@@ -61,22 +77,47 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
+def fastest(searches: list[Search], queries: dict[str, str]) -> Search:
+    """Try each way on a sample of the queries, after a search to warm it up."""
+    sample = dict(list(queries.items())[:: max(len(queries) // TRIED_ON, 1)])
+    for search in searches:
+        search(sample)
+    return searches[0] if len(searches) == 1 else min(searches, key=lambda search: seconds(search, sample))
+
+
+def timed(engine: Engine, search: Search, queries: dict[str, str]) -> tuple[float, int]:
+    """Return the best time of a few searches, or of fewer if they are slow, and their one number of results."""
+    times, counts = list[float](), set[int]()
+    while len(times) < REPEATS and sum(times) < PATIENCE:
+        start = time.perf_counter()
+        found = search(queries)
+        times.append(time.perf_counter() - start)
+        counts.add(engine.count(found))
+        del found
+    assert len(counts) == 1, f"equal searches gave {counts} results"
+    return min(times), counts.pop()
+
+
 def drive(kind: type[Engine]) -> None:
-    """Time the tasks: `TOPICS/MODEL` is the best of five searches after one to warm up, `TOPICS/sweep` a sweep."""
+    """Time the tasks: `TOPICS/MODEL` and `TOPICS/MODEL@DEPTH` are searches, and `TOPICS/sweep` is a sweep."""
     results = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # native code logs to standard output
-    engine = kind(Path(sys.argv[1]), Path(sys.argv[2]))
+    engine, figures = kind(Path(sys.argv[1]), Path(sys.argv[2])), dict[str, float | None]()
     engine.warm_up()
-    figures: dict[str, float | None] = {"index": seconds(engine.index), "memory": peak_megabytes()}
-    for task in sorted(sys.argv[3:], key=lambda task: task.partition("/")[2] not in PLAIN):
-        topics, model = task.split("/")
+    if (engine.work / "built").exists():
+        engine.open()
+    else:
+        figures |= {"index": seconds(engine.index), "memory": peak_megabytes()}
+        engine.save()
+        (engine.work / "built").touch()
+    tasks = [(task, *f"{task}@{DEPTH}".replace("@", "/").split("/")[:3]) for task in sys.argv[3:]]
+    figures["disk"] = engine.megabytes()
+    for task, topics, model, depth in sorted(tasks, key=lambda task: task[2] not in PLAIN):
         if model == "sweep":
             figures[task] = engine.sweep(topics)
-            continue
-        if search := engine.searcher(model):
+        elif searches := engine.searchers(model, int(depth)):
             queries = engine.topics(topics)
-            search(queries)
-            figures[task] = min(seconds(search, queries) for _ in range(5))
-        if model in PLAIN:
-            figures["memory"] = peak_megabytes()
+            figures[task], figures[f"{task} results"] = timed(engine, fastest(searches, queries), queries)
+        if model in PLAIN and "index" in figures:
+            figures |= {"memory": peak_megabytes(), "disk": engine.megabytes()}
     print(json.dumps(figures), file=results, flush=True)

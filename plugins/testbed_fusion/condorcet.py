@@ -20,6 +20,9 @@ class Condorcet(Comparing):
     def votes(self, name: str, run: testbed.Run, pool: Pool) -> np.ndarray:
         return 1 / run.ranks
 
+    def seconds(self, pool: Pool) -> float:
+        return 4e-10 * len(pool.runs) * float(np.sum(pool.members.sizes.astype(float) ** 2)) / 2
+
     def combine(self, votes: np.ndarray, weights: np.ndarray, pool: Pool) -> np.ndarray:
         def of_topic(span: tuple[int, int]) -> np.ndarray:
             return _copeland(np.nan_to_num(votes[:, slice(*span)]).astype(np.float32), weights[:, span[0]])

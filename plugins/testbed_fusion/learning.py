@@ -20,6 +20,8 @@ _MOST_RELEVANT = 200  # of a topic, whose precisions are averaged; this bounds t
 _WIDTH = 0.1  # of the smooth step, in units of the softmax's scores
 _PULL, _ITERATIONS = 0.02, 20
 _STEPS = (0.5, 0.25)
+TRIALS_FOR_A_RUN = 2 * len(_STEPS)
+"""About how many weights `ascend` tries for each run."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from testbed_fusion import learning
 from testbed_fusion.per_topic import PerTopic
 from testbed_fusion.pool import Pool
 
+_MOST_SECONDS = 300
+
 
 class Voting(testbed.Fusion):
     """A fusion with a weight for each run."""
@@ -47,8 +49,12 @@ class Voting(testbed.Fusion):
         """Adapt the weights that are best for a weighted sum. `score` gives the measure on each training topic."""
         return weights
 
+    def check_size(self, pool: Pool) -> None:
+        """Refuse what could not be fused, or learned from, in minutes."""
+
     def fuse(self, lists: testbed.Lists) -> testbed.Run:
         pool = Pool.of(lists)
+        self.check_size(pool)
         weights = self._given(list(lists.runs))[:, None]
         if self.per_topic:
             weights = weights * self.per_topic.factors(lists, pool)
@@ -58,6 +64,7 @@ class Voting(testbed.Fusion):
         if self.weights not in ("learn", "per-topic"):
             return self
         pool = Pool.of(training.given)
+        self.check_size(pool)
         votes, sample = self._votes(pool), learning.Sample.of(pool, training.grades(pool.members))
         parts = (pool.table(votes, 0) * self.multiplier(pool))[:, sample.kept]
         weights = learning.linear_weights(sample, parts)
@@ -90,6 +97,19 @@ class Comparing(Voting):
     @abstractmethod
     def combine(self, votes: np.ndarray, weights: np.ndarray, pool: Pool) -> np.ndarray:
         """Turn votes and weights into scores. Both have a row for each run; a vote is NaN if it lacks the document."""
+
+    def seconds(self, pool: Pool) -> float:
+        """Estimate the time to fuse once, from counts alone, so that every machine refuses the same jobs."""
+        return 1e-8 * (len(pool.runs) + 10) * len(pool.members.docs)
+
+    def check_size(self, pool: Pool) -> None:
+        seconds = self.seconds(pool) * (learning.TRIALS_FOR_A_RUN * len(pool.runs) if self.learns else 1)
+        if seconds > _MOST_SECONDS:
+            job = f"{'learning weights for' if self.learns else 'fusing'} {len(pool.runs)} runs"
+            raise testbed.Error(
+                f"{job} with the {self} would take about {seconds / 60:,.0f} minutes, and the limit is "
+                f"{_MOST_SECONDS // 60}. Take fewer runs or cut them with `depth`, or use combsum or rrf."
+            )
 
     def scores(self, votes: list[np.ndarray], weights: np.ndarray, pool: Pool) -> np.ndarray:
         return self.combine(pool.table(votes, np.nan), weights[:, pool.members.rows], pool)

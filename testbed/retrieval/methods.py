@@ -108,6 +108,10 @@ class Prior(Method):
     def log_values(self, candidates: Candidates) -> np.ndarray:
         """Return a finite number for each entry of `candidates.run`."""
 
+    def of_documents(self, request: Request) -> np.ndarray | None:
+        """If its value depends on the document alone, and is cheap, return that of each. Searching is then faster."""
+        return None
+
     def fit(self, training: Training[Request]) -> Self:
         """If it learns more than its weight, return a copy that has what it learned in its fields."""
         return self

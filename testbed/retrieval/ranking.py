@@ -18,7 +18,7 @@ from testbed.data.queries import Queries
 from testbed.data.run import Run, checked, entry_keys
 from testbed.data.topic import Topic
 from testbed.retrieval.cutoffs import allowed, limits_of
-from testbed.retrieval.engine.contract import Limits, Summed
+from testbed.retrieval.engine.contract import NO_BOOSTS, Boosts, Limits, Summed
 
 if TYPE_CHECKING:
     from testbed.retrieval.corpus import Corpus
@@ -189,7 +189,7 @@ def rank(request: Request, ranker: Ranker | None, queries: Queries, depth: int) 
 
         return rescore(request.index, ranker, queries, candidates)
     if isinstance(ranker, Summed):
-        return _search(request, ranker, queries, depth)
+        return search_sums(request, ranker, queries, depth)
     corpus = request.corpus
     try:
         with blame(ranker):
@@ -204,7 +204,7 @@ def rank(request: Request, ranker: Ranker | None, queries: Queries, depth: int) 
     return run
 
 
-def _search(request: Request, ranker: Summed, queries: Queries, depth: int) -> Run:
+def search_sums(request: Request, ranker: Summed, queries: Queries, depth: int, boosts: Boosts = NO_BOOSTS) -> Run:
     """Search here or, under a cluster, in batches of topics. A topic's scores do not depend on its batch."""
     from testbed.retrieval.engine.search import search
 
@@ -214,11 +214,12 @@ def _search(request: Request, ranker: Summed, queries: Queries, depth: int) -> R
         or any(method.couples_units for method in ranker.methods())
         or len(queries) <= step
     ):
-        return search(index, ranker, queries, depth, request.limits)
+        return search(index, ranker, queries, depth, request.limits, boosts)
     drop_self = request.drop_self
 
     def search_batch(batch: tuple[Sequence[Topic], Queries]) -> tuple[np.ndarray, ...]:
-        run = search(index, ranker, batch[1], depth, limits_of(index.ids, lambda: index.corpus, batch[0], drop_self))
+        limits = limits_of(index.ids, lambda: index.corpus, batch[0], drop_self)
+        run = search(index, ranker, batch[1], depth, limits, boosts)
         return run.sizes, run.docs, run.scores
 
     batches = [(request.topics[at : at + step], queries.part(at, at + step)) for at in range(0, len(queries), step)]

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import testbed
+from testbed.retrieval.engine import paths
 from testbed.retrieval.engine import search as engine
 from testbed.retrieval.index import postings
 
@@ -248,3 +249,82 @@ def test_limits_hold_in_every_segment(ranker, monkeypatch):
     cut = testbed.search(index, topics, ranker, 3, drop_self=True)
     for topic, ranking in testbed.search(index, {t["id"]: t["text"] for t in topics}, ranker).items():
         assert list(cut[topic].items()) == [(d, s) for d, s in ranking.items() if int(d) <= 150 and d != topic][:3]
+
+
+class Listed(testbed.Prior):
+    """Gets every match."""
+
+    def log_values(self, candidates):
+        return np.sin(candidates.run.docs // 3)
+
+
+class Known(Listed):
+    def of_documents(self, request):
+        return np.sin(np.arange(len(request.corpus)) // 3)
+
+
+class Against(testbed.QueryModel):
+    def build(self, request):
+        plain = request.analyze([topic.text for topic in request.topics])
+        return testbed.Queries(plain.topics, plain.offsets, plain.terms, plain.weights * (plain.terms % 3 - 0.7))
+
+
+def on_both_paths(*arguments, **keys):
+    runs = []
+    for sifts in False, True:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(paths, "FEWEST_POSTINGS", 0)
+            patch.setattr(paths, "sifting_pays", lambda *_, sifts=sifts: sifts)
+            runs.append(testbed.search(*arguments, **keys))
+    assert_same_bits(*runs)
+    return runs[0]
+
+
+def assert_same_bits(one, other):
+    assert all(getattr(one, part).tobytes() == getattr(other, part).tobytes() for part in ("offsets", "docs", "scores"))
+
+
+@pytest.fixture(scope="module")
+def segmented():
+    """The documents with the highest ids are the longest, so thresholds that are guessed from them are often wrong."""
+    docs = dict(enumerate(sorted(zipf_texts(1200, 8).values(), key=len), 1000))
+    docs = {str(doc): text for doc, text in docs.items()}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(postings, "MOST_DOCUMENTS", 250)
+        patch.setattr(postings, "MOST_CODES", 80)
+        return docs, testbed.build_index(docs, "whitespace")
+
+
+@given(
+    name=st.sampled_from([name for name in RANKERS if name != "cosine"]),
+    words=st.lists(st.integers(0, 59), min_size=1, max_size=12),
+    depth=st.sampled_from([1, 7, 60, 400, 2000]),
+    own=st.integers(1000, 2199),
+    latest=st.none() | st.integers(990, 2199),
+    drop_self=st.booleans(),
+)
+def test_every_path_equals_the_slow_computation_within_limits(segmented, name, words, depth, own, latest, drop_self):
+    (docs, index), (ranker, score), text = segmented, RANKERS[name], " ".join(f"w{word}" for word in words)
+    topic = {"id": str(own), "text": text} | ({"querytweettime": str(latest)} if latest else {})
+    run = on_both_paths(index, [topic], ranker, depth, drop_self=drop_self)
+    seen = {doc for doc in docs if int(doc) <= (latest or 9999) and not (drop_self and int(doc) == own)}
+    expected = {doc: value for doc, value in slow_search(docs, text, score).items() if doc in seen}
+    assert_same_ranking(run[str(own)], expected, depth)
+
+
+def test_thresholds_that_are_first_guessed_in_a_later_segment(segmented):
+    topics = {f"{one}-{other}": f"w{one} w{other}" for one in range(10, 60) for other in range(one, 60, 7)}
+    for depth in range(20, 200, 9):
+        on_both_paths(segmented[1], topics, "multinomial" if depth % 2 else "bm25", depth)
+
+
+@pytest.mark.parametrize("name", ["bm25", "dirichlet", "undeclared", "zero", "two sums"])
+@pytest.mark.parametrize("depth", [3, 150])
+def test_priors_of_documents_and_negative_weights_change_no_bit(segmented, name, depth):
+    topics = [{"id": str(1500 + n), "text": text or "z"} for n, text in enumerate(zipf_texts(20, 9, 6).values())]
+    topics[0]["querytweettime"] = "1400"
+    asked = segmented[1], topics, RANKERS[name][0], depth
+    on_both_paths(*asked, query_model=Against())
+    for weights in [0.05], [-2.0, 0.3]:
+        slow = testbed.search(*asked, drop_self=True, priors=[Listed(weight=weight) for weight in weights])
+        assert_same_bits(slow, on_both_paths(*asked, drop_self=True, priors=[Known(weight=w) for w in weights]))

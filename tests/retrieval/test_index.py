@@ -1,5 +1,6 @@
 """The index holds what was given, however it was split up, and its cache is never stale."""
 
+import json
 import os
 from collections import Counter
 
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 import testbed
 from testbed.core import runtime
 from testbed.formats import strings
+from testbed.retrieval import blocks
 from testbed.retrieval.index.strings import Interner, Lexicon
 
 
@@ -120,3 +122,28 @@ def test_parts_with_their_own_vocabularies_merge_to_the_same_index(write, tmp_pa
 def test_stop_words_are_read_as_the_text_is(language, stop_words, text):
     tokenizer = testbed.Tokenizer.of({"name": "snowball", "language": language, "stop_words": stop_words})
     assert len(tokenizer.tokenize(text)) == 1
+
+
+def test_compressed_fields_read_as_plain_ones(write, monkeypatch):
+    monkeypatch.setattr(blocks, "PLAIN_BLOCKS", 1)
+    monkeypatch.setattr(blocks, "_PIECE_BYTES", 500)
+    more = [{"n": 1}, {"n": 2.5, "mixed": 7}, {"mixed": "x"}]
+    docs = [[{"id": f"{d}-{f}", "text": f"packed {d} " * d, **more[f]} for d in range(40)] for f in range(3)]
+    index = testbed.build_index([write(f"{f}.jsonl", "\n".join(map(json.dumps, docs[f]))) for f in range(3)])
+    some = index.find_docs(["39-2", "3-0", "17-1", "39-2"])
+    assert index.texts(some).to_pylist() == [f"packed {d} " * d for d in (39, 3, 17, 39)]
+    assert index.field("n", some).to_pylist() == [None, 1, 2.5, None]
+    assert index.field("mixed", some).to_pylist() == ["x", None, "7", "x"]
+    assert index.field("id") == index.ids
+    assert index.counts(some, index.find_terms(["pack"])).ravel().tolist() == [39, 3, 17, 39]
+
+
+def test_postings_by_document_are_built_only_on_demand():
+    def built():
+        return len(list(testbed.cache_folder().glob("artifacts/*/*/counts.npy")))
+
+    before, index = built(), testbed.build_index({"a": "demand fox", "b": "fox fox hen"})
+    testbed.search(index, {"q": "fox"}, "bm25", rerank=testbed.search(index, {"q": "fox"}))
+    assert built() == before
+    assert bags(index)["b"] == {"fox": 2, "hen": 1}
+    assert built() == before + 1

@@ -57,6 +57,36 @@ class Limits(NamedTuple):
     ticks: np.ndarray
 
 
+class Boosts(NamedTuple):
+    """Rows of a number for each document, added in turn to the scores; if `scaled`, once those run from 0 to 1."""
+
+    rows: np.ndarray = np.zeros((0, 1))
+    scaled: bool = False
+
+
+NO_BOOSTS = Boosts()
+
+
+class Blend(NamedTuple):
+    """Query `q`'s score `s` of document `d` becomes `(s - lows[q]) / spans[q]`, or 1 with no span, plus `boosts[:, d]`.
+
+    `highest` has each row's highest boost. With no rows, scores stay as they are.
+    """
+
+    lows: np.ndarray
+    spans: np.ndarray
+    boosts: np.ndarray
+    highest: np.ndarray
+
+
+class Best(NamedTuple):
+    """The best `counts[q]` documents of each query so far, in order."""
+
+    docs: np.ndarray
+    scores: np.ndarray
+    counts: np.ndarray
+
+
 class Summed(Method):
     """One or more sums over the query's terms, and a last step on them."""
 

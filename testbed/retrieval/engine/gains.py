@@ -22,7 +22,7 @@ from testbed.data.arrays import frozen, offsets_of
 from testbed.data.queries import Queries
 from testbed.retrieval.engine.contract import Stats
 from testbed.retrieval.engine.formulas import Formula, NotFinite
-from testbed.retrieval.index.postings import Coding, Segment
+from testbed.retrieval.index.postings import Coding
 
 VALUES_AT_ONCE = 1 << 17  # fewer would make threads queue for the interpreter; more would leave the cache
 
@@ -98,20 +98,17 @@ def gain_count(slots: Slots) -> int:
 
 @dataclass(frozen=True)
 class Gains:
-    """The gains of slot `s` are `values[offsets[s] : offsets[s + 1]]`, in the order of its term's values."""
+    """The gains of slot `s` are `values[offsets[s] : offsets[s + 1]]`, in the order of its term's values.
+
+    Its postings in segment `n` are `starts[s, n]:starts[s, n + 1]`, and `p` gains `values[bases[s, n] + codes[p]]`.
+    """
 
     slots: Slots
-    coding: Coding
+    codes: np.ndarray
+    starts: np.ndarray
+    bases: np.ndarray
     offsets: np.ndarray
     values: np.ndarray
-
-    def within(self, segment: Segment) -> dict[str, np.ndarray]:
-        """Return the postings' part of `kernel.Work`."""
-        terms, coding, postings = self.slots.terms, self.coding, self.slots.formula.index._postings
-        starts, ends = postings.find(terms, segment)
-        bases = self.offsets[:-1] + coding.bases(terms, starts) - coding.offsets[terms]
-        arrays = {"docs": postings.docs, "codes": coding.codes, "gains": self.values}
-        return {"starts": starts, "ends": ends, "bases": bases, **arrays}
 
 
 def gains(slots: Slots) -> Gains:
@@ -143,7 +140,9 @@ def gains(slots: Slots) -> Gains:
             raise NotFinite
 
     list(in_threads(evaluate, range(0, len(of_rows), step)))
-    return Gains(slots, coding, first_rows * width, values.ravel())
+    starts, offsets = formula.index._postings.starts_of(slots.terms), first_rows * width
+    bases = coding.bases(slots.terms[:, None], starts[:, :-1]) + (offsets[:-1] - first_values)[:, None]
+    return Gains(slots, coding.codes, starts, bases, offsets, values.ravel())
 
 
 @compiled

@@ -18,9 +18,10 @@ from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from testbed.core.runtime import compiled
-from testbed.retrieval.engine.contract import Limits
+from testbed.retrieval.engine.contract import Best, Blend, Limits
 
 _UNMATCHED = np.iinfo(np.int64).min  # the bits of -0.0
+_INFINITY = 0x7FF << 52
 _SAMPLE_STEP = 15
 _TILE, _MOST_ROWS = 128, 640  # a tile's documents and rows: under a megabyte
 _ROW_COST = 0.14  # of adding one value of a row, in postings
@@ -51,16 +52,10 @@ class Work(NamedTuple):
     classes: np.ndarray
 
 
-class Best(NamedTuple):
-    """The best `counts[q]` documents of each query so far, in order."""
-
-    docs: np.ndarray
-    scores: np.ndarray
-    counts: np.ndarray
-
-
 @compiled
-def rank_queries(work: Work, limits: Limits, best: Best, start: int, first: int, sums: np.ndarray) -> None:
+def rank_queries(
+    work: Work, limits: Limits, blend: Blend, best: Best, start: int, first: int, sums: np.ndarray
+) -> None:
     """Update `best` from the segment at document `start`. `sums` is room: a row for each query from `first`."""
     last = first + len(sums)
     shared, space = _shared_slots(work, first, last), _sorting_space(len(work.classes))
@@ -68,13 +63,14 @@ def rank_queries(work: Work, limits: Limits, best: Best, start: int, first: int,
     for query in range(first, last):
         scores = sums[query - first if len(shared) else 0]
         _add_postings(work, query, shared, scores)
-        needed = _gain_needed(work, best, query)
+        needed = 0.0 if len(blend.boosts) else _gain_needed(work, best, query)
         if needed > 0:
             found = _complete_few(work, limits, query, start, scores, needed, space[0])
             _merge(scores, start, best, query, space, found)
         else:
             _complete(work, query, scores, np.bool_(True))
             _exclude(limits, query, start, scores)
+            _blend(blend, query, start, scores)
             _keep_best(scores, start, best, query, space)
 
 
@@ -89,12 +85,67 @@ def sum_queries(work: Work, first: int, sums: np.ndarray, mark: bool) -> None:
 
 
 @compiled
-def keep_queries(scores: np.ndarray, limits: Limits, best: Best, start: int, first: int) -> None:
+def keep_queries(scores: np.ndarray, limits: Limits, blend: Blend, best: Best, start: int, first: int) -> None:
     """Update `best` from a row of finished scores for each query from `first`."""
     space = _sorting_space(scores.shape[1])
     for row in range(len(scores)):
         _exclude(limits, first + row, start, scores[row])
+        _blend(blend, first + row, start, scores[row])
         _keep_best(scores[row], start, best, first + row, space)
+
+
+@compiled
+def order_queries(best: Best, first: int, last: int) -> None:
+    """Sort the results of some queries, which are in the order of their documents."""
+    space = _sorting_space(best.docs.shape[1])
+    for query in range(first, last):
+        count = best.counts[query]
+        docs, scores = best.docs[query].copy(), best.scores[query].copy()
+        for i in range(count):
+            space[0, i] = i
+        order = _sort(scores, space[0][:count], space[1][:count])
+        for i in range(count):
+            best.docs[query, i], best.scores[query, i] = docs[order[i] & u64(0xFFFF)], scores[order[i] & u64(0xFFFF)]
+
+
+@compiled
+def range_queries(work: Work, limits: Limits, ranges: np.ndarray, start: int, first: int, sums: np.ndarray) -> None:
+    """Do `sum_queries` and `widen_ranges` a query at a time, in one row of `sums`, which stays in the cache."""
+    for query in range(first, first + len(sums)):
+        _add_postings(work, query, np.empty(0, np.int64), sums[0])
+        _complete(work, query, sums[0], np.bool_(True))
+        widen_ranges(sums[:1], limits, ranges, start, query)
+
+
+@compiled
+def widen_ranges(scores: np.ndarray, limits: Limits, ranges: np.ndarray, start: int, first: int) -> None:
+    """Update the lowest and the highest score of each query from `first`, from a row of finished scores for each."""
+    for row in range(len(scores)):
+        _exclude(limits, first + row, start, scores[row])
+        bits, low, high = scores[row].view(np.int64), _ordered(_INFINITY), _ordered(_INFINITY ^ _UNMATCHED)
+        excluded = high
+        for doc in range(len(bits)):  # as integers, whose extremes are found a vector at a time
+            key = _ordered(bits[doc])
+            low, high = min(low, _INFINITY if key == excluded else key), max(high, key)
+        ranges[first + row, 0] = min(ranges[first + row, 0], np.int64(_ordered(low)).view(np.float64))
+        ranges[first + row, 1] = max(ranges[first + row, 1], np.int64(_ordered(high)).view(np.float64))
+
+
+@njit(forceinline=True)
+def _ordered(bits: int) -> int:
+    """Turn the bits of a float into an integer that ascends with it, or back."""
+    return bits ^ (bits >> 63 & 0x7FFFFFFFFFFFFFFF)
+
+
+@compiled(error_model="numpy")
+def _blend(blend: Blend, query: int, start: int, scores: np.ndarray) -> None:
+    low, span = blend.lows[query], blend.spans[query]
+    for doc in range(len(scores) if len(blend.boosts) else 0):
+        scores[doc] = ((scores[doc] - low) / span if span else 1.0) if scores[doc] > -np.inf else -np.inf
+    for row in range(len(blend.boosts)):
+        boosts = blend.boosts[row][start:]
+        for doc in range(len(scores)):
+            scores[doc] += boosts[doc]
 
 
 @compiled

@@ -1,49 +1,34 @@
 """Search a whole index with a ranker that is a sum over terms: formulas in NumPy, postings in the kernel."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from testbed.core.errors import PluginError
-from testbed.core.runtime import in_threads, progress, thread_count
+from testbed.core.runtime import progress
 from testbed.data.arrays import offsets_of
 from testbed.data.queries import Queries
 from testbed.data.run import Run
-from testbed.retrieval.engine import formulas, gains, kernel, reference, unmatched
-from testbed.retrieval.engine.contract import Block, Limits, Summed
+from testbed.retrieval.engine import formulas, gains, kernel, paths, reference, unmatched
+from testbed.retrieval.engine.contract import NO_BOOSTS, Best, Blend, Block, Boosts, Limits, Summed
 from testbed.retrieval.engine.formulas import Formula, NotFinite
+from testbed.retrieval.engine.paths import Tables
 from testbed.retrieval.index.index import Index
 from testbed.retrieval.index.postings import Segment
 
 _MOST_VALUES = 1 << 23  # in any one table of a batch of queries: gains, scores with no match, or results
 _LINEAR_ROOM = 4  # times that for a linear formula's gains, of which half the queries need nearly as many
-_SUMS_IN_A_JOB = 1 << 22
-_POSTINGS_WORTH_A_THREAD = 1 << 18
 
 
-@dataclass(frozen=True)
-class _Sum:
-    """One sum for one batch of queries: all of `kernel.Work` that is the same in every segment."""
-
-    gains: gains.Gains
-    unmatched: unmatched.Unmatched
-    classes: np.ndarray
-
-    def work(self, segment: Segment) -> kernel.Work:
-        slots, classes = self.gains.slots, self.classes[segment.start : segment.start + segment.size]
-        entries = {"offsets": slots.queries.offsets, "slots": slots.of_entries, "factors": slots.factors}
-        return kernel.Work(**entries, **self.gains.within(segment), **vars(self.unmatched), classes=classes)
-
-
-def search(index: Index, ranker: Summed, queries: Queries, depth: int, limits: Limits) -> Run:
+def search(
+    index: Index, ranker: Summed, queries: Queries, depth: int, limits: Limits, boosts: Boosts = NO_BOOSTS
+) -> Run:
     """Return the best `depth` documents of each query, among those that share a term with it and are within limits."""
     depth, parts = min(depth, index.documents), []
     if len(queries.terms):
         search = _Search(index, reference.prepared(ranker, index, queries), queries, depth, limits)
-        parts = [search.batch(first, sums) for first, sums in progress(search.batches(), "Searching")]
+        parts = [search.batch(first, sums, boosts) for first, sums in progress(search.batches(), "Searching")]
     nothing = np.zeros(0, np.int32), np.zeros(0), np.zeros(len(queries), np.int64)
     docs, scores, counts = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts or [nothing], strict=True))
     return Run(queries.topics, offsets_of(counts), docs, scores, index.ids)
@@ -55,6 +40,7 @@ class _Search:
         self.formulas: list[Formula] = [
             formulas.inspect(ranker, part, index, queries) for part in reference.sums_of(ranker)
         ]
+        self.has_finish = type(ranker).finish is not Summed.finish
         self.has_offset = type(ranker).offset is not Summed.offset
         self.offset_reads_distinct = self.has_offset and self._offset_reads_distinct()
 
@@ -66,22 +52,21 @@ class _Search:
             queries, entries = self.queries.part(first, last), slice(*self.queries.offsets[[first, last]])
             slots = [gains.Slots.of(formula, queries, formula.weights[entries]) for formula in self.formulas]
             values = sum(gains.gain_count(some) / (_LINEAR_ROOM if some.formula.sum.linear else 1) for some in slots)
-            if last - first == 1 or values <= _MOST_VALUES:
+            runs = len(slots[0].terms) * len(self.index._postings.segments)
+            if last - first == 1 or max(values, runs) <= _MOST_VALUES:
                 yield first, slots
                 return
         yield from self.batches(first, (first + last) // 2)
         yield from self.batches((first + last) // 2, last)
 
-    def batch(self, first: int, slots: list[gains.Slots]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def batch(self, first: int, slots: list[gains.Slots], boosts: Boosts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the documents and scores of a batch of queries, and how many each query has."""
         count = len(slots[0].queries)
         shape = count, self.depth
-        best = kernel.Best(np.empty(shape, np.int32), np.empty(shape), np.zeros(count, np.int64))
+        best = Best(np.empty(shape, np.int32), np.empty(shape), np.zeros(count, np.int64))
         try:
             if len(slots[0].terms):
-                sums = [self._sum(some) for some in slots]
-                for segment in self.index._postings.segments:
-                    self._scan(segment, sums, first, best)
+                self._rank([self._sum(some) for some in slots], first, boosts, best)
             formulas.finite(best.scores[best.counts > 0, 0])
         except NotFinite:
             self._name_non_finite(first, first + count)
@@ -104,34 +89,42 @@ class _Search:
         formulas.call(self.ranker, self.ranker.offset, (1,), stats)
         return bool(read)
 
-    def _sum(self, slots: gains.Slots) -> _Sum:
+    def _sum(self, slots: gains.Slots) -> Tables:
         by_shape = self._by_shape(slots.formula)
         docs = unmatched.class_examples(self.index, by_shape)
         base = unmatched.of_sum(slots, docs)
         if self.has_offset and slots.formula is self.formulas[0]:
             base += unmatched.of_offset(self.ranker, self.index, slots.queries, docs)
-        return _Sum(gains.gains(slots), base, self.index.classes(by_shape).of_docs)
+        return Tables(self.index._postings, gains.gains(slots), base, self.index.classes(by_shape).of_docs)
 
-    def _scan(self, segment: Segment, sums: Sequence[_Sum], first: int, best: kernel.Best) -> None:
-        works, count = [one.work(segment) for one in sums], len(best.counts)
+    def _rank(self, sums: Sequence[Tables], first: int, boosts: Boosts, best: Best) -> None:
         skip, clock, latest, ticks = self.limits
-        limits = Limits(skip[first:], clock[first:], latest[first:], ticks)
-        cost = int((works[0].ends - works[0].starts)[works[0].slots].sum()) + 2 * count * segment.size
-        threads = thread_count() if cost > _POSTINGS_WORTH_A_THREAD else 1
-        jobs = min(count, threads * math.ceil(len(works) * count * segment.size / _SUMS_IN_A_JOB / threads))
-        cuts = np.linspace(0, count, jobs + 1).astype(int).tolist()
+        limits, ranges = Limits(skip[first:], clock[first:], latest[first:], ticks), np.zeros((len(best.counts), 2))
+        ranges[:] = (np.inf, -np.inf) if boosts.scaled else (0, 1)
+        if boosts.scaled:
+            self._scan(sums, first, kernel.range_queries, kernel.widen_ranges, limits, ranges)
+        lows, highs = np.where(ranges[:, 0] <= ranges[:, 1], ranges.T, 0)
+        blend = Blend(lows.copy(), formulas.finite(highs - lows), boosts.rows, boosts.rows.max(axis=1))
+        if not self.has_finish and (lists := paths.for_sieve(sums[0], blend, self.depth)):
+            paths.sift(lists, limits, blend, best)
+        else:
+            self._scan(sums, first, kernel.rank_queries, kernel.keep_queries, limits, blend, best)
 
-        def job(span: tuple[int, int]) -> None:
-            room = np.empty((len(works), span[1] - span[0], segment.size))
-            if type(self.ranker).finish is Summed.finish:
-                kernel.rank_queries(works[0], limits, best, segment.start, span[0], room[0])
+    def _scan(
+        self, sums: Sequence[Tables], first: int, of_work: Callable[..., None], of_scores: Callable[..., None], *to: Any
+    ) -> None:
+        """Put every segment through a kernel function that adds up its own scores or, after a `finish`, takes them."""
+
+        def job(segment: Segment, works: list[kernel.Work], at: int, room: np.ndarray) -> None:
+            if not self.has_finish:
+                of_work(works[0], *to, segment.start, at, room[0])
                 return
             for number, work in enumerate(works):
-                kernel.sum_queries(work, span[0], room[number], number == 0)
-            self._finish(room, segment, first + span[0])
-            kernel.keep_queries(room[0], limits, best, segment.start, span[0])
+                kernel.sum_queries(work, at, room[number], number == 0)
+            self._finish(room, segment, first + at)
+            of_scores(room[0], *to, segment.start, at)
 
-        list(in_threads(job, list(pairwise(cuts))))
+        paths.scan(sums, job)
 
     def _finish(self, sums: np.ndarray, segment: Segment, first: int) -> None:
         """Take the sums of the queries from `first` through the ranker's `finish`, a few queries at a time."""

@@ -25,7 +25,7 @@ from testbed.retrieval.tokenizer import DerivedTokenizer, Tokenizer, Tokens
 
 T = TypeVar("T")
 _BYTES_AT_ONCE = 1 << 19
-_MOST_TERMS_LOOKED_UP = 64
+MOST_TERMS_LOOKED_UP = 64  # in their postings; for more, reading the documents' terms is quicker
 
 
 class Vectors(NamedTuple):
@@ -123,7 +123,7 @@ class Index:
 
         `terms` may also have a row for each document.
         """
-        if terms.ndim == 2 or len(terms) <= _MOST_TERMS_LOOKED_UP:
+        if terms.ndim == 2 or len(terms) <= MOST_TERMS_LOOKED_UP:
             each_term, each_doc = np.broadcast_arrays(terms, docs[:, None])
             return self._postings.counts(each_term.ravel(), each_doc.ravel()).reshape(each_doc.shape)
         vectors, counts = self.vectors(docs), np.zeros((len(docs), len(terms)))

@@ -25,7 +25,7 @@ from testbed.core.runtime import compiled
 from testbed.data import storage
 from testbed.data.arrays import from_bytes, offsets_of, ranges
 from testbed.retrieval.index.parts import Part
-from testbed.retrieval.index.postings import Postings, term_ranges, write_postings
+from testbed.retrieval.index.postings import Postings, segment_starts, term_ranges, write_postings
 from testbed.retrieval.index.strings import Interner, Lexicon
 
 _POSTINGS_IN_A_DRAFT, _WINDOW_BITS = 1 << 22, 23
@@ -140,6 +140,7 @@ def _write_draft(
 
 def _merged(drafts: Sequence[_Draft], offsets: np.ndarray, lengths: np.ndarray, terms: slice) -> Postings:
     """Return the postings of a range of terms."""
+    starts = segment_starts(len(lengths), int(offsets[-1]))
     offsets = offsets[terms.start : terms.stop + 1] - offsets[terms.start]
     docs, counts, next_free = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int32), offsets.copy()
     for draft in drafts:
@@ -147,7 +148,7 @@ def _merged(drafts: Sequence[_Draft], offsets: np.ndarray, lengths: np.ndarray, 
         bounds = draft.offsets[first : last + 1].astype(np.int64)
         pairs = np.fromfile(draft.file, np.int32, 2 * (bounds[-1] - bounds[0]), offset=8 * bounds[0])
         _append(pairs, draft.terms[first:last] - terms.start, np.diff(bounds), next_free, docs, counts)
-    return Postings.of(offsets, docs, counts, lengths)
+    return Postings.of(offsets, docs, counts, lengths, starts)
 
 
 @compiled

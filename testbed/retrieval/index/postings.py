@@ -24,6 +24,7 @@ from testbed.data import storage
 from testbed.data.arrays import frozen, offsets_of
 
 MOST_DOCUMENTS = 1 << 16
+MOST_POSTINGS = 1 << 23
 MOST_CODES = 1 << 16
 _CODINGS = ("by_count", "by_length")
 
@@ -59,7 +60,7 @@ class Coding(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Postings:
-    """Term `t` has the runs `runs[t]:runs[t + 1]`. Run `r` lies in `run_segments[r]`, at `offsets[r]:offsets[r + 1]`."""
+    """Term `t` has the runs `runs[t]:runs[t + 1]`. Run `r` is in `run_segments[r]`, at `offsets[r]:offsets[r + 1]`."""
 
     starts: np.ndarray
     """The first document of each segment, and then the number of documents."""
@@ -71,12 +72,13 @@ class Postings:
     by_length: Coding
 
     @classmethod
-    def of(cls, offsets: np.ndarray, docs: np.ndarray, counts: np.ndarray, lengths: np.ndarray) -> Postings:
+    def of(
+        cls, offsets: np.ndarray, docs: np.ndarray, counts: np.ndarray, lengths: np.ndarray, starts: np.ndarray
+    ) -> Postings:
         """Code the postings of some terms. Term `t` has the entries `offsets[t]:offsets[t + 1]` of `docs` and `counts`.
 
         Those are int32, as are `lengths`, which has an entry for each document of the collection.
         """
-        starts = _segment_starts(len(lengths))
         runs, run_segments, run_offsets, local = map(frozen, _cut(frozen(offsets), frozen(docs), int(starts[1])))
         codings = [_coding(runs, run_offsets, counts, classes) for classes in (docs[:0], lengths.take(docs))]
         return cls(starts, runs, run_segments, run_offsets, local, *codings)
@@ -91,9 +93,9 @@ class Postings:
     def segments(self) -> list[Segment]:
         return [Segment(n, start, stop - start) for n, (start, stop) in enumerate(pairwise(self.starts.tolist()))]
 
-    def find(self, terms: np.ndarray, segment: Segment) -> tuple[np.ndarray, np.ndarray]:
-        """Return where the postings of each term in a segment start and end."""
-        return _spans(self.runs, self.run_segments, self.offsets, frozen(terms), segment.number)
+    def starts_of(self, terms: np.ndarray) -> np.ndarray:
+        """Return a row for each term: where its postings start in each segment, and where the last ones end."""
+        return _starts(self.runs, self.run_segments, self.offsets, frozen(terms), len(self.segments))
 
     def counts(self, terms: np.ndarray, docs: np.ndarray) -> np.ndarray:
         """Return how often each term occurs in the document beside it."""
@@ -146,8 +148,9 @@ def write_postings(folder: Path, parts: Iterable[Postings], total: int) -> None:
         storage.save(folder, **{f"{name}_{field}": array for field, array in values.items()})
 
 
-def _segment_starts(documents: int) -> np.ndarray:
-    size = -(-documents // -(-documents // MOST_DOCUMENTS))
+def segment_starts(documents: int, postings: int) -> np.ndarray:
+    """Cut the documents into segments. Those of long documents are smaller, so that their sums stay in the cache."""
+    size = -(-documents // max(-(-documents // MOST_DOCUMENTS), -(-postings // MOST_POSTINGS)))
     return frozen(np.append(np.arange(0, documents, size), documents))
 
 
@@ -246,15 +249,16 @@ def _first_at_least(values: np.ndarray, start: int, end: int, wanted: int) -> in
 
 
 @compiled
-def _spans(
-    runs: np.ndarray, run_segments: np.ndarray, offsets: np.ndarray, terms: np.ndarray, segment: int
-) -> tuple[np.ndarray, np.ndarray]:
-    starts, ends = np.empty(len(terms), np.int64), np.empty(len(terms), np.int64)
+def _starts(
+    runs: np.ndarray, run_segments: np.ndarray, offsets: np.ndarray, terms: np.ndarray, segments: int
+) -> np.ndarray:
+    starts = np.empty((len(terms), segments + 1), np.int64)
     for i in range(len(terms)):
-        last = runs[terms[i] + 1]
-        run = _first_at_least(run_segments, runs[terms[i]], last, segment)
-        starts[i], ends[i] = offsets[run], offsets[run + (run < last and run_segments[run] == segment)]
-    return starts, ends
+        run, last = runs[terms[i]], runs[terms[i] + 1]
+        for segment in range(segments + 1):
+            starts[i, segment] = offsets[run]
+            run += run < last and run_segments[run] == segment
+    return starts
 
 
 @compiled

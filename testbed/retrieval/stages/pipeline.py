@@ -9,11 +9,12 @@ import numpy as np
 
 from testbed.core.errors import Error, PluginError
 from testbed.core.task import Job, Output
+from testbed.data.arrays import ranges
 from testbed.data.run import Run
 from testbed.data.topic import Topic
 from testbed.retrieval.collection import Collection
 from testbed.retrieval.ranking import Documents, Request, Training
-from testbed.retrieval.stages.combine import Combine
+from testbed.retrieval.stages.combine import Combine, RetrieveCombined
 from testbed.retrieval.stages.given import Fuse, Given, Load
 from testbed.retrieval.stages.rank import Rescore, Retrieve
 from testbed.retrieval.stages.stage import Lesson, Results, Stage
@@ -39,7 +40,7 @@ class Pipeline:
                 "the system learns from judgments, so run it in an experiment; `export --what model` then saves it"
             )
         for results in self._through(len(self.stages), topics):
-            yield replace(results, run=_with_tail(results).cut(self.system.depth))
+            yield replace(results, run=_with_tail(results, self.system.depth).cut(self.system.depth))
 
     def fit(self, job: Job) -> RetrievalSystem:
         """Fit each stage in turn. Its methods get the judgments of the training topics, and no others."""
@@ -93,25 +94,30 @@ class Pipeline:
         """Apply the first `count` stages. A search goes in batches, unless its ranker or a prior couples the topics."""
         whole, first, system = self.request(wanted), self.stages[0], self.system
         step = size = len(whole.topics)
+        stages = self.stages[:count]
+        if count > 1 and (both := RetrieveCombined.instead_of(first, whole)):
+            stages = [first := both]
         scorers = [part for method in (system.ranker, *system.priors) if method for part in method.methods()]
-        if isinstance(first, Retrieve) and not any(method.couples_units for method in scorers):
+        if isinstance(first, Retrieve | RetrieveCombined) and not any(method.couples_units for method in scorers):
             step = max(_RESULTS_AT_ONCE // min(first.depth(), len(whole.corpus)), 1)
         for start in range(0, size or 1, step or 1):
             results = Results(
                 whole if step >= size else whole.only(range(start, min(start + step, size))), Run.from_dict({})
             )
-            for stage in self.stages[:count] if size else ():
+            for stage in stages if size else ():
                 results = stage.apply(results)
             yield results
 
 
-def _with_tail(results: Results) -> Run:
+def _with_tail(results: Results, depth: int) -> Run:
     """Put the results that were not reranked below those that were, in their order."""
     head, given = results.run, results.given
     if given is None or len(given.docs) == len(head.docs):
         return head
-    tail = given.where(given.ranks > head.sizes[given.rows])
-    lowest = head.scores[head.offsets[1:][tail.rows] - 1]
-    scores = lowest - tail.ranks * np.maximum(1, 1e-9 * np.abs(lowest))
-    rows, docs, scores = map(np.concatenate, ((head.rows, tail.rows), (head.docs, tail.docs), (head.scores, scores)))
-    return Run.ranked(head.topics, rows, docs, scores, head.ids)
+    sizes = np.minimum(given.sizes, np.maximum(head.sizes, depth))
+    given, lowest = given.cut(sizes), np.repeat(np.append(0.0, head.scores)[head.offsets[1:]], sizes)
+    below = given.ranks - np.repeat(head.sizes, sizes)
+    docs, scores = given.docs.astype(np.int32), lowest - below * np.maximum(1, 1e-9 * np.abs(lowest))
+    top = ranges(given.offsets[:-1], head.sizes)
+    docs[top], scores[top] = head.docs, head.scores
+    return replace(head, offsets=given.offsets, docs=docs, scores=scores)
