@@ -71,7 +71,7 @@ SIZES = {
 
 
 def written(name: str, news: Path, work: Path) -> Path:
-    """Return the folder of a collection, which is made once. Each short query has one relevant document, arbitrarily."""
+    """Return the folder of a collection, which is made once. The judgments of the short queries are arbitrary."""
     folder, size = work / name, SIZES[name]
     if not (folder / "titles.tsv").exists():
         (folder / "docs").mkdir(parents=True, exist_ok=True)

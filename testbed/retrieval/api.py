@@ -3,7 +3,7 @@
 import itertools
 import logging
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from testbed.core.errors import Error
@@ -32,7 +32,8 @@ def search(
     """Rank the documents of an index, or of anything that `build_index` takes, for some topics.
 
     `keys` are those of a system: `query_model`, `priors`, `drop_self` and so on. `rerank` is a run, or a run's file.
-    The ranker is BM25 by default; when reranking without one, the given scores stay.
+    The ranker is BM25 by default; when reranking without one, the given scores stay. `skip_duplicates=True` is as for
+    `read_corpus`.
     """
     batches = search_batches(index, topics, ranker, depth, encoding=encoding, **keys)
     first, second = next(batches), next(batches, None)
@@ -95,14 +96,18 @@ def evaluate(
     per_topic: bool = False,
     encoding: str = "utf-8",
 ) -> dict[str, Any]:
-    """Return each measure over all judged topics or, `per_topic`, a mapping of topic to value for each."""
+    """Return each measure over all judged topics or, `per_topic`, a mapping of topic to value for each.
+
+    A measure is a name, or an object of ir-measures.
+    """
     from testbed.retrieval.evaluation.judgments import Judgments
     from testbed.retrieval.evaluation.measures import measure
     from testbed.retrieval.evaluation.scoring import score
 
-    asked = {str(name): measure(str(name)) for name in ([measures] if isinstance(measures, str) else measures)}
+    given = list(measures) if isinstance(measures, Iterable) and not isinstance(measures, str) else [measures]
+    asked = {str(name): measure(name) for name in given}
     judgments = Judgments(read_qrels(qrels, encoding=encoding))
-    scores = score(judgments, [read_run(run, encoding=encoding)], list(asked))
+    scores = score(judgments, [read_run(run, encoding=encoding)], given)
     for note in scores.notes:
         log.info("%s", note)
     if per_topic:
@@ -120,4 +125,5 @@ def _prepare(docs: Any, topics: Any, encoding: str, keys: dict[str, Any]) -> tup
         if keys.get("tokenizer") or keys.get("doc_fields"):
             raise Error("an index has its tokenizer and its fields already: give those to build_index")
         keys["tokenizer"] = docs.tokenizer
-    return RetrievalSystem.parse(keys), Collection(Sources({"docs": docs, "topics": topics}, encoding), shelf=Shelf(0))
+    sources, skip_duplicates = Sources({"docs": docs, "topics": topics}, encoding), keys.pop("skip_duplicates", False)
+    return RetrievalSystem.parse(keys), Collection(sources, shelf=Shelf(0), skip_duplicates=skip_duplicates)
