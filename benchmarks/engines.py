@@ -31,6 +31,8 @@ ROWS: list[Row] = [
     ("Articles, `dcm`", "articles/dcm", "articles/ql", 25),
     ("Articles, `hypergeometric`", "articles/hypergeometric", "articles/ql", 25),
     ("Articles, `backoff-kl`", "articles/backoff-kl", "articles/ql", 8),
+    ("Titles, `sdm`", "titles/sdm", "titles/sdm", 12),
+    ("Titles, `bm25f`", "titles/bm25f", "titles/bm25", None),
     ("Titles, BM25 with RM3", "titles/rm3", "titles/rm3", 3),
     ("Titles, 24 values of μ, scored", "titles/sweep", "titles/sweep", 8),
     ("Articles, 24 values of μ, scored", "articles/sweep", "articles/sweep", 18),

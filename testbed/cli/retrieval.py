@@ -10,6 +10,7 @@ import typer
 
 import testbed
 from testbed.cli import options
+from testbed.cli.versions import Data
 from testbed.core.errors import Error
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ Ranker = Annotated[
 Tokenizer = Annotated[str | None, _text("--tokenizer", "METHOD", "The tokenizer. [default: english]")]
 QueryModel = Annotated[str | None, _text("--query-model", "METHOD", "The query model. [default: text]")]
 DocFields = Annotated[str | None, _text("--doc-fields", "A,B", "The fields to search. [default: title,text]")]
+TopicFields = Annotated[str | None, _text("--topic-fields", "A,B", "The fields that make a query.")]
+SystemFile = Annotated[Path | None, _text("--system", "FILE", "Start from what `export --what model` wrote.")]
 SkipDuplicates = Annotated[bool, typer.Option("--skip-duplicates", help="Leave out exact copies of a document.")]
 Name = Annotated[str, typer.Option(help="The run's name, for its last column.")]
 
@@ -43,12 +46,12 @@ def search(
     ] = None,
     depth: Annotated[int | None, _text("--depth", "N", "The most results for a topic. [default: 1000]")] = None,
     doc_fields: DocFields = None,
-    topic_fields: Annotated[str | None, _text("--topic-fields", "A,B", "The fields that make a query.")] = None,
+    topic_fields: TopicFields = None,
     drop_self: Annotated[bool, typer.Option("--drop-self", help="Leave out the document with the topic's id.")] = False,
     rerank: Annotated[Path | None, _text("--rerank", "RUN", "Score the results of this run again.")] = None,
     rerank_depth: Annotated[int | None, _text("--rerank-depth", "N", "Score only the top N again.")] = None,
     first_stage_weight: Annotated[float | None, _text("--first-stage-weight", "W", "The given scores' share.")] = None,
-    system: Annotated[Path | None, _text("--system", "FILE", "Start from what `export --what model` wrote.")] = None,
+    system: SystemFile = None,
     name: Name = "testbed",
     skip_duplicates: SkipDuplicates = False,
     encoding: options.Encoding = "utf-8",
@@ -56,9 +59,7 @@ def search(
     plugins: options.Plugins = None,
 ) -> None:
     """Search documents, and write a TREC run."""
-    keys = _saved_system(system) | _keys(ranker, tokenizer, query_model, doc_fields)
-    if isinstance(keys.get("rerank"), str) and rerank is None:
-        raise Error(f"the system reranks {keys['rerank']!r}; give that run's file with --rerank")
+    keys = _saved_system(system, rerank) | _keys(ranker, tokenizer, query_model, doc_fields)
     listed = [options.method(prior) for prior in priors or []]
     given = {
         "priors": [prior for some in listed for prior in (some if isinstance(some, list) else [some])] or None,
@@ -138,27 +139,50 @@ def fuse(
 
 
 def explain(
-    docs: Docs,
-    query: Annotated[str, typer.Argument(metavar="QUERY", help="The query's text.")],
+    docs: Annotated[
+        str, typer.Argument(metavar="DOCS", help="The documents; or a stored system, by id or as EXPERIMENT:SYSTEM.")
+    ],
+    query: Annotated[
+        str, typer.Argument(metavar="QUERY", help="A text; with --topics or a stored system, a topic's id.")
+    ],
     doc: Annotated[str, typer.Argument(metavar="DOC", help="The document's id.")],
+    topics: Annotated[Path | None, _text("--topics", "FILE", "The topics, of which QUERY names one.")] = None,
     ranker: Ranker = None,
     tokenizer: Tokenizer = None,
     query_model: QueryModel = None,
     doc_fields: DocFields = None,
+    topic_fields: TopicFields = None,
+    system: SystemFile = None,
+    rerank: Annotated[Path | None, _text("--rerank", "RUN", "The run that the system reranks.")] = None,
     skip_duplicates: SkipDuplicates = False,
     encoding: options.Encoding = "utf-8",
+    data: Data = None,
+    runs: options.Runs = Path("runs"),
     as_json: options.Json = False,
     plugins: options.Plugins = None,
 ) -> None:
     """Show one document's score for one query, term by term."""
     from testbed import report
 
-    keys = _keys(ranker, tokenizer, query_model, doc_fields)
-    found = testbed.explain(docs, query, doc, encoding=encoding, skip_duplicates=skip_duplicates, **keys)
+    keys = _saved_system(system, rerank) | _keys(ranker, tokenizer, query_model, doc_fields)
+    given = {"topics": topics, "topic_fields": _names(topic_fields), "rerank": rerank}
+    keys |= {key: value for key, value in given.items() if value is not None}
+    if not runs.is_dir() or Path(docs).exists() or set(docs.partition(":")[0]) & set("./*?["):
+        found = testbed.explain(docs, query, doc, encoding=encoding, skip_duplicates=skip_duplicates, **keys)
+    else:
+        from testbed.versions.catalogue import Catalogue
+        from testbed.versions.explain import explain as explain_stored
+        from testbed.versions.locate import Locator
+
+        if keys:
+            raise Error(f"{docs!r} is no file, and a stored system takes no {next(iter(keys))}: it has its own")
+        catalogue = Catalogue(runs)
+        found = explain_stored(catalogue.find(docs), query, doc, catalogue.store, Locator(runs, data))
     if as_json:
         print(json.dumps(asdict(found), indent=2))
     else:
-        report.print_listing(found.listing())
+        for listing in found.listings():
+            report.print_listing(listing)
 
 
 def _keys(ranker: str | None, tokenizer: str | None, query_model: str | None, doc_fields: str | None) -> dict[str, Any]:
@@ -174,7 +198,7 @@ def _names(text: str | None) -> list[str] | None:
     return names if isinstance(names, list) else [name.strip() for name in text.split(",")]
 
 
-def _saved_system(path: Path | None) -> dict[str, Any]:
+def _saved_system(path: Path | None, rerank: Path | None) -> dict[str, Any]:
     from testbed import formats
 
     if path is None:
@@ -186,6 +210,8 @@ def _saved_system(path: Path | None) -> dict[str, Any]:
         or not isinstance(table := next(iter(systems.values())), dict)
     ):
         raise testbed.InputError("it must hold exactly one [systems.NAME] table", path)
+    if isinstance(table.get("rerank"), str) and rerank is None:
+        raise Error(f"the system reranks {table['rerank']!r}; give that run's file with --rerank")
     return table
 
 

@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +12,7 @@ from testbed.formats.trec.qrels import read_qrels
 from testbed.formats.trec.runs import read_run
 from testbed.retrieval.collection import Collection
 from testbed.retrieval.evaluation import DEFAULT_MEASURES
-from testbed.retrieval.methods import Fusion, Lists, SumRanker
-from testbed.retrieval.ranking import Ranker
+from testbed.retrieval.methods import Fusion, Lists
 from testbed.retrieval.shelf import Shelf
 from testbed.retrieval.stages import given
 from testbed.retrieval.stages.pipeline import Pipeline
@@ -44,32 +42,21 @@ def search_batches(
     index: Any, topics: Any, ranker: Any = None, depth: int = 1000, *, encoding: str = "utf-8", **keys: Any
 ) -> Iterator[Run]:
     """Search as `search` does, and yield the run a batch of topics at a time."""
-    upstream = {}
-    if keys.get("rerank") is not None:
-        upstream["given"] = Output(read_run(keys["rerank"], encoding=encoding).to_table())
-        keys["rerank"] = "given"
-    ranker = "bm25" if ranker is None and not upstream else ranker
-    system, data = _prepare(index, topics, encoding, {"ranker": ranker, "depth": depth, **keys})
-    return (results.run for results in Pipeline(system, data, upstream).run())
+    pipeline = _pipeline(index, topics, encoding, {"ranker": ranker, "depth": depth, **keys})
+    return (results.run for results in pipeline.run())
 
 
 def explain(
-    index: Any, query: str, doc: str, ranker: Any = "bm25", *, encoding: str = "utf-8", **keys: Any
+    index: Any, query: str, doc: str, ranker: Any = "bm25", *, topics: Any = None, encoding: str = "utf-8", **keys: Any
 ) -> "Explanation":
-    """Take one document's score for one query apart, term by term. The arguments are as for `search`."""
-    from testbed.retrieval.engine import explanation
+    """Take one document's score apart, term by term and prior by prior. The other arguments are as for `search`.
 
-    system, data = _prepare(index, {"query": query}, encoding, {"ranker": Ranker.of(ranker), **keys})
-    if not isinstance(system.ranker, SumRanker):
-        raise Error(f"the {system.ranker} is no sum over the query's terms, so its score cannot be taken apart")
-    if system.priors or not system.searches:
-        raise Error("explain takes the ranker's own score apart, so it takes no priors and nothing to rerank")
-    request = Pipeline(system, data, {}).request()
-    if (number := int(request.index.find_docs([unicodedata.normalize("NFC", doc)])[0])) < 0:
-        raise Error(f"no document has the id {doc!r}")
-    if not len((queries := request.queries).terms):
-        raise Error("the query has no term that is in the collection")
-    return explanation.explain(request.index, system.ranker, queries, number)
+    `query` is a text or, with `topics`, the id of one of those.
+    """
+    from testbed.retrieval import explaining
+
+    topic, topics = ("query", {"query": query}) if topics is None else (str(query), topics)
+    return explaining.explain(_pipeline(index, topics, encoding, {"ranker": ranker, **keys}), topic, str(doc))
 
 
 def fuse(
@@ -117,13 +104,20 @@ def evaluate(
     return {name: function(scores.rows) for name, function in asked.items()}
 
 
-def _prepare(docs: Any, topics: Any, encoding: str, keys: dict[str, Any]) -> tuple[RetrievalSystem, Collection]:
+def _pipeline(docs: Any, topics: Any, encoding: str, keys: dict[str, Any]) -> Pipeline:
     from testbed.retrieval.index.index import Index
 
+    upstream = {}
+    if keys.get("rerank") is not None:
+        upstream["given"] = Output(read_run(keys["rerank"], encoding=encoding).to_table())
+        keys["rerank"] = "given"
+    elif keys["ranker"] is None:
+        keys["ranker"] = "bm25"
     topics = list(topics) if isinstance(topics, Iterator | tuple) else topics
     if isinstance(docs, Index):
         if keys.get("tokenizer") or keys.get("doc_fields"):
             raise Error("an index has its tokenizer and its fields already: give those to build_index")
         keys["tokenizer"] = docs.tokenizer
     sources, skip_duplicates = Sources({"docs": docs, "topics": topics}, encoding), keys.pop("skip_duplicates", False)
-    return RetrievalSystem.parse(keys), Collection(sources, shelf=Shelf(0), skip_duplicates=skip_duplicates)
+    data = Collection(sources, shelf=Shelf(0), skip_duplicates=skip_duplicates)
+    return Pipeline(RetrievalSystem.parse(keys), data, upstream)

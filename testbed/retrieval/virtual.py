@@ -1,4 +1,4 @@
-"""Rankers over virtual terms, such as windows, weighted fields and given weights. The engine scores them as any other."""
+"""Rankers over virtual terms, such as windows, weighted fields and given weights. The engine scores them as usual."""
 
 from __future__ import annotations
 

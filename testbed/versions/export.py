@@ -26,15 +26,12 @@ def export(found: Found, what: str, store: Store, locator: Locator, as_json: boo
     """Return one part of a run. A version stands for its only system; its scores are those of all its systems."""
     if what == "scores":
         return _table(*_scores(found, store), as_json)
-    run, *others = found.each_system()
-    if others:
-        choices = ", ".join(f"{found.version.experiment}:{name}" for name in found.systems)
-        raise Error(f"version {found.id} has several systems. Give a run's id, or one of: {choices}.")
+    run = one_system(found)
     if what == "model":
         return [_model(run, store, as_json).encode()]
     if what not in (names := ["output", *run.record(store).saved.extras]):
         raise Error(f"run {run.id} has no {what!r}. Choose from: {', '.join([*names, 'scores', 'model'])}.")
-    output = _output(run, store, locator)
+    output = stored_output(run, store, locator)
     parts = output.parts() if what == "output" else iter([output.extras[what]])
     first = next(parts)
     if what == "output" and not as_json and (chunks := _in_own_format(run, first)) is not None:
@@ -45,7 +42,16 @@ def export(found: Found, what: str, store: Store, locator: Locator, as_json: boo
     return _table(first.column_names, (row for columns in batches for row in zip(*columns, strict=True)), as_json)
 
 
-def _output(run: Found, store: Store, locator: Locator) -> Output:
+def one_system(found: Found) -> Found:
+    """Return a run, or the only system of a version."""
+    run, *others = found.each_system()
+    if others:
+        choices = ", ".join(f"{found.version.experiment}:{name}" for name in found.systems)
+        raise Error(f"version {found.id} has several systems. Give a run's id, or one of: {choices}.")
+    return run
+
+
+def stored_output(run: Found, store: Store, locator: Locator) -> Output:
     """Return the output. One that was freed, or never came with the records, is computed again."""
     if output := Outputs(store).load(run.record(store).saved):
         return output
@@ -81,13 +87,13 @@ def _scores(found: Found, store: Store) -> tuple[list[str], list[list[Any]]]:
 def _model(run: Found, store: Store, as_json: bool) -> str:
     import tomli_w
 
-    systems = with_files(_final_systems(run, store), file_names(run.version))
+    systems = with_files(final_systems(run, store), file_names(run.version))
     if as_json:
         return json.dumps({"systems": systems}) + "\n"
     return tomli_w.dumps({"systems": _without_none(systems)})
 
 
-def _final_systems(run: Found, store: Store) -> dict[str, Any]:
+def final_systems(run: Found, store: Store) -> dict[str, Any]:
     """Return a system as it was finally chosen and fitted, after all that it takes."""
     model: Any = run.record(store).model or {"system": {}}
     if isinstance(model, str) and (model := Outputs(store).value(model)) is None:
@@ -95,7 +101,7 @@ def _final_systems(run: Found, store: Store) -> dict[str, Any]:
     if "upstream" in model:  # as format 1 has it
         return {**model["upstream"], run.system: model["system"]}
     cell = (run.cells() or [run])[model.get("cell", 0)]
-    taken = [_final_systems(run.of(name), store) for name in cell.record(store).inputs]
+    taken = [final_systems(run.of(name), store) for name in cell.record(store).inputs]
     return {name: system for some in taken for name, system in some.items()} | {
         str(run.system): parameters(cell, store) | model["system"]
     }

@@ -167,8 +167,9 @@ def test_an_empty_run_adds_nothing_to_a_fusion_wherever_it_stands():
 
 def test_explain_finds_a_decomposed_id_and_does_not_pass_over_priors():
     assert testbed.explain({"e\u0301": "x"}, "x", "e\u0301").document == "\xe9"
-    with pytest.raises(testbed.Error, match="takes no priors"):
-        testbed.explain(CHECK, "x", "a", priors=[Long()])
+    evidence = testbed.explain(CHECK, "x", "a", priors=[Long()]).evidence
+    score = testbed.search(CHECK, {"1": "x"}, priors=[Long()])["1"]["a"]
+    assert sum(one.weight * one.value for one in evidence) == pytest.approx(score)
 
 
 def test_the_default_fields_may_be_written_out_where_no_document_has_a_title():

@@ -69,7 +69,7 @@ def _add_field(
     docs: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    """Add a field's counts of some terms to those of their postings in the whole text. `room` is zeros, and stays so."""
+    """Add a field's counts of some terms to their postings in the whole text. `room` is zeros, and stays so."""
     for term in range(start, stop):
         _scatter(field, term, factors, room)
         at, found = u64(offsets[term]), 0

@@ -169,6 +169,9 @@ class Index:
         columns = [unit, term, to_arrow(queries.weights), to_arrow(self.background[queries.terms])]
         return pa.Table.from_arrays(columns, ["unit", "term", "weight", "background"])
 
+    def _name_of(self, term: int) -> str:
+        return self.terms[term].as_py()
+
     def _by_shape(self) -> Coding:
         """The coding whose classes tell apart both length and number of distinct terms. Few formulas need it."""
         return self.remember(Coding, lambda: self._postings.coded_by(self.classes(by_shape=True).of_docs))

@@ -14,7 +14,7 @@ from testbed.data.arrays import frozen, offsets_of, ranges
 from testbed.data.queries import Queries
 from testbed.retrieval.corpus import Corpus
 from testbed.retrieval.index.index import Index
-from testbed.retrieval.index.postings import Coding, Postings, _cut, _segment_starts
+from testbed.retrieval.index.postings import Coding, Postings, _cut, segment_starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ def plain_terms(index: Index, queries: Queries) -> VirtualTerms:
     terms, asked = renumbered(queries)
     offsets = offsets_of(index.df[terms].astype(np.int64))
     docs, counts = _unpacked(Lists.of(index, terms), offsets[-1])
-    return VirtualTerms(offsets, docs, counts, asked, lambda term: index.terms[int(terms[term])].as_py())
+    return VirtualTerms(offsets, docs, counts, asked, lambda term: index._name_of(int(terms[term])))
 
 
 def renumbered(queries: Queries) -> tuple[np.ndarray, Queries]:
@@ -112,7 +112,8 @@ class VirtualIndex(Index):
         counts = _joined([part.counts for part in parts], np.float64)
         self.df, self.cf = np.maximum(sizes, 1.0), np.ones(len(sizes))
         self.cf[sizes > 0] = np.add.reduceat(counts, self._offsets[:-1][sizes > 0])
-        self._postings = _postings_of(self._offsets, self._docs, counts, self.lengths)
+        starts = index._postings.starts if index else segment_starts(self.documents, 0)
+        self._postings = _postings_of(self._offsets, self._docs, counts, self.lengths, starts)
         entries = [
             (p.queries.rows, at + p.queries.terms, p.queries.weights)
             for p, at in zip(parts, self._firsts, strict=False)
@@ -120,7 +121,7 @@ class VirtualIndex(Index):
         rows, terms, weights = map(np.concatenate, zip(*entries, strict=True))
         self.queries = Queries.of(parts[0].queries.topics, rows, np.where(sizes[terms] > 0, terms, -1), weights)
 
-    def name(self, term: int) -> str:
+    def _name_of(self, term: int) -> str:
         part = int(np.searchsorted(self._firsts, term, "right")) - 1
         return self._parts[part].name(term - int(self._firsts[part]))
 
@@ -135,8 +136,9 @@ def _joined(arrays: Sequence[np.ndarray], kind: type) -> np.ndarray:
     return frozen(np.ascontiguousarray(arrays[0] if len(arrays) == 1 else np.concatenate(arrays), kind))
 
 
-def _postings_of(offsets: np.ndarray, docs: np.ndarray, counts: np.ndarray, lengths: np.ndarray) -> Postings:
-    starts = _segment_starts(len(lengths))
+def _postings_of(
+    offsets: np.ndarray, docs: np.ndarray, counts: np.ndarray, lengths: np.ndarray, starts: np.ndarray
+) -> Postings:
     runs, segments, run_offsets, local = map(frozen, _cut(frozen(offsets), docs, int(starts[1])))
     codes, classes = map(frozen, _own_values(run_offsets, docs, lengths))
     coding = Coding(codes, frozen(offsets), counts, classes, run_offsets, run_offsets)
