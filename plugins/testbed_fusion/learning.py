@@ -19,6 +19,7 @@ _TOP, _ONE_IN = 50, 16
 _MOST_RELEVANT = 200  # of a topic, whose precisions are averaged; this bounds the pairs
 _WIDTH = 0.1  # of the smooth step, in units of the softmax's scores
 _PULL, _ITERATIONS = 0.02, 20
+_TOPICS_IN_A_JOB = 8
 _STEPS = (0.5, 0.25)
 TRIALS_FOR_A_RUN = 2 * len(_STEPS)
 """About how many weights `ascend` tries for each run."""
@@ -54,15 +55,24 @@ def linear_weights(sample: Sample, votes: np.ndarray) -> np.ndarray:
         return np.ones(len(votes))
     spread = np.sqrt(np.mean([votes[:, span].var(axis=1) for span in spans], axis=0))
     spread[spread == 0] = 1
-    standard, start = np.ascontiguousarray(votes / spread[:, None] / _WIDTH), start * spread
+    start, standard = (
+        start * spread,
+        [np.ascontiguousarray(votes[:, span] / spread[:, None] / _WIDTH) for span in spans],
+    )
+    topics = [(own, sample.grades[span] > 0, sample.counts[span]) for own, span in zip(standard, spans, strict=True)]
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        scores, slopes, value = np.einsum("r,re->e", weights, standard), np.zeros(len(sample.grades)), 0.0
-        for span in spans:
-            precision, slopes[span] = smooth_precision(scores[span], sample.grades[span] > 0, sample.counts[span])
-            value += precision
-        moved, gradient = weights - start, np.einsum("re,e->r", standard, slopes)
-        return _PULL / 2 * np.sum(moved**2) - value / len(spans), _PULL * moved - gradient / len(spans)
+        def of_topics(first: int) -> np.ndarray:
+            totals = np.zeros(1 + len(weights))
+            for own, relevant, counts in topics[first : first + _TOPICS_IN_A_JOB]:
+                precision, slopes = smooth_precision(np.einsum("r,re->e", weights, own), relevant, counts)
+                totals += np.append(precision, np.einsum("re,e->r", own, slopes))
+            return totals
+
+        means = np.sum(list(testbed.in_threads(of_topics, range(0, len(topics), _TOPICS_IN_A_JOB))), axis=0) / len(
+            topics
+        )
+        return _PULL / 2 * np.sum((weights - start) ** 2) - means[0], _PULL * (weights - start) - means[1:]
 
     options = {"ftol": 1e-5, "maxiter": _ITERATIONS}
     fit = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(start), options=options)
@@ -73,10 +83,12 @@ def smooth_precision(scores: np.ndarray, relevant: np.ndarray, counts: np.ndarra
     """Return one topic's average precision, with a smooth step for "ranks above", and its gradient in the scores."""
     judged = np.flatnonzero(relevant)
     judged = judged[:: -(-len(judged) // _MOST_RELEVANT)]
-    steps = np.tanh(scores - scores[judged, None])
+    steps = scores - scores[judged, None]
+    np.tanh(steps, out=steps)  # in place, here and below: new arrays of this size cost as much as the arithmetic
     sums = np.array([counts, relevant], np.float64)
     ranks, hits = (1 + sums.sum(axis=1, keepdims=True) + np.einsum("je,se->sj", steps, sums)) / 2
-    slopes, effects = 1 - steps * steps, np.array([-hits / ranks**2, 1 / ranks]) / (2 * len(judged))
+    slopes = np.subtract(1, np.square(steps, out=steps), out=steps)
+    effects = np.array([-hits / ranks**2, 1 / ranks]) / (2 * len(judged))
     gradient = np.sum(np.einsum("sj,je->se", effects, slopes) * sums, axis=0)
     gradient[judged] -= np.sum(np.einsum("je,se->sj", slopes, sums) * effects, axis=0)
     return float(np.mean(hits / ranks)), gradient

@@ -225,8 +225,12 @@ def align(runs: Sequence[Run]) -> list[Run]:
 
 
 def _merged(parts: Sequence[pa.Array]) -> tuple[pa.LargeStringArray, np.ndarray]:
-    """Return the distinct ids of sorted parts, descending, and each id's position there. It is quicker than hashing."""
+    """Return the distinct ids of sorted parts, descending, and each id's position there. Hashing pays only for many."""
     ids = pa.concat_arrays(parts)
+    if len(parts) > 16:
+        distinct, codes = _encoded(ids)
+        ids, position = _merged([distinct])
+        return ids, position[codes]
     order = pc.array_sort_indices(ids, order="descending")
     ids, new = ids.take(order), np.ones(len(ids), bool)
     new[1:] = to_numpy(pc.not_equal(ids[1:], ids[:-1]))

@@ -49,7 +49,8 @@ class Runner:
         self._traces: dict[str, Trace | None] = {}
         """By id: the traces that hold or were just made, and None for the others."""
         self._writer, self._writing = ThreadPoolExecutor(1), deque[Future[None]]()
-        self.output = functools.lru_cache(maxsize=16)(self._output)
+        widest = max((len(node.inputs) for node in plan.nodes()), default=0)
+        self.output = functools.lru_cache(maxsize=16 + widest)(self._output)  # each fold of a fusion asks for all its inputs
 
     def __enter__(self) -> "Runner":
         return self

@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from testbed.core.task import Sources
+from testbed.core.task import Output, Sources
 from testbed.core.watch import Memo
+from testbed.data.run import Run, align
 from testbed.data.topic import Topic
 from testbed.retrieval.shelf import Shelf
 from testbed.retrieval.system import RetrievalSystem
@@ -23,7 +24,7 @@ class Collection:
         self.skip_duplicates = skip_duplicates
         self.sources, self.only_judged, self.shelf = sources, only_judged, shelf or Shelf()
         self.analyzed: dict[Any, Any] = {}
-        self._kept = Memo()
+        self._kept, self._aligned = Memo(), Memo(size=1)
 
     def corpus(self, fields: tuple[str, ...] | None = None) -> "Corpus":
         return self._kept.get(("corpus", fields), lambda: self._read_corpus(fields))
@@ -36,6 +37,14 @@ class Collection:
             return docs if isinstance(docs, Index) else build_index(self.corpus(system.doc_fields), system.tokenizer)
 
         return self._kept.get(("index", system.tokenizer.key(), system.doc_fields), build)
+
+    def aligned(self, outputs: list[Output]) -> list[Run]:
+        """Return outputs as runs with the same topics and ids. The latest are kept, since each fold asks for them."""
+
+        def read() -> tuple[list[Output], list[Run]]:  # holding the outputs keeps their identities from being reused
+            return outputs, align([Run.from_table(output.table) for output in outputs])
+
+        return self._aligned.get(tuple(map(id, outputs)), read)[1]
 
     def topics(self, fields: tuple[str, ...] | None = ()) -> list[Topic]:
         """Return the topics with the text of a system's `topic_fields`; by default for their ids and times alone."""

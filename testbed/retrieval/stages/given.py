@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from testbed.core.errors import Error, InputError, PluginError, blame
-from testbed.data.run import Run, align, checked
+from testbed.data.run import Run, checked
 from testbed.retrieval.cutoffs import allowed, limits_of
 from testbed.retrieval.methods import Fusion, Lists
 from testbed.retrieval.stages.stage import Lesson, Results, Stage
@@ -78,7 +78,7 @@ class Fuse(Given):
 
     @cached_property
     def _runs(self) -> list[Run]:
-        return align([Run.from_table(self.inputs[name].table) for name in self.system.of])
+        return self.data.aligned([self.inputs[name] for name in self.system.of])
 
     def _lists(self, topics: Sequence[str]) -> Lists:
         extras = {name: self.inputs[name].extras for name in self.system.of}
