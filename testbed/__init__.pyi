@@ -62,11 +62,12 @@ from .retrieval.index.encoding import encode as encode
 from .retrieval.index.fields import field_index as field_index
 from .retrieval.index.fields import field_terms as field_terms
 from .retrieval.index.index import Index as Index
-from .retrieval.index.positions import Pairs as Pairs
-from .retrieval.index.positions import windows as windows
 from .retrieval.index.virtual import VirtualTerms as VirtualTerms
 from .retrieval.index.virtual import plain_terms as plain_terms
 from .retrieval.index.weights import given_terms as given_terms
+from .retrieval.index.windows import Pairs as Pairs
+from .retrieval.index.windows import Window as Window
+from .retrieval.index.windows import windows as windows
 from .retrieval.methods import Candidates as Candidates
 from .retrieval.methods import Fusion as Fusion
 from .retrieval.methods import Lists as Lists

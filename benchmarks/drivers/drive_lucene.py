@@ -20,9 +20,12 @@ SEARCH = "org.apache.lucene.search"
 class Lucene(Engine):
     def index(self) -> None:
         self.write("lucene")
-        self.reader = java("io.anserini.index.IndexReaderUtils").getReader(str(self.work / "lucene"))
-        fields = self.reader.storedFields()
-        self.ids = [fields.document(number).get("id") for number in range(self.reader.maxDoc())]
+        self.reader, self.ids = self.opened("lucene")
+
+    def opened(self, name: str) -> tuple[Any, list[str]]:
+        reader = java("io.anserini.index.IndexReaderUtils").getReader(str(self.work / name))
+        fields = reader.storedFields()
+        return reader, [fields.document(number).get("id") for number in range(reader.maxDoc())]
 
     def save(self) -> None:
         shutil.rmtree(self.work / "input")
@@ -45,14 +48,18 @@ class Lucene(Engine):
     def searchers(self, model: str, depth: int) -> list[Search]:
         if model == "rm3":
             return [self.with_feedback()]
-        return [self.plain(model, depth, up_to) for up_to in (depth, 2**31 - 1)] if model in ("bm25", "ql") else []
+        if model == "sdm":
+            self.write("positions", "-storePositions")
+        known = model in ("bm25", "ql", "sdm")
+        return [self.plain(model, depth, up_to) for up_to in (depth, 2**31 - 1)] if known else []
 
     def count(self, found: Any) -> int:
         return sum(map(len, found if isinstance(found, list) else found.values().toArray()))
 
     def plain(self, model: str, depth: int, exhaustive_up_to: int) -> Search:
         """Once it has counted so many matches it skips blocks, which pays only on a large collection."""
-        searcher = java(f"{SEARCH}.IndexSearcher")(self.reader)
+        reader, ids = self.opened("positions") if model == "sdm" else (self.reader, self.ids)
+        searcher = java(f"{SEARCH}.IndexSearcher")(reader)
         searcher.setMaxClauseCount(1 << 20)
         if model == "bm25":
             searcher.setSimilarity(java(f"{SEARCH}.similarities.BM25Similarity")(K1, B))
@@ -60,14 +67,12 @@ class Lucene(Engine):
             searcher.setSimilarity(java(f"{SEARCH}.similarities.LMDirichletSimilarity")(MU))
         collector = java(f"{SEARCH}.TopScoreDocCollectorManager")  # one for each query, since it keeps its threshold
         analyzer = java("io.anserini.analysis.DefaultEnglishAnalyzer").newDefaultInstance()
-        parser = java("io.anserini.search.query.BagOfWordsQueryGenerator")()
+        parser = java(f"io.anserini.search.query.{'Sdm' if model == 'sdm' else 'BagOfWords'}QueryGenerator")()
         to_json = java("com.fasterxml.jackson.databind.ObjectMapper")()  # so that a query's hits cross over at once
 
         def answer(text: str) -> list[tuple[str, float]]:
             top = searcher.search(parser.buildQuery("contents", analyzer, text), collector(depth, exhaustive_up_to))
-            return [
-                (self.ids[hit["doc"]], hit["score"]) for hit in json.loads(to_json.writeValueAsString(top))["scoreDocs"]
-            ]
+            return [(ids[hit["doc"]], hit["score"]) for hit in json.loads(to_json.writeValueAsString(top))["scoreDocs"]]
 
         def search(queries: dict[str, str]) -> object:
             with ThreadPoolExecutor(THREADS) as pool:

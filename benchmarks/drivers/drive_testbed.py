@@ -32,6 +32,8 @@ MODELS = {
     "bm25": BM25,
     "rm3": BM25 | {"query_model": "rm3"},
     "ql": likelihood({"name": "dirichlet", "mu": MU}),
+    "sdm": {"ranker": {"name": "sdm", "smoother": {"name": "dirichlet", "mu": MU}}},
+    "bm25f": {"ranker": {"name": "bm25f", "k1": K1, "b": B}},
     "ql-plugin": likelihood(Plain()),
     "ql-declared": likelihood(Declared()),
 }

@@ -26,11 +26,9 @@ class SDM(testbed.VirtualRanker):
         pairs = testbed.Pairs.neighbours(request.ids, index.encode([topic.text for topic in request.topics]))
         asked = queries.rows << 32 | queries.terms  # a query model may have left some of the topic's terms out
         pairs = pairs.where(np.isin(pairs.rows << 32 | [pairs.firsts, pairs.seconds], asked).all(axis=0))
-        return [
-            testbed.plain_terms(index, queries).weighted(self.single),
-            testbed.windows(index, pairs).weighted(self.ordered),
-            testbed.windows(index, pairs, self.window, ordered=False).weighted(self.unordered),
-        ]
+        phrases, near = testbed.windows(index, pairs, testbed.Window(), testbed.Window(self.window, ordered=False))
+        single = testbed.plain_terms(index, queries)
+        return [single.weighted(self.single), phrases.weighted(self.ordered), near.weighted(self.unordered)]
 
     def formula(self, request: testbed.Request) -> testbed.Sum:
         return Multinomial(smoother=self.smoother.prepare(request.index)).sums()[0]

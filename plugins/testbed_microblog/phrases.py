@@ -12,7 +12,8 @@ class Phrases(testbed.Prior):
     def log_values(self, candidates: testbed.Candidates) -> np.ndarray:
         index, request, run = candidates.index, candidates.request, candidates.run
         pairs = testbed.Pairs.neighbours(request.ids, index.encode([topic.text for topic in request.topics]))
-        phrases, values, found = testbed.windows(index, pairs), np.zeros(len(run.docs)), np.zeros(index.documents)
+        (phrases,) = testbed.windows(index, pairs, testbed.Window())
+        values, found = np.zeros(len(run.docs)), np.zeros(index.documents)
         for entries, asked in zip(topics_of(run), topics_of(phrases.queries), strict=True):
             having = [phrases.docs[phrases.offsets[n] : phrases.offsets[n + 1]] for n in phrases.queries.terms[asked]]
             for docs in having:

@@ -70,7 +70,7 @@ class VirtualRanker(Ranker):
             raise PluginError(f"{self} must give each term ascending documents of the corpus, and each topic a query")
         if not isinstance(formula, Sum):
             raise PluginError(f"{self} must return a Sum from formula()")
-        index = VirtualIndex(corpus, request.index if self.uses_terms else None, parts)
+        index = VirtualIndex(corpus, request.index if self.uses_terms else None, parts, not formula.ignores_length)
         return index, _Formula.model_construct(ranker=self, sum=formula)
 
 

@@ -29,7 +29,11 @@ def explain(found: Found, topic: str, doc: str, store: Store, locator: Locator) 
     if run.standing.cells or run.standing.learned:
         log.info("this is the system as finally chosen; the stored run has each topic's results from its own fold")
     data = task.load(
-        Sources({key: source.value for key, source in replay.experiment.data.items()}, run.version.encoding)
+        Sources(
+            {key: source.value for key, source in replay.experiment.data.items()},
+            run.version.encoding,
+            run.version.seed,
+        )
     )
     inputs = {system.rerank: stored_output(run.of(system.rerank), store, locator)} if system.rerank else {}
     return explaining.explain(Pipeline(system, data, inputs), topic, doc)

@@ -14,7 +14,7 @@ from scipy import sparse
 
 import testbed
 from testbed.retrieval import virtual
-from testbed.retrieval.index import positions, postings
+from testbed.retrieval.index import postings, windows
 
 
 def words(draw, most):
@@ -33,7 +33,7 @@ def pieces(request, monkeypatch, tmp_path):
     if request.param == "in pieces":
         monkeypatch.setenv("TESTBED_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr(postings, "MOST_DOCUMENTS", 16)
-        monkeypatch.setattr(positions, "_POSTINGS_IN_A_JOB", 20)
+        monkeypatch.setattr(windows, "_POSTINGS_IN_A_JOB", 20)
         monkeypatch.setattr(virtual, "_POSTINGS_AT_ONCE", 100)
 
 
@@ -85,12 +85,14 @@ def agrees(docs, topics, ranker, plain, **keys):
     assert sum(part.values[0] for part in found.terms) == pytest.approx(score) == found.score
 
 
-@pytest.mark.parametrize(("width", "ordered"), [(2, True), (2, False), (4, True), (8, False), (1000, False)])
+@pytest.mark.parametrize(
+    ("width", "ordered"), [(2, True), (2, False), (4, True), (8, False), (32, True), (1000, False)]
+)
 def test_windows_count_pairs_of_occurrences(width, ordered, pieces):
     index = testbed.build_index(planted(0)[0], "whitespace")
     terms, texts = index.terms.to_pylist(), [text.split() for text in index.texts().to_pylist()]
     firsts, seconds = np.divmod(np.arange(len(terms) ** 2), len(terms))
-    made = testbed.windows(index, testbed.Pairs(("1",), 0 * firsts, firsts, seconds), width, ordered)
+    (made,) = testbed.windows(index, testbed.Pairs(("1",), 0 * firsts, firsts, seconds), testbed.Window(width, ordered))
     counts = sparse.csr_array((made.counts, made.docs, made.offsets), (len(firsts), len(texts))).toarray()
     plain = [[in_window(text, *pair, width, ordered) for text in texts] for pair in product(terms, terms)]
     assert counts.tolist() == plain
@@ -99,9 +101,8 @@ def test_windows_count_pairs_of_occurrences(width, ordered, pieces):
 def test_positions_follow_the_order_of_words_and_reach_far():
     for text, expected in ("a b", [1]), ("b a", []), ("x " * 70_000 + "a b a b", [2]):
         index = testbed.build_index({"d": text}, "whitespace")
-        assert (
-            testbed.windows(index, testbed.Pairs.neighbours(("1",), index.encode(["a b"]))).counts.tolist() == expected
-        )
+        pairs = testbed.Pairs.neighbours(("1",), index.encode(["a b"]))
+        assert testbed.windows(index, pairs, testbed.Window())[0].counts.tolist() == expected
 
 
 def test_positions_are_built_only_when_asked_for(tmp_path, monkeypatch):

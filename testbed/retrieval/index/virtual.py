@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from testbed.data.arrays import frozen, offsets_of, ranges
 from testbed.data.queries import Queries
 from testbed.retrieval.corpus import Corpus
 from testbed.retrieval.index.index import Index
-from testbed.retrieval.index.postings import Coding, Postings, _cut, segment_starts
+from testbed.retrieval.index.postings import Coding, Postings, _coding, _cut, segment_starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,11 +95,11 @@ def renumbered(queries: Queries) -> tuple[np.ndarray, Queries]:
 class VirtualIndex(Index):
     """The documents of an index with other terms, as far as the engine reads it. With no index, each has length 1.
 
-    Each posting is a value of its own. Term 0 has none: the engine splits scores with no match by that term's
-    statistics, and so their last bits would otherwise depend on the batch.
+    Term 0 has no postings: the engine splits scores with no match by that term's statistics, and so their last bits
+    would otherwise depend on the batch. Lengths are coded only `by_length`.
     """
 
-    def __init__(self, corpus: Corpus, index: Index | None, parts: Sequence[VirtualTerms]) -> None:
+    def __init__(self, corpus: Corpus, index: Index | None, parts: Sequence[VirtualTerms], by_length: bool) -> None:
         if index is None:
             self.lengths = self.distinct = frozen(np.ones(len(corpus)))
             self._arrays, self._remembered = {"length_classes": frozen(np.zeros(len(corpus), np.int32))}, Memo()
@@ -108,52 +109,63 @@ class VirtualIndex(Index):
             vars(self).update({name: value for name, value in vars(index).items() if name != "background"})
         self._parts, self._firsts = parts, 1 + offsets_of(np.array([len(part.offsets) - 1 for part in parts]))
         sizes = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
-        self._offsets, self._docs = offsets_of(sizes), _joined([part.docs for part in parts], np.int32)
-        counts = _joined([part.counts for part in parts], np.float64)
-        self.df, self.cf = np.maximum(sizes, 1.0), np.ones(len(sizes))
-        self.cf[sizes > 0] = np.add.reduceat(counts, self._offsets[:-1][sizes > 0])
+        self._offsets, self._docs = frozen(offsets_of(sizes)), _joined([part.docs for part in parts], np.int32)
+        counts = [part.counts for part in parts]
+        self._counts = _joined(counts, np.int32 if all(map(_are_small_counts, counts)) else np.float64)
+        self.df, self.cf = np.maximum(sizes, 1.0), np.where(sizes > 0, _totals(self._offsets, self._counts), 1)
         starts = index._postings.starts if index else segment_starts(self.documents, 0)
-        self._postings = _postings_of(self._offsets, self._docs, counts, self.lengths, starts)
-        entries = [
-            (p.queries.rows, at + p.queries.terms, p.queries.weights)
-            for p, at in zip(parts, self._firsts, strict=False)
-        ]
+        self._runs = tuple(map(frozen, _cut(self._offsets, self._docs, int(starts[1]))))
+        by_count = self._coded(None)
+        self._postings = Postings(starts, *self._runs, by_count, self._coded(self.lengths) if by_length else by_count)
+        entries = [(part.queries.rows, part.queries.terms, part.queries.weights) for part in parts]
         rows, terms, weights = map(np.concatenate, zip(*entries, strict=True))
+        terms = terms + np.repeat(self._firsts[:-1], [len(part.queries.terms) for part in parts])
         self.queries = Queries.of(parts[0].queries.topics, rows, np.where(sizes[terms] > 0, terms, -1), weights)
+
+    def counts(self, docs: np.ndarray, terms: np.ndarray) -> np.ndarray:
+        return super().counts(docs, np.atleast_2d(terms))
 
     def _name_of(self, term: int) -> str:
         part = int(np.searchsorted(self._firsts, term, "right")) - 1
         return self._parts[part].name(term - int(self._firsts[part]))
 
-    def counts(self, docs: np.ndarray, terms: np.ndarray) -> np.ndarray:
-        return super().counts(docs, np.atleast_2d(terms))
-
     def _by_shape(self) -> Coding:
-        return self._postings.by_count._replace(classes=frozen(self.classes(by_shape=True).of_docs[self._docs]))
+        return self._shapes
+
+    @cached_property
+    def _shapes(self) -> Coding:
+        return self._coded(self.classes(by_shape=True).of_docs)
+
+    def _coded(self, of_docs: np.ndarray | None) -> Coding:
+        """Small counts are coded as an index codes them. Otherwise each posting is a value of its own."""
+        runs, _, offsets, _ = self._runs
+        classes = self._docs[:0] if of_docs is None else frozen(of_docs.astype(np.int32).take(self._docs))
+        if self._counts.dtype == np.int32:
+            return _coding(runs, offsets, self._counts, classes)
+        return Coding(frozen(_places_in_runs(offsets)), self._offsets, self._counts, classes, offsets, offsets)
+
+
+def _are_small_counts(counts: np.ndarray) -> bool:
+    return counts.dtype.kind == "i" and counts.min(initial=1) > 0 and counts.max(initial=1) < 1 << 16
 
 
 def _joined(arrays: Sequence[np.ndarray], kind: type) -> np.ndarray:
-    return frozen(np.ascontiguousarray(arrays[0] if len(arrays) == 1 else np.concatenate(arrays), kind))
-
-
-def _postings_of(
-    offsets: np.ndarray, docs: np.ndarray, counts: np.ndarray, lengths: np.ndarray, starts: np.ndarray
-) -> Postings:
-    runs, segments, run_offsets, local = map(frozen, _cut(frozen(offsets), docs, int(starts[1])))
-    codes, classes = map(frozen, _own_values(run_offsets, docs, lengths))
-    coding = Coding(codes, frozen(offsets), counts, classes, run_offsets, run_offsets)
-    return Postings(starts, runs, segments, run_offsets, local, coding, coding)
+    return frozen(np.ascontiguousarray(arrays[0], kind) if len(arrays) == 1 else np.concatenate(arrays, dtype=kind))
 
 
 @compiled
-def _own_values(offsets: np.ndarray, docs: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each posting's place in its run, and its document's length."""
-    codes, classes = np.empty(len(docs), np.uint16), np.empty(len(docs), np.int32)
+def _totals(offsets: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return np.array([np.float64(counts[offsets[t] : offsets[t + 1]].sum()) for t in range(len(offsets) - 1)])
+
+
+@compiled
+def _places_in_runs(offsets: np.ndarray) -> np.ndarray:
+    places = np.empty(offsets[-1], np.uint16)
     for run in range(len(offsets) - 1):
-        first = np.uint64(offsets[run])
-        for p in range(first, np.uint64(offsets[run + 1])):
-            codes[p], classes[p] = p - first, lengths[np.uint32(docs[p])]
-    return codes, classes
+        some = places[offsets[run] : offsets[run + 1]]
+        for place in range(len(some)):
+            some[place] = place
+    return places
 
 
 @compiled
@@ -170,7 +182,7 @@ def _ascend(offsets: np.ndarray, docs: np.ndarray, documents: int) -> bool:
 
 @compiled
 def _unpacked(lists: Lists, total: int) -> tuple[np.ndarray, np.ndarray]:
-    docs, counts, at = np.empty(total, np.int32), np.empty(total), np.uint64(0)
+    docs, counts, at = np.empty(total, np.int32), np.empty(total, np.int32), np.uint64(0)
     for run in range(len(lists.starts)):
         first, values = lists.firsts[run], lists.counts[lists.bases[run] :]
         for p in range(np.uint64(lists.starts[run]), np.uint64(lists.ends[run])):
