@@ -49,6 +49,18 @@ def build_index(
     return index
 
 
+def text_index(index: Index) -> Index:
+    """Return an index of the stored text. An imported one is not that: it has its terms' counts, in no order."""
+    corpus, tokenizer = index.corpus, index.tokenizer
+    if corpus._importer is None:
+        return index
+    if corpus.searched == [TERMS]:
+        raise InputError("the imported index has no text, so the positions of its terms are unknown")
+    return index.remember(
+        Index, lambda: Index(_postings(corpus.artifact, tokenizer, corpus.searched), corpus, tokenizer)
+    )
+
+
 class _Lines(Tokenizer):
     """Takes the terms of an imported document as they are."""
 

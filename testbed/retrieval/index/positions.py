@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbed.core.errors import Error, PluginError
+from testbed.core.errors import PluginError
 from testbed.core.runtime import compiled, in_threads, progress
 from testbed.data import storage
 from testbed.data.arrays import frozen, offsets_of
@@ -37,8 +37,6 @@ def positions_of(index: Index) -> Positions:
         sums = (offsets_of(sizes.astype(np.int64)) for sizes in (index.cf, index.lengths))
         return stored, Positions(stored.arrays()["positions"], *sums)
 
-    if index.corpus._importer is not None:
-        raise Error("an imported index has no positions of terms; give the documents themselves as docs")
     return index.remember(Positions, opened)[1]
 
 

@@ -13,8 +13,9 @@ import numpy as np
 from numba import njit
 
 from testbed.core.runtime import compiled, in_threads
-from testbed.data.arrays import offsets_of, ranges
+from testbed.data.arrays import offsets_of, ranges, to_arrow
 from testbed.data.queries import Queries
+from testbed.retrieval.index.build import text_index
 from testbed.retrieval.index.index import Index
 from testbed.retrieval.index.positions import Positions, positions_of
 from testbed.retrieval.index.virtual import Lists, VirtualTerms
@@ -57,12 +58,14 @@ def windows(index: Index, pairs: Pairs, *shapes: Window) -> list[VirtualTerms]:
 
     A query's weight for a pair is how often it has it. Several windows cost little more than one.
     """
-    terms = np.unique([pairs.firsts, pairs.seconds])
-    if min((shape.width for shape in shapes), default=0) < 2 or terms.min(initial=0) < 0:
+    if min((shape.width for shape in shapes), default=0) < 2 or np.min([pairs.firsts, pairs.seconds], initial=0) < 0:
         raise ValueError("windows() takes a Window or more, each of width 2 or more, and terms that the index has")
+    if (own := text_index(index)) is not index:
+        firsts, seconds = (own.find_terms(index.terms.take(to_arrow(some))) for some in (pairs.firsts, pairs.seconds))
+        index, pairs = own, pairs._replace(firsts=firsts, seconds=seconds).where((firsts >= 0) & (seconds >= 0))
     keys, numbers = np.unique(pairs.firsts.astype(np.int64) << 32 | pairs.seconds, return_inverse=True)
     firsts, seconds, queries = keys >> 32, keys & 0xFFFFFFFF, Queries.of(pairs.topics, pairs.rows, numbers)
-    rows, docs, counts = _matches(index, terms, firsts, seconds, shapes)
+    rows, docs, counts = _matches(index, firsts, seconds, shapes)
 
     def of(shape: Window, counts: np.ndarray) -> VirtualTerms:
         def name(term: int) -> str:
@@ -78,7 +81,7 @@ def windows(index: Index, pairs: Pairs, *shapes: Window) -> list[VirtualTerms]:
 
 
 def _matches(
-    index: Index, terms: np.ndarray, firsts: np.ndarray, seconds: np.ndarray, shapes: tuple[Window, ...]
+    index: Index, firsts: np.ndarray, seconds: np.ndarray, shapes: tuple[Window, ...]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the offsets between the pairs, the documents that may match each, and a count there for each window."""
     swapped, (widths, ordered) = index.df[firsts] < index.df[seconds], np.array(shapes, np.int64).T
@@ -86,6 +89,7 @@ def _matches(
     least = np.where(ordered | (firsts == seconds)[:, None], 1, 1 - widths)  # by which the second follows the first
     reach = np.stack(np.broadcast_arrays(least, widths - 1), axis=2)
     reach = np.where(swapped[:, None, None], reach, -reach[..., ::-1])
+    terms = np.union1d(firsts, seconds)
     order, stored, lists = np.argsort(frequent, kind="stable"), positions_of(index), Lists.of(index, terms)
     stored, places = stored._replace(starts=stored.starts[terms]), np.argsort(order)
     asked = np.searchsorted(terms, np.column_stack([frequent, rare]))
