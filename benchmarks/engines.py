@@ -14,7 +14,7 @@ from pathlib import Path
 from environments import python_for
 
 ENGINES = ["testbed", "lucene", "pisa", "bm25s"]
-COUNTS_MAY_DIFFER = 0.03  # the engines' tokenizers do, and so the documents that match
+COUNTS_MAY_DIFFER = 0.05  # the tokenizers differ, and PISA drops likelihoods that it clips to 0
 
 Row = tuple[str, str, str, float | None]
 """A label, our task, the peers' task that it is set against, and the ratio that is the target."""

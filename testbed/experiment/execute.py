@@ -50,7 +50,9 @@ class Runner:
         """By id: the traces that hold or were just made, and None for the others."""
         self._writer, self._writing = ThreadPoolExecutor(1), deque[Future[None]]()
         widest = max((len(node.inputs) for node in plan.nodes()), default=0)
-        self.output = functools.lru_cache(maxsize=16 + widest)(self._output)  # each fold of a fusion asks for all its inputs
+        self.output = functools.lru_cache(maxsize=16 + widest)(
+            self._output
+        )  # each fold of a fusion asks for all its inputs
 
     def __enter__(self) -> "Runner":
         return self

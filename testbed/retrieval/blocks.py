@@ -25,11 +25,11 @@ def write_block(folder: Path, number: int, table: pa.Table) -> None:
     pieces = table.to_batches(max(len(table) * _PIECE_BYTES // (table.nbytes + 1), 1) if packed else None)
     schema = table.schema.with_metadata({"sizes": json.dumps([len(piece) for piece in pieces])})
     options = pa.ipc.IpcWriteOptions(compression="zstd" if packed else None, use_threads=False)
+    buffer = pa.BufferOutputStream()  # each of many small writes to a file would wait for the interpreter
     with (folder / f"fields-{number}.arrow").open("wb") as file:
-        with pa.ipc.new_file(sink := pa.BufferOutputStream() if packed else file, schema, options=options) as writer:
+        with pa.ipc.new_file(buffer if packed else file, schema, options=options) as writer:
             writer.write_table(pa.Table.from_batches(pieces, table.schema))
-        if packed:  # each of many small writes would wait for the interpreter
-            file.write(sink.getvalue())
+        file.write(buffer.getvalue())
 
 
 def read_block(folder: Path, number: int) -> pa.Table:

@@ -114,3 +114,10 @@ def test_the_recommended_fusion_on_robust03(cli, root, data):
     systems = cli("run", root / "experiments/fusion.toml", "--data", data / "robust03", "--json").json["systems"]
     assert systems["rrf"]["scores"]["AP"] == pytest.approx(0.2626, abs=1e-4)
     assert systems["recommended"]["scores"]["AP"] >= 0.295
+
+
+def test_a_fusion_that_would_take_too_long_is_refused():
+    runs = [{"q": {f"{run}-{doc}": -doc for doc in range(2000)}} for run in range(100)]
+    with pytest.raises(testbed.Error, match=r"fusing 100 runs with the .*condorcet.* would take about 13 minutes"):
+        testbed.fuse(runs, "condorcet")
+    assert len(testbed.fuse(runs, "combmax", 3)["q"]) == 3

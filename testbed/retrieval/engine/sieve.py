@@ -22,6 +22,7 @@ from testbed.retrieval.engine.contract import Best, Blend, Limits
 MOST_TERMS, MOST_DEPTH, WINDOW = 200, 1 << 16, 32
 """A query's terms share a byte, `kernel.order_queries` sorts so many, and so many postings are compared at once."""
 u64 = np.uint64  # an unsigned index needs no check for wrapping around
+_intrinsic: Any = intrinsic  # whose stubs count the typing context as an argument
 _inner = compiled(_nrt=False, error_model="numpy")  # counting references to the arrays would cost more than the work
 
 
@@ -87,7 +88,7 @@ def rank_queries(lists: Lists, limits: Limits, blend: Blend, best: Best, first: 
 @_inner
 def _rank(lists: Lists, limits: Limits, blend: Blend, query: int, depth: int, room: _Room, guess: np.bool_) -> int:
     """Keep a query's best documents in `room`. Return their number, or -1 if the threshold was guessed too high."""
-    threshold, count, due = -np.inf, np.int64(0), 0
+    threshold, count, due = -np.inf, int(np.int64(0)), 0
     for segment in range(len(lists.segments) - 1):
         share = lists.segments[segment + 1] / lists.segments[-1] if guess else 1.0
         rank = min(depth, int(depth * share + 4 * np.sqrt(depth * share * (1 - share))) + 4)
@@ -294,7 +295,7 @@ def _address(context: Any, builder: Any, values: Any, arguments: Any, kind: Any)
     return builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def _four(_: Any, values: Any, at: Any) -> Any:
     """Load four 16-bit numbers as one. Loads are what adding up the bytes waits for."""
 
@@ -318,13 +319,13 @@ def _comparison(operator: str, width: int) -> Any:
 
         return types.uint64(values, types.int64, value), generate
 
-    return intrinsic(typed)
+    return _intrinsic(typed)
 
 
 _exceeding, _equalling = _comparison(">", 64), _comparison("==", WINDOW)
 
 
-@intrinsic
+@_intrinsic
 def _prefetch(_: Any, values: Any, at: Any) -> Any:
     """Ask for `values[at]` to be brought into the cache. It may lie past the end."""
 

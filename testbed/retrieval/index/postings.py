@@ -144,8 +144,8 @@ def write_postings(folder: Path, parts: Iterable[Postings], total: int) -> None:
     storage.save(folder, starts=part.starts, runs=_chained(runs), offsets=_chained(offsets))
     storage.save(folder, run_segments=np.concatenate(run_segments))
     for name, some in zip(_CODINGS, by_coding, strict=True):
-        values = _joined_values(some, (each[-1] for each in offsets))
-        storage.save(folder, **{f"{name}_{field}": array for field, array in values.items()})
+        joined = _joined_values(some, (each[-1] for each in offsets))
+        storage.save(folder, **{f"{name}_{field}": array for field, array in joined.items()})
 
 
 def segment_starts(documents: int, postings: int) -> np.ndarray:
@@ -243,7 +243,7 @@ def _first_at_least(values: np.ndarray, start: int, end: int, wanted: int) -> in
     """Bisect ascending values, with no branch to mispredict."""
     size = end - start
     while size > 1:
-        start += size // 2 & (np.int64(values[np.uint64(start + size // 2 - 1)]) - wanted) >> 63
+        start += int(size // 2 & (np.int64(values[np.uint64(start + size // 2 - 1)]) - wanted) >> 63)
         size -= size // 2
     return start + (size == 1 and values[np.uint64(start)] < wanted)
 
