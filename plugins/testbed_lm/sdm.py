@@ -25,7 +25,8 @@ class SDM(testbed.VirtualRanker):
         index = request.index
         pairs = testbed.Pairs.neighbours(request.ids, index.encode([topic.text for topic in request.topics]))
         asked = queries.rows << 32 | queries.terms  # a query model may have left some of the topic's terms out
-        pairs = pairs.where(np.isin(pairs.rows << 32 | [pairs.firsts, pairs.seconds], asked).all(axis=0))
+        first, second = (np.isin(pairs.rows << 32 | terms, asked) for terms in (pairs.firsts, pairs.seconds))
+        pairs = pairs.where(first & second)
         phrases, near = testbed.windows(index, pairs, testbed.Window(), testbed.Window(self.window, ordered=False))
         single = testbed.plain_terms(index, queries)
         return [single.weighted(self.single), phrases.weighted(self.ordered), near.weighted(self.unordered)]

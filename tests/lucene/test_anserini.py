@@ -54,14 +54,6 @@ def test_stored_fields_give_the_text_and_the_times(anserini_index):
     assert list(testbed.search(index, {"1": {"text": "city", "time": 1e9}})["1"]) == ["a"]
 
 
-def test_positions_come_from_the_stored_text(anserini_index):
-    folder = anserini_index(
-        [{"id": "a", "contents": "red foxes"}, {"id": "b", "contents": "foxes red"}], "-storeDocvectors", "-storeRaw"
-    )
-    for keys in {"ranker": "sdm"}, {"priors": ["phrases"]}:
-        assert list(testbed.search(folder, {"1": "red fox"}, **keys)["1"]) == ["a", "b"]
-
-
 def test_an_analyser_that_does_not_show_can_be_named(anserini_index, caplog):
     folder = anserini_index([{"id": "a", "contents": "Die Häuser"}], "-storeDocvectors", "-language", "de")
     assert testbed.search(folder, {"1": "Häusern"})["1"] == {}

@@ -52,6 +52,8 @@ def test_any_plugin_can_import_an_index(registry, write):
 
         def documents(self, folder):
             yield {"id": "a", "terms": {"Fox": 2, "red fox": 1}}
+            yield {"id": "c", "terms": {"big": 1, "hen": 1}, "text": "big hen"}
+            yield {"id": "d", "terms": {"big": 1, "hen": 1}, "text": "hen big"}
             yield {"id": "b", "terms": {"fox": 1}}
 
         def tokenizer(self, index, asked):
@@ -65,6 +67,14 @@ def test_any_plugin_can_import_an_index(registry, write):
     registry.add(Plugin(), "bags")
     folder = write("index/bags", "").parent
     index = testbed.build_index(folder)
-    assert dict(zip(index.terms.to_pylist(), index.cf, strict=True)) == {"Fox": 2, "red fox": 1, "fox": 1}
+    assert dict(zip(index.terms.to_pylist(), index.cf, strict=True)) == {
+        "Fox": 2,
+        "red fox": 1,
+        "fox": 1,
+        "big": 2,
+        "hen": 2,
+    }
+    for keys in {"ranker": "sdm"}, {"priors": ["phrases"]}:  # whose positions come from the text
+        assert list(testbed.search(index, {"1": "big hen"}, **keys)["1"]) == ["c", "d"]
     assert list(testbed.search(index, {"1": "Fox"})["1"]) == ["b"]
     assert list(testbed.search(folder, {"1": "Fox"}, tokenizer="whitespace")["1"]) == ["a"]

@@ -114,9 +114,11 @@ class VirtualIndex(Index):
         self._counts = _joined(counts, np.int32 if all(map(_are_small_counts, counts)) else np.float64)
         self.df, self.cf = np.maximum(sizes, 1.0), np.where(sizes > 0, _totals(self._offsets, self._counts), 1)
         starts = index._postings.starts if index else segment_starts(self.documents, 0)
-        self._runs = tuple(map(frozen, _cut(self._offsets, self._docs, int(starts[1]))))
+        runs, segments, offsets, docs = map(frozen, _cut(self._offsets, self._docs, int(starts[1])))
+        self._runs = runs, offsets
         by_count = self._coded(None)
-        self._postings = Postings(starts, *self._runs, by_count, self._coded(self.lengths) if by_length else by_count)
+        coded = self._coded(self.lengths) if by_length else by_count
+        self._postings = Postings(starts, runs, segments, offsets, docs, by_count, coded)
         entries = [(part.queries.rows, part.queries.terms, part.queries.weights) for part in parts]
         rows, terms, weights = map(np.concatenate, zip(*entries, strict=True))
         terms = terms + np.repeat(self._firsts[:-1], [len(part.queries.terms) for part in parts])
@@ -138,7 +140,7 @@ class VirtualIndex(Index):
 
     def _coded(self, of_docs: np.ndarray | None) -> Coding:
         """Small counts are coded as an index codes them. Otherwise each posting is a value of its own."""
-        runs, _, offsets, _ = self._runs
+        runs, offsets = self._runs
         classes = self._docs[:0] if of_docs is None else frozen(of_docs.astype(np.int32).take(self._docs))
         if self._counts.dtype == np.int32:
             return _coding(runs, offsets, self._counts, classes)

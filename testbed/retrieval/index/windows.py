@@ -10,7 +10,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from testbed.core.runtime import compiled, in_threads
 from testbed.data.arrays import offsets_of, ranges, to_arrow
@@ -169,10 +168,10 @@ def _shared_documents(lists: Lists, term: int, start: int, spans: np.ndarray, lo
             doc, end = first + lists.docs[p], start + values[lists.codes[p]]
             shared[count, 0], shared[count, 1], shared[count, 2], start = doc, start, end, end
             count += u64(spans[u64(doc), 0] >= lowest)
-    return np.int64(count)
+    return int(np.int64(count))
 
 
-@njit(forceinline=True, _nrt=False)
+@compiled(forceinline=True, _nrt=False)
 def _is_near(bitmap: np.ndarray, base: int, positions: np.ndarray, start: int, end: int, farthest: int) -> bool:
     seen = u64(0)
     for i in range(start, end):
@@ -182,7 +181,7 @@ def _is_near(bitmap: np.ndarray, base: int, positions: np.ndarray, start: int, e
     return seen << u64(63 - 2 * farthest) != 0
 
 
-@njit(forceinline=True, _nrt=False)
+@compiled(forceinline=True, _nrt=False)
 def _within(positions: np.ndarray, start: int, end: int, low: int, last: int, least: int, most: int) -> int:
     """Count the pairs of a position in `start:end` and one in `low:last` that follows it by `least` to `most`."""
     found, high = 0, low
