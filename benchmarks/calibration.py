@@ -18,6 +18,7 @@ from scipy.special import stdtr
 
 from testbed import Measure, Rows, Units
 from testbed.analysis import TRAINING, Entry, assign_folds, choose_cell, compare
+from testbed.analysis.collections import Collection, compare_collections
 
 MEAN = Measure("score")
 RMSE = Measure("RMSE", False, lambda rows: np.sqrt(np.mean(rows["score"] ** 2)))
@@ -34,6 +35,8 @@ class Trial:
     measure: Measure = MEAN
     sizes: Sequence[int] | None = None
     options: dict[str, Any] = field(default_factory=dict)
+    others: Sequence[Trial] = ()
+    """The other collections, if the mean over all of them is tested."""
 
 
 def units_of(size: int, sizes: Sequence[int] | None = None) -> Units:
@@ -148,6 +151,26 @@ def learned(random: Generator, size: int = 50, cells: int = 0, features: int = 5
 
 
 Scenario = Callable[[Generator], Trial]
+
+
+def several(random: Generator, each: Callable[..., Trial] = skewed, sizes: Sequence[int] = (15, 30, 50, 200)) -> Trial:
+    first, *others = (each(random, size=size) for size in sizes)
+    return replace(first, others=others)
+
+
+def borrowing(random: Generator, sizes: Sequence[int] = (30, 50, 50, 100, 200), **options: Any) -> Trial:
+    """Each collection takes the cell whose mean over the other collections is best."""
+    trials = [sweep(random, size=size, **options) for size in sizes]
+    means = np.array([[cell.rows["score"].mean() for cell in trial.systems[1].cells] for trial in trials])
+    for trial, choice in zip(trials, np.argmax(means.sum(axis=0) - means, axis=1), strict=True):
+        baseline, own = trial.systems
+        trial.systems, trial.options = (
+            [baseline, Entry(own.cells[choice].rows, own.cells, [choice])],
+            {"tuned": "others"},
+        )
+    return replace(trials[0], others=trials[1:])
+
+
 NO_DIFFERENCE: dict[str, Scenario] = {
     "Skewed scores, 50 units": skewed,
     "Skewed scores, permutation test": partial(skewed, size=25, test="permutation"),
@@ -176,6 +199,10 @@ NO_DIFFERENCE: dict[str, Scenario] = {
     "Learned weights": learned,
     "Learned weights, 2 folds": partial(learned, folds=2),
     "Sweep that feeds learned weights": partial(learned, cells=24, features=1),
+    "Mean of 4 collections of 15 to 200 units": several,
+    "Mean of 4 collections, a sweep within each": partial(several, each=partial(sweep, baseline="flat")),
+    "Mean of 5 collections, a sweep across them": partial(borrowing, baseline="flat"),
+    "Mean of 2 collections, a sweep across them": partial(borrowing, sizes=(50, 50), baseline="flat"),
 }
 REAL_GAIN: dict[str, Scenario] = {
     "One fixed system": partial(sweep, levels=(0.5,), baseline="flat"),
@@ -191,6 +218,7 @@ ANSWERS: dict[str, Scenario] = {
     "8 groups of 3 to 60 units": partial(grouped, sizes=UNEQUAL),
     "Sweep of 24 cells": sweep,
     "Learned weights": learned,
+    "Mean of 4 collections of 15 to 200 units": several,
 }
 
 
@@ -210,9 +238,17 @@ def simulate(scenario: Scenario, trials: int, seed: int = 0) -> Rates:
 
 
 def _compared(trial: Trial, seed: int) -> Any:
+    if not trial.others:
+        only = _collection(trial)
+        return compare(only.units, [trial.measure], only.systems, baselines="0", seed=seed, **trial.options)
+    collections = {str(at): _collection(each) for at, each in enumerate([trial, *trial.others])}
+    options = {key: value for key, value in trial.options.items() if key != "folds"}
+    return compare_collections(collections, [trial.measure], baselines=["0"], seed=seed, **options)
+
+
+def _collection(trial: Trial) -> Collection:
     units = units_of(len(next(iter(trial.systems[0].rows.values()))), trial.sizes)
-    systems = {str(at): entry for at, entry in enumerate(trial.systems)}
-    return compare(units, [trial.measure], systems, baselines="0", seed=seed, **trial.options)
+    return Collection(units, {str(at): entry for at, entry in enumerate(trial.systems)}, trial.options.get("folds"))
 
 
 def _judge(trial: Trial, seed: int) -> list[float]:
@@ -232,9 +268,13 @@ def answers(scenario: Scenario, trials: int, seed: int = 0) -> tuple[float, floa
     random = np.random.default_rng(seed)
 
     def result(gain: float, gaining: int, **options: Any) -> Any:
-        trial = scenario(random)
-        systems = [_raised(entry, gain * (0 < at <= gaining)) for at, entry in enumerate(trial.systems)]
-        return _compared(replace(trial, systems=systems, options=trial.options | options), 0)
+        def planted(trial: Trial) -> Trial:
+            systems = [_raised(entry, gain * (0 < at <= gaining)) for at, entry in enumerate(trial.systems)]
+            return replace(
+                trial, systems=systems, options=trial.options | options, others=[*map(planted, trial.others)]
+            )
+
+        return _compared(planted(scenario(random)), 0)
 
     size = float(np.mean([result(0, 0).contrast("1").detectable for _ in range(trials // 4)]))
     claims = [any(c.p_equivalent < 0.05 for c in result(size, 99, margin=size).contrasts) for _ in range(trials)]
@@ -249,6 +289,8 @@ def _plain_finding(result: Any) -> float:
     """Return whether a t-test on the units, with no correction of any kind, finds a difference."""
     if "score" not in result.measures:
         return np.nan
+    if (mean := result.contrast("1")).effect_size is None and mean.standard_error:  # over collections
+        return (mean.p_raw if mean.p_plain is None else mean.p_plain) < 0.05
     sizes = np.abs([contrast.effect_size or 0 for contrast in result.contrasts])
     return bool((2 * stdtr(result.units - 1, -sizes * result.units**0.5) < 0.05).any())
 

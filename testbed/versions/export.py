@@ -30,13 +30,10 @@ def export(found: Found, what: str, store: Store, locator: Locator, as_json: boo
         return [_model(found, store, as_json).encode()]
     if found.version.collections:
         raise found.choose_collection(f"each collection has its own {what}")
-    run, *others = found.each_system()
-    if others:
-        choices = ", ".join(f"{found.version.experiment}:{name}" for name in found.systems)
-        raise Error(f"version {found.id} has several systems. Give a run's id, or one of: {choices}.")
+    run = one_system(found)
     if what not in (names := ["output", *run.record(store).saved.extras]):
         raise Error(f"run {run.id} has no {what!r}. Choose from: {', '.join([*names, 'scores', 'model'])}.")
-    output = _output(run, store, locator)
+    output = stored_output(run, store, locator)
     parts = output.parts() if what == "output" else iter([output.extras[what]])
     first = next(parts)
     if what == "output" and not as_json and (chunks := _in_own_format(run, first)) is not None:
@@ -47,7 +44,16 @@ def export(found: Found, what: str, store: Store, locator: Locator, as_json: boo
     return _table(first.column_names, (row for columns in batches for row in zip(*columns, strict=True)), as_json)
 
 
-def _output(run: Found, store: Store, locator: Locator) -> Output:
+def one_system(found: Found) -> Found:
+    """Return a run, or the only system of a version."""
+    run, *others = found.each_system()
+    if others:
+        choices = ", ".join(f"{found.version.experiment}:{name}" for name in found.systems)
+        raise Error(f"version {found.id} has several systems. Give a run's id, or one of: {choices}.")
+    return run
+
+
+def stored_output(run: Found, store: Store, locator: Locator) -> Output:
     """Return the output. One that was freed, or never came with the records, is computed again."""
     if output := Outputs(store).load(run.record(store).saved):
         return output
