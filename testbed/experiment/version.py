@@ -20,6 +20,7 @@ from testbed.experiment.plan import Node, Plan
 from testbed.experiment.results import result_of, save_exhibits
 from testbed.identity import cache
 from testbed.identity.sources import Source
+from testbed.identity.traces import declared
 from testbed.store.records import Name, Shared, Stored, Version, new_id
 from testbed.store.store import Store
 
@@ -89,7 +90,8 @@ def _version(runner: Runner) -> Version:
     stored = store.get(Version, id)
     if stored and not runner.force and all(store.get(Shared, shared) for shared in _shared(stored)):
         return stored
-    result = _compared(runner)
+    data = declared(plan.sources)  # which may be read here first, and is then kept for later plans on the same bench
+    (result, exhibits), _ = watch.observed(lambda: (_compared(runner), _exhibits(runner)), data)
     result.experiment, result.task, result.unit = experiment.name, experiment.task.name, experiment.task.unit
     result.created, result.notes = now(), _notes(runner)
     version = Version(
@@ -115,7 +117,7 @@ def _version(runner: Runner) -> Version:
         units=runner.units_id,
         folds=None if runner.folds is None else store.share(Shared(folds=runner.folds.tolist())),
         runs=runs,
-        exhibits=save_exhibits(_exhibits(runner), store),
+        exhibits=save_exhibits(exhibits, store),
         result=result.model_dump(mode="json", exclude_defaults=True),
     )
     for source in plan.sources:
