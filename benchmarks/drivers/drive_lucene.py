@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from harness import DEPTH, K1, MU, THREADS, B, Engine, Search, drive
 
@@ -18,9 +20,20 @@ SEARCH = "org.apache.lucene.search"
 class Lucene(Engine):
     def index(self) -> None:
         self.write("lucene")
+        self.reader, self.ids = self.opened("lucene")
+
+    def opened(self, name: str) -> tuple[Any, list[str]]:
+        reader = java("io.anserini.index.IndexReaderUtils").getReader(str(self.work / name))
+        fields = reader.storedFields()
+        return reader, [fields.document(number).get("id") for number in range(reader.maxDoc())]
+
+    def save(self) -> None:
+        shutil.rmtree(self.work / "input")
+        (self.work / "ids.txt").write_text("\n".join(self.ids), "utf-8")
+
+    def open(self) -> None:
         self.reader = java("io.anserini.index.IndexReaderUtils").getReader(str(self.work / "lucene"))
-        fields = self.reader.storedFields()
-        self.ids = [fields.document(number).get("id") for number in range(self.reader.maxDoc())]
+        self.ids = (self.work / "ids.txt").read_text("utf-8").split("\n")
 
     def write(self, name: str, *flags: str) -> None:
         """The indexer wants the field `contents`, and a file for each thread."""
@@ -32,29 +45,34 @@ class Lucene(Engine):
         places = ["-input", str(folder), "-index", str(self.work / name), "-threads", str(THREADS)]
         java("io.anserini.index.IndexCollection").main(["-collection", "JsonCollection", "-quiet", *places, *flags])
 
-    def searcher(self, model: str) -> Search | None:
+    def searchers(self, model: str, depth: int) -> list[Search]:
         if model == "rm3":
-            return self.with_feedback()
-        if model not in ("bm25", "ql"):
-            return None
-        searcher = java(f"{SEARCH}.IndexSearcher")(self.reader)
+            return [self.with_feedback()]
+        if model == "sdm":
+            self.write("positions", "-storePositions")
+        known = model in ("bm25", "ql", "sdm")
+        return [self.plain(model, depth, up_to) for up_to in (depth, 2**31 - 1)] if known else []
+
+    def count(self, found: Any) -> int:
+        return sum(map(len, found if isinstance(found, list) else found.values().toArray()))
+
+    def plain(self, model: str, depth: int, exhaustive_up_to: int) -> Search:
+        """Once it has counted so many matches it skips blocks, which pays only on a large collection."""
+        reader, ids = self.opened("positions") if model == "sdm" else (self.reader, self.ids)
+        searcher = java(f"{SEARCH}.IndexSearcher")(reader)
         searcher.setMaxClauseCount(1 << 20)
         if model == "bm25":
             searcher.setSimilarity(java(f"{SEARCH}.similarities.BM25Similarity")(K1, B))
         else:
             searcher.setSimilarity(java(f"{SEARCH}.similarities.LMDirichletSimilarity")(MU))
-        # Skipping blocks pays only on a large collection.
-        exhaustive_up_to = DEPTH if len(self.ids) > 200_000 else 2**31 - 1
-        collectors = java(f"{SEARCH}.TopScoreDocCollectorManager")(DEPTH, exhaustive_up_to)
+        collector = java(f"{SEARCH}.TopScoreDocCollectorManager")  # one for each query, since it keeps its threshold
         analyzer = java("io.anserini.analysis.DefaultEnglishAnalyzer").newDefaultInstance()
-        parser = java("io.anserini.search.query.BagOfWordsQueryGenerator")()
+        parser = java(f"io.anserini.search.query.{'Sdm' if model == 'sdm' else 'BagOfWords'}QueryGenerator")()
         to_json = java("com.fasterxml.jackson.databind.ObjectMapper")()  # so that a query's hits cross over at once
 
         def answer(text: str) -> list[tuple[str, float]]:
-            top = searcher.search(parser.buildQuery("contents", analyzer, text), collectors)
-            return [
-                (self.ids[hit["doc"]], hit["score"]) for hit in json.loads(to_json.writeValueAsString(top))["scoreDocs"]
-            ]
+            top = searcher.search(parser.buildQuery("contents", analyzer, text), collector(depth, exhaustive_up_to))
+            return [(ids[hit["doc"]], hit["score"]) for hit in json.loads(to_json.writeValueAsString(top))["scoreDocs"]]
 
         def search(queries: dict[str, str]) -> object:
             with ThreadPoolExecutor(THREADS) as pool:
