@@ -150,7 +150,7 @@ def test_a_topic_with_no_query_is_no_rival_and_keeps_its_scores():
 
 def test_a_run_with_no_judged_result_gets_one_note(caplog):
     caplog.set_level("INFO", "testbed")
-    testbed.evaluate({"1": {"A": 1}}, {"1": {"a": 1}})
+    testbed.evaluate({"1": {"b": 1}}, {"1": {"a": 1}})
     assert caplog.text.count("none of the results is judged") == 1
 
 
