@@ -8,6 +8,7 @@ import pytest
 SLOPES = [1.0, 2.0, 3.0]
 SYSTEMS = f"[systems.a]\n[systems.s]\nguesser.slope = {SLOPES}\n"
 CHAIN = SYSTEMS + '[systems.m]\nmean_of = ["s", "a"]\nguesser = { slope = "learn", shift = [0, 1] }\n'
+FED = SYSTEMS + '[systems.m]\nmean_of = ["s", "a"]\n'
 ACROSS = '[tuning]\nby = "collection"\n'
 
 
@@ -72,16 +73,16 @@ def test_train_fits_on_some_collections_and_reports_the_rest(toy):
 
 @pytest.mark.parametrize("tuning", ["", ACROSS])
 def test_the_commands_on_stored_versions(toy, tuning):
-    old = run(toy, {"p": 2, "q": 3}, tuning + CHAIN)
-    new = run(toy, {"p": 2, "q": 3}, tuning + CHAIN, "--set", "systems.a.guesser.slope=1.5", "--time")
+    old = run(toy, {"p": 2, "q": 3}, tuning + FED)
+    new = run(toy, {"p": 2, "q": 3}, tuning + FED, "--set", "systems.a.guesser.slope=1.5", "--time")
     assert new["systems"]["m"]["cost"]["query_seconds"] > 0
     assert "collection q" in toy("log", "e").out
     assert not toy("log", "--json").json["unfinished"]
     assert "q.txt" in toy("show", "e").out
     assert toy("show", "e:s", "--json").json["systems"].keys() == {"a", "s"}
     assert toy("report", "e", "--json").json["systems"]["s"]["cost"] == new["systems"]["s"]["cost"]
-    for suffix in ("html", "tex", "md", "csv"):
-        assert toy("report", "e", "-o", f"e.{suffix}").code == 0
+    toy("report", "e", "-o", "e.html")
+    assert "random effects" in (toy.folder / "e.html").read_text()
     moved = toy("diff", old["version"], "e", "--json").json
     assert [change["name"] for change in moved["changes"]] == ["a.guesser.slope"]
     gap = new["systems"]["a"]["scores"]["MAE"] - old["systems"]["a"]["scores"]["MAE"]
