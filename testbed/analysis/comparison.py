@@ -61,7 +61,7 @@ def compare(
     reported = np.ones(len(units.ids), bool) if folds is None else np.asarray(folds) != TRAINING
     _check(entries, measures, baselines, reported, folds is not None)
     study = study_of(units, measures, entries, folds, test, seed)
-    entries, sample = study.entries, study.sample
+    entries, sample = dict(study.entries), study.sample
 
     pairs = pairs_of(entries, baselines, all_pairs)
     families = [study.family(pairs, measure, margin) for measure in measures if not measure.descriptive]
