@@ -6,9 +6,9 @@ from .folds import choose_cell as choose_cell
 from .inference import holm as holm
 from .inference import mean_interval as mean_interval
 from .inference import share_interval as share_interval
-from .power import units_needed as units_needed
 from .result import CellResult as CellResult
 from .result import Contrast as Contrast
 from .result import Effect as Effect
 from .result import Result as Result
 from .result import SystemResult as SystemResult
+from .sizes import units_needed as units_needed

@@ -1,19 +1,18 @@
-"""What a test can show besides a difference: equivalence, the least difference that it finds, and the units it needs.
+"""What a test can show besides a difference: equivalence, and the least difference that it finds.
 
-All three follow from a difference's standard error and degrees of freedom. With 49 of those and one test, a true
+Both follow from a difference's standard error and degrees of freedom. With 49 of those and one test, a true
 difference of 2.86 standard errors is found four times in five.
 """
 
-import bisect
-import math
 from collections.abc import Sequence
 
-from scipy.special import nctdtrinc, poch, stdtr, stdtrit
+from scipy.special import nctdtrinc, stdtr, stdtrit
 
 from testbed.analysis.inference import holm
 from testbed.analysis.result import Contrast
+from testbed.analysis.sizes import POWER, unbiased
 
-LEVEL, POWER, MOST_UNITS = 0.05, 0.8, 10**9
+LEVEL = 0.05
 
 
 def corrected(family: list[Contrast], margin: float | None = None) -> list[Contrast]:
@@ -22,11 +21,11 @@ def corrected(family: list[Contrast], margin: float | None = None) -> list[Contr
     for at, p in zip(tested, holm(list(tested.values())), strict=True):
         family[at].p = p
     order = sorted(tested, key=tested.__getitem__)
-    for at in tested:
+    for at, level in zip(order, _levels([tested[at] for at in order]), strict=True):
         contrast = family[at]
         if contrast.standard_error and contrast.freedom:
-            contrast.level = _level([tested[other] for other in order if other != at])
-            contrast.detectable = _unbiased(contrast.standard_error, contrast.freedom) * _errors_needed(
+            contrast.level = level
+            contrast.detectable = unbiased(contrast.standard_error, contrast.freedom) * _errors_needed(
                 contrast.freedom, contrast.level
             )
     raw = {at: own for at in tested if margin and (own := _equivalence(family[at], margin)) is not None}
@@ -35,32 +34,16 @@ def corrected(family: list[Contrast], margin: float | None = None) -> list[Contr
     return family
 
 
-def units_needed(contrast: Contrast, units: int, difference: float) -> int | None:
-    """Return how many units, like the `units` that a contrast has, would find a true difference four times in five."""
-    error, freedom, level = contrast.standard_error, contrast.freedom, contrast.level
-    if not (error and freedom and level and difference):
-        return None
-
-    def enough(size: int) -> bool:
-        then = (freedom + 1) * size / units - 1
-        return then >= 1 and _unbiased(error, freedom) * math.sqrt(units / size) * _errors_needed(then, level) <= abs(
-            difference
-        )
-
-    size = bisect.bisect_left(range(MOST_UNITS), True, key=enough)
-    return size if size < MOST_UNITS else None
-
-
-def _level(others: Sequence[float]) -> float:
-    """Return the level that a raw p must reach under Holm's correction, given the other tests' in rising order."""
-    count = len(others) + 1
-    passed = next((rank for rank, p in enumerate(others) if p * (count - rank) >= LEVEL), len(others))
-    return LEVEL / (count - passed)
-
-
-def _unbiased(error: float, freedom: float) -> float:
-    """Return a standard error that is right on average. An estimate falls short, by 8% at 3 degrees of freedom."""
-    return error * math.sqrt(freedom / 2) / float(poch(freedom / 2, 0.5))
+def _levels(rising: Sequence[float]) -> list[float]:
+    """Return the level that each raw p must reach under Holm's correction, with the others as they are."""
+    count = len(rising)
+    failing = next((rank for rank, p in enumerate(rising) if p * (count - rank) >= LEVEL), count)
+    levels, passed = [], count - 1
+    for rank in reversed(range(count)):  # Without this test, each later one moves up a rank.
+        if rank + 1 < count and rising[rank + 1] * (count - rank) >= LEVEL:
+            passed = rank
+        levels.append(LEVEL / (count - (failing if failing < rank else passed)))
+    return levels[::-1]
 
 
 def _errors_needed(freedom: float, level: float) -> float:

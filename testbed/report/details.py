@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from testbed.analysis.result import Contrast, Result
+from testbed.analysis.sizes import units_needed
 from testbed.core.exhibits import Listing, Value
 from testbed.report import overview, tables
 
@@ -46,8 +47,6 @@ def _pair(result: Result, contrast: Contrast) -> dict[str, Value]:
 
 def power_listing(result: Result) -> Listing:
     """Return what each test on the first measure could have found and, with a margin, whether the two are alike."""
-    from testbed.analysis.power import units_needed
-
     records, units, wanted = [], tables.plural(result.unit), result.wanted or result.margin
     for contrast in result.contrasts:
         if contrast.p_equivalent is None and not (contrast.detectable and contrast.measure == result.measures[0]):
