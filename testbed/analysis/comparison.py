@@ -61,7 +61,7 @@ def compare(
     reported = np.ones(len(units.ids), bool) if folds is None else np.asarray(folds) != TRAINING
     _check(entries, measures, baselines, reported, folds is not None)
     study = study_of(units, measures, entries, folds, test, seed)
-    entries, sample = study.entries, study.sample
+    sample = study.sample
 
     pairs = pairs_of(entries, baselines, all_pairs)
     families = [study.family(pairs, measure, margin) for measure in measures if not measure.descriptive]
@@ -81,7 +81,7 @@ def compare(
         contrasts=list(itertools.chain(*zip(*families, strict=True))),
     )
     ids = list(itertools.compress(units.ids, reported.tolist()))
-    for name, entry in entries.items():
+    for name, entry in study.entries.items():
         result.attach(name, ids, entry.rows)
     return result
 
