@@ -39,7 +39,7 @@ def samples(cli, tmp_path, write):
     texts = [
         "Saw a dead deer on the road this morning #roadkill",
         "The miners are safe at last #33miners",
-        "Los mineros están a salvo por fin #33mineros #33miners",
+        "Los mineros están a salvo por fin #33mineros #33miners #sismo",
         "Het regent alweer de hele dag https://example.org",
         "The bridge is closed after floods on the river",
     ]
