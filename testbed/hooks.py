@@ -98,6 +98,11 @@ def testbed_commands() -> Mapping[str, Callable[..., None]]:
 
 
 @hookspec
+def testbed_names() -> Mapping[str, str]:
+    """Offer classes as public names: with `{"Pool": "package.module:Pool"}`, `testbed.Pool` is that class."""
+
+
+@hookspec
 def testbed_kits() -> Mapping[str, str]:
     """Offer starting points for `plugins new --kind`, each as `"package.module:Example"`.
 

@@ -22,7 +22,7 @@ from testbed.core import local, watch
 from testbed.core.errors import Error, InputError, PluginError, origin
 
 log = logging.getLogger("testbed")
-_NOT_METHODS = {"dataset", "command", "kit", "importer", "measure", "addhook"}
+_NOT_METHODS = {"dataset", "command", "kit", "importer", "measure", "name", "addhook"}
 _active: ContextVar[Registry | None] = ContextVar("registry", default=None)
 
 
