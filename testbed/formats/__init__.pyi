@@ -26,6 +26,8 @@ from testbed.formats.prose import read_prose as read_prose
 from testbed.formats.tables.table import Table as Table
 from testbed.formats.tables.table import read_table as read_table
 from testbed.formats.topics import read_topics as read_topics
+from testbed.formats.trec.journal import Journal as Journal
+from testbed.formats.trec.journal import JournalLine as JournalLine
 from testbed.formats.trec.qrels import read_qrels as read_qrels
 from testbed.formats.trec.runs import read_run as read_run
 from testbed.formats.trec.runs import write_run as write_run

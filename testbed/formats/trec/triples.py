@@ -105,7 +105,12 @@ def _triple_batches(source: Any, form: Form, encoding: str) -> Iterator[Batch]:
         yield from _TripleBatch.all_of(source, names, encoding)
     else:
         for path in files_of(source):
-            if (kind := format_of(file := Input(path, encoding, _PIECE))) in ("json", "jsonl"):
+            file = Input(path, encoding, _PIECE)
+            if form.value == "grade" and b'{"judging":' in file.head[:200]:
+                from testbed.formats.trec.journal import Journal
+
+                yield _TripleBatch(path, names, partial(_parse_nested, Journal(path).grades(), form, path))
+            elif (kind := format_of(file)) in ("json", "jsonl"):
                 yield from (_TripleBatch(path, names, parse) for parse in _json_parsers(file, form))
             elif kind != "text" or _has_header(file, names):
                 yield from (_TripleBatch(path, names, parse) for parse in table_parsers(file, names))
