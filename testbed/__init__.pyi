@@ -75,3 +75,4 @@ from .retrieval.stages.weights import learn_weights as learn_weights
 from .retrieval.tokenizer import DerivedTokenizer as DerivedTokenizer
 from .retrieval.tokenizer import Tokenizer as Tokenizer
 from .retrieval.tokenizer import Tokens as Tokens
+from .versions.export import stored_output as stored_output

@@ -35,7 +35,7 @@ class Retrieval(Task[Collection, RetrievalSystem]):
         return Collection(sources, self.only_judged, skip_duplicates=self.skip_duplicates)
 
     def units(self, data: Collection) -> Units:
-        return Units(data.judgments.topics)
+        return Units(data.judgments.topics if "qrels" in data.sources else ())
 
     def asked(self, data: Collection) -> Sequence[str] | None:
         return data.topic_ids

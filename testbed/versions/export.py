@@ -6,6 +6,7 @@ import itertools
 import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from testbed.core.errors import Error, blame
@@ -15,7 +16,7 @@ from testbed.formats import write_csv
 from testbed.store.evaluations import unit_names
 from testbed.store.outputs import Outputs
 from testbed.store.store import Store
-from testbed.versions.catalogue import Found
+from testbed.versions.catalogue import Catalogue, Found
 from testbed.versions.changes import parameters, with_files
 from testbed.versions.locate import Locator
 
@@ -26,10 +27,7 @@ def export(found: Found, what: str, store: Store, locator: Locator, as_json: boo
     """Return one part of a run. A version stands for its only system; its scores are those of all its systems."""
     if what == "scores":
         return _table(*_scores(found, store), as_json)
-    run, *others = found.each_system()
-    if others:
-        choices = ", ".join(f"{found.version.experiment}:{name}" for name in found.systems)
-        raise Error(f"version {found.id} has several systems. Give a run's id, or one of: {choices}.")
+    run = _only_run(found)
     if what == "model":
         return [_model(run, store, as_json).encode()]
     if what not in (names := ["output", *run.record(store).saved.extras]):
@@ -43,6 +41,20 @@ def export(found: Found, what: str, store: Store, locator: Locator, as_json: boo
         batch.to_pydict().values() for part in itertools.chain([first], parts) for batch in part.to_batches(1 << 16)
     )
     return _table(first.column_names, (row for columns in batches for row in zip(*columns, strict=True)), as_json)
+
+
+def stored_output(id: str, runs: str | Path = "runs") -> Output:
+    """Return the output of a stored run, by its id or as `NAME:SYSTEM`. `Run.from_table` makes a ranking of it."""
+    catalogue = Catalogue(Path(runs))
+    return _output(_only_run(catalogue.find(id)), catalogue.store, Locator(Path(runs), None))
+
+
+def _only_run(found: Found) -> Found:
+    run, *others = found.each_system()
+    if others:
+        choices = ", ".join(f"{found.version.experiment}:{name}" for name in found.systems)
+        raise Error(f"version {found.id} has several systems. Give a run's id, or one of: {choices}.")
+    return run
 
 
 def _output(run: Found, store: Store, locator: Locator) -> Output:
