@@ -109,7 +109,8 @@ class Estimates:
         sides = np.zeros(len(self._observed) + 1)
         np.add.at(sides, [run, other], [1, -1])
         observed, expected, modelled = (
-            sides[:-1] @ covariance @ sides[:-1] for covariance in (self._observed, self._expected, self._modelled)
+            float(sides[:-1] @ covariance @ sides[:-1])
+            for covariance in (self._observed, self._expected, self._modelled)
         )
         variance = max(max(observed, expected) + modelled, 0)
         return float(stdtrit(self.draws - 1, 0.975) * np.sqrt(variance)) / len(self.topics)

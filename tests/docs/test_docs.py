@@ -19,8 +19,8 @@ from testbed.cli.main import build_app
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These need public data, a cluster or a whole experiment's time, so only their arguments are checked.
-HEAVY = re.compile(r"shared/|experiments/|airline/|--scheduler|\b(vaswani|nfcorpus)\b")
+# These need public data, a cluster, a person or a whole experiment's time, so only their arguments are checked.
+HEAVY = re.compile(r"shared/|experiments/|airline/|--scheduler|^testbed judge |\b(vaswani|nfcorpus)\b")
 
 
 def blocks(page):
@@ -74,6 +74,7 @@ def samples(cli, tmp_path, write):
         write(name, (kits / source).read_text("utf-8").replace('"example"', '"cosine"').replace(".mine]", ".lm]"))
     for name in ("docs.jsonl", "topics.jsonl", "qrels.txt"):
         shutil.copy(kits / name, tmp_path)
+    shutil.copy(kits / "qrels.txt", tmp_path / "second.txt")
     write("articles.csv", f"id,text,date\na,{texts[0]},2020-06-02\n")
     write("blogs/one.txt", texts[0])
     write("topics.txt", "1\tminers\n")
