@@ -40,7 +40,7 @@ def listing(pool: Pool) -> testbed.Listing:
     notes = [*pool.notes(), f"{settled:,} of {len(differences):,} differences are settled for these topics."]
     span = "95% interval" if pool.checked else "Possible"
     columns = ["Run", pool.metric.name, span, "Over the next", span, "Settled"]
-    return testbed.Listing(title="", columns=columns, rows=rows, note="\n".join(notes))  # type: ignore[arg-type]
+    return testbed.Listing(title="", columns=columns, rows=rows, note="\n".join(notes))
 
 
 def write_qrels(path: Path, *sources: Mapping[str, Mapping[str, int]]) -> None:

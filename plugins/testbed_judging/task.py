@@ -38,10 +38,10 @@ class Campaign:
     @classmethod
     def read(cls, runs: object, qrels: object, encoding: str = "utf-8") -> "Campaign":
         """Read runs from files or a mapping, for the judged topics alone."""
-        judged = formats.read_qrels(qrels, encoding)
+        given = formats.read_qrels(qrels, encoding)
         named = runs if isinstance(runs, Mapping) else {str(path): path for path in formats.files_of(runs)}
         read = {name: formats.read_run(run, encoding=encoding) for name, run in named.items()}
-        judged = spelled(judged, next(iter(read.values())).topics)
+        judged = spelled(given, next(iter(read.values())).topics)
         return cls({name: run.spelled_as(list(judged)).select(list(judged)) for name, run in read.items()}, judged)
 
     def judge(self, pool: Pool, pairs: Sequence[Pair]) -> list[int]:

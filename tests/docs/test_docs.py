@@ -74,7 +74,7 @@ def samples(cli, tmp_path, write):
         write(name, (kits / source).read_text("utf-8").replace('"example"', '"cosine"').replace(".mine]", ".lm]"))
     for name in ("docs.jsonl", "topics.jsonl", "qrels.txt"):
         shutil.copy(kits / name, tmp_path)
-    shutil.copy(kits / "qrels.txt", tmp_path / "second.txt")
+    shutil.copy(kits / "qrels.txt", tmp_path / "again.qrels")
     write("articles.csv", f"id,text,date\na,{texts[0]},2020-06-02\n")
     write("blogs/one.txt", texts[0])
     write("topics.txt", "1\tminers\n")
