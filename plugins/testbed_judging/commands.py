@@ -138,7 +138,7 @@ def _read(names: list[str], store: Path, encoding: str) -> "dict[str, testbed.Ru
         if Path(name).exists():
             return testbed.formats.read_run(name, encoding=encoding)
         try:
-            table = testbed.stored_output(name, store).table
+            table = testbed.read_output(name, store).table
         except testbed.Error as error:
             raise testbed.Error(f"there is no file {name}, and {error}") from None
         if not {"doc", "score"} <= set(table.column_names):

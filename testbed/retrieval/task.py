@@ -44,7 +44,7 @@ class Retrieval(Task[Collection, RetrievalSystem]):
         if system.ranker is not None or system.priors:
             data.sources.need("docs")
         if system.ranker is not None:
-            data.topics(system.topic_fields)
+            data.topics(system.text_fields)
         if "qrels" in data.sources and data.timed:
             from testbed.retrieval.cutoffs import check_cut
 
