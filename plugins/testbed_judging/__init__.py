@@ -54,3 +54,8 @@ def testbed_commands() -> dict[str, Callable[..., None]]:
     from testbed_judging import commands
 
     return {"judge": commands.judge, "pool": commands.pool, "agree": commands.agree}
+
+
+@testbed.hookimpl
+def testbed_kits() -> dict[str, str]:
+    return {"pooling": f"{__name__}.kits.pooling:Example"}

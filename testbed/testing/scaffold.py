@@ -96,8 +96,8 @@ def write_plugin(name: str, kit: str, folder: Path) -> list[Path]:
         f"tests/test_{package}.py": test.format(**words, trial=", EXPERIMENT" * is_task),
         "experiment.toml": read_text(experiment).replace(f'"{PLACEHOLDER}"', f'"{name}"'),
     }
-    for file in read_toml(experiment).get("data", {}).values():
-        texts[file] = read_text(experiment.parent / file)
+    for pattern in read_toml(experiment).get("data", {}).values():
+        texts |= {file.name: read_text(file) for file in experiment.parent.glob(pattern)}
     for file, text in texts.items():
         with atomic_write(folder / file) as stream:
             stream.write(text.encode())
