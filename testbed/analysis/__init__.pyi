@@ -11,3 +11,4 @@ from .result import Contrast as Contrast
 from .result import Effect as Effect
 from .result import Result as Result
 from .result import SystemResult as SystemResult
+from .sizes import units_needed as units_needed

@@ -15,35 +15,43 @@ from testbed.core.exhibits import Exhibit
 from testbed.core.task import ScoredSystem
 from testbed.experiment import origins, sources
 from testbed.experiment.config.spec import Experiment
-from testbed.experiment.execute import Runner
+from testbed.experiment.execute import Bench, Runner
 from testbed.experiment.plan import Node, Plan
 from testbed.experiment.results import result_of, save_exhibits
 from testbed.identity import cache
 from testbed.identity.sources import Source
+from testbed.identity.traces import declared
 from testbed.store.records import Name, Shared, Stored, Version, new_id
 from testbed.store.store import Store
 
 log = logging.getLogger("testbed")
 
 
-def execute(experiment: Experiment, store: Store, force: bool = False) -> tuple[Version, Result]:
+def execute(
+    experiment: Experiment, store: Store, force: bool = False, bench: Bench | None = None
+) -> tuple[Version, Result]:
     """Return the version's record and its result, which says what came from the store."""
     with watch.unobserved(), cache.distrusted() if force else contextlib.nullcontext():
         plan = Plan(experiment)
         for source in (*experiment.data.values(), *plan.files.values()):
             sources.remember(source, store.folder)
-        with Runner(plan, store, force) as runner:
+        with Runner(plan, store, force, bench) as runner:
             runner.finish()
             version = _version(runner)
     if version.unhashable:
         log.info("some code cannot be hashed, so what uses it is computed each time: %s", "; ".join(version.unhashable))
-    if not version.partial and getattr(store.last_run(experiment.name), "version", None) != version.id:
-        store.put(Name(id=new_id(experiment.name), experiment=experiment.name, version=version.id, created=_now()))
+    settle_name(version, store)
     result = result_of(version)
     result.systems = {name: result.systems[name] for name in experiment.systems}
     for name, node in plan.systems.items():
         result.systems[name].cached = runner.computed.isdisjoint(run.id for run in (node, *node.cells))
     return version, result
+
+
+def settle_name(version: Version, store: Store) -> None:
+    """Let the experiment's name mean this version, unless it is partial."""
+    if not version.partial and getattr(store.last_run(version.experiment), "version", None) != version.id:
+        store.put(Name(id=new_id(version.experiment), experiment=version.experiment, version=version.id, created=now()))
 
 
 def merged(descriptions: Sequence[Any]) -> Any:
@@ -73,6 +81,7 @@ def _version(runner: Runner) -> Version:
         experiment.baselines,
         experiment.test,
         experiment.all_pairs,
+        experiment.margin,
     )
     scores, split = {id: run.scores for id, run in runs.items()}, experiment.train and plan.split()
     id = new_id(
@@ -81,14 +90,16 @@ def _version(runner: Runner) -> Version:
     stored = store.get(Version, id)
     if stored and not runner.force and all(store.get(Shared, shared) for shared in _shared(stored)):
         return stored
-    result = _compared(runner)
+    data = declared(plan.sources)  # which may be read here first, and is then kept for later plans on the same bench
+    (result, exhibits), _ = watch.observed(lambda: (_compared(runner), _exhibits(runner)), data)
     result.experiment, result.task, result.unit = experiment.name, experiment.task.name, experiment.task.unit
-    result.created, result.notes = _now(), _notes(runner)
+    result.created, result.notes = now(), _notes(runner)
     version = Version(
         id=id,
         experiment=experiment.name,
         created=result.created,
         partial=experiment.partial,
+        within=experiment.within,
         commit=origins.commit_of(experiment.home),
         task=plan.describe(experiment.task),
         seed=experiment.seed,
@@ -106,7 +117,7 @@ def _version(runner: Runner) -> Version:
         units=runner.units_id,
         folds=None if runner.folds is None else store.share(Shared(folds=runner.folds.tolist())),
         runs=runs,
-        exhibits=save_exhibits(_exhibits(runner), store),
+        exhibits=save_exhibits(exhibits, store),
         result=result.model_dump(mode="json", exclude_defaults=True),
     )
     for source in plan.sources:
@@ -114,7 +125,8 @@ def _version(runner: Runner) -> Version:
     return stored or store.put(version)  # one that is stored stays, now that all it refers to is written again
 
 
-def _now() -> str:
+def now() -> str:
+    """Return the time as records have it."""
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
@@ -144,6 +156,7 @@ def _compared(runner: Runner) -> Result:
             folds=runner.folds,
             test=experiment.test,
             all_pairs=experiment.all_pairs,
+            margin=experiment.margin,
             seed=experiment.seed,
         )
 
@@ -190,7 +203,10 @@ def _exhibits(runner: Runner) -> list[Exhibit]:
         system = node.system or node.cells[max(record.chosen, key=record.chosen.count)].system
         assert system is not None
         outcomes[name] = ScoredSystem(
-            system, runner.scores(node).rows, functools.partial(runner.outputs.load, record.saved)
+            system,
+            runner.scores(node).rows,
+            functools.partial(runner.outputs.load, record.saved),
+            name in experiment.baselines[:1],
         )
     with blame(f"the {experiment.task}"):
         return experiment.task.exhibits(runner.work.data, outcomes, experiment.measures[0].name)
