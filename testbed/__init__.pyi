@@ -84,3 +84,4 @@ from .retrieval.tokenizer import DerivedTokenizer as DerivedTokenizer
 from .retrieval.tokenizer import Tokenizer as Tokenizer
 from .retrieval.tokenizer import Tokens as Tokens
 from .retrieval.virtual import VirtualRanker as VirtualRanker
+from .versions.export import read_output as read_output

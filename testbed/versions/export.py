@@ -6,6 +6,7 @@ import itertools
 import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from testbed.core.errors import Error, blame
@@ -15,7 +16,7 @@ from testbed.formats import write_csv
 from testbed.store.evaluations import unit_names
 from testbed.store.outputs import Outputs
 from testbed.store.store import Store
-from testbed.versions.catalogue import Found
+from testbed.versions.catalogue import Catalogue, Found
 from testbed.versions.changes import parameters, upstream
 from testbed.versions.locate import Locator
 
@@ -42,6 +43,12 @@ def export(found: Found, what: str, store: Store, locator: Locator, as_json: boo
         batch.to_pydict().values() for part in itertools.chain([first], parts) for batch in part.to_batches(1 << 16)
     )
     return _table(first.column_names, (row for columns in batches for row in zip(*columns, strict=True)), as_json)
+
+
+def read_output(id: str, runs: str | Path = "runs") -> Output:
+    """Return the output of a stored run, by its id or as `NAME:SYSTEM`. `Run.from_table` makes a ranking of it."""
+    catalogue = Catalogue(Path(runs))
+    return stored_output(one_system(catalogue.find(id)), catalogue.store, Locator(Path(runs), None))
 
 
 def one_system(found: Found) -> Found:
