@@ -188,6 +188,8 @@ def methods() -> Iterator[Job]:
             label = f"{kind.replace('_', ' ')} {name}"
             if offer.plugin == "testbed_lucene" and not lucene:
                 yield Job(label, "it needs Java and Pyserini")
+            elif offer.plugin == "testbed_neural" or name == "meaning":
+                yield Job(label, "benchmarks/neural.py times the models")
             elif kind not in KINDS:
                 yield Job(label, "this script has no input for it")
             else:

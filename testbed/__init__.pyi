@@ -43,6 +43,7 @@ from .hooks import hookspec as hookspec
 from .identity.artifacts import Artifact as Artifact
 from .identity.artifacts import artifact as artifact
 from .identity.cache import cache_folder as cache_folder
+from .identity.contents import by_content as by_content
 from .retrieval.api import evaluate as evaluate
 from .retrieval.api import explain as explain
 from .retrieval.api import fuse as fuse
@@ -70,7 +71,10 @@ from .retrieval.methods import TermRanker as TermRanker
 from .retrieval.ranking import QueryModel as QueryModel
 from .retrieval.ranking import Ranker as Ranker
 from .retrieval.ranking import Request as Request
+from .retrieval.ranking import Space as Space
 from .retrieval.ranking import Training as Training
+from .retrieval.readers import TextRanker as TextRanker
+from .retrieval.readers import VectorRanker as VectorRanker
 from .retrieval.stages.weights import learn_weights as learn_weights
 from .retrieval.tokenizer import DerivedTokenizer as DerivedTokenizer
 from .retrieval.tokenizer import Tokenizer as Tokenizer

@@ -127,7 +127,7 @@ class _BuiltIn:
 
     @hookimpl
     def testbed_kits(self) -> dict[str, str]:
-        kinds = ("tokenizer", "smoother", "query_model", "ranker", "prior", "fusion", "task")
+        kinds = ("tokenizer", "smoother", "query_model", "ranker", "reranker", "prior", "fusion", "task")
         return {kind.replace("_", "-"): f"testbed.testing.kits.{kind}:Example" for kind in kinds}
 
 

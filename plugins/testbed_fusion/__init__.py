@@ -15,6 +15,7 @@ def testbed_fusions() -> dict[str, str]:
         "combsum": "testbed_fusion.comb:CombSUM",
         "condorcet": "testbed_fusion.condorcet:Condorcet",
         "isr": "testbed_fusion.isr:ISR",
+        "lambdamart": "testbed_fusion.lambdamart:LambdaMART",
         "neighbours": "testbed_fusion.neighbours:Neighbours",
         "posfuse": "testbed_fusion.posfuse:PosFuse",
         "probfuse": "testbed_fusion.probfuse:ProbFuse",

@@ -33,7 +33,7 @@ def testbed_query_models() -> dict[str, str]:
 
 @testbed.hookimpl
 def testbed_rankers() -> dict[str, str]:
-    return {"rivals": "testbed_linking.rivals:Rivals"}
+    return {"meaning": "testbed_linking.meaning:Meaning", "rivals": "testbed_linking.rivals:Rivals"}
 
 
 @testbed.hookimpl

@@ -27,6 +27,10 @@ def link(
     tokenizer: Annotated[
         str | None, typer.Option(metavar="METHOD", help="By default tweet, with English stems and only words.")
     ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Also order posts by a neural model's vectors: a hub name or a folder."),
+    ] = None,
     column: options.Columns = None,
     timezone: options.Timezone = None,
     encoding: options.Encoding = "utf-8",
@@ -49,6 +53,7 @@ def link(
         window=window,
         fold=fold,
         tokenizer=tokenizer and options.method(tokenizer),
+        model=model,
         columns=formats.column_names(column),
         timezone=timezone,
         encoding=encoding,

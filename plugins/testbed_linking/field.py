@@ -12,4 +12,7 @@ class OneField(testbed.QueryModel):
     field: Part = Field(default="all", description="The part. `body` is the field `text`; `all` is the other four.")
 
     def build(self, request: testbed.Request) -> testbed.Queries:
-        return request.analyze([part_of(topic, self.field) for topic in request.topics])
+        return request.analyze(self.texts(request))
+
+    def texts(self, request: testbed.Request) -> list[str]:
+        return [part_of(topic, self.field) for topic in request.topics]

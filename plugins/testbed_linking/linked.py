@@ -16,7 +16,10 @@ class Linked(testbed.QueryModel):
     source: str | None = Field(default=None, description="Use only the posts of this source, such as twitter.")
 
     def build(self, request: testbed.Request) -> testbed.Queries:
+        return request.analyze(self.texts(request))
+
+    def texts(self, request: testbed.Request) -> list[str]:
         source = source_name(self.source) if self.source else None
         if source and source not in (sources := sources_of(request.topics)):
             log.warning("no linked post has the source %r; the sources are: %s", source, ", ".join(sources) or "none")
-        return request.analyze([linked_text(topic, source) for topic in request.topics])
+        return [linked_text(topic, source) for topic in request.topics]

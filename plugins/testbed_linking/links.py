@@ -31,6 +31,7 @@ def link(
     window: str | float | None = None,
     fold: bool = True,
     tokenizer: Any = None,
+    model: str | None = None,
     columns: Mapping[str, str] | None = None,
     timezone: str | None = None,
     encoding: str = "utf-8",
@@ -38,7 +39,8 @@ def link(
     """Find each article's `top` posts among those that are similar enough. Both may be files, frames or records.
 
     `window`, such as "3d", keeps to posts that near the article's date. `fold` lists retweets and repeats with their
-    original. `columns` maps a standard name to the posts' own.
+    original. `columns` maps a standard name to the posts' own. `model`, as for the ranker `dense`, has an equal say in
+    the order.
     """
     if top < 1 or not 0 <= min_similarity <= 1:
         raise testbed.Error(
@@ -48,7 +50,7 @@ def link(
     seconds = None if window is None else formats.parse_duration(window)
     topics, published = read_articles(articles, encoding, timezone)
     table = formats.read_posts(posts, rename=columns, timezone=timezone, encoding=encoding).without_repeats()
-    linker = _Linker(topics, published, table, formats.Provenance(table), seconds, fold)
+    linker = _Linker(topics, published, table, formats.Provenance(table), seconds, fold, model)
     found: dict[int, list[dict[str, Any]]] = {}
     for asked, rows in linker.batches():
         found.update(zip(asked.tolist(), linker.links(asked, rows, chosen, top, min_similarity), strict=True))
@@ -66,6 +68,7 @@ class _Linker:
     posted: formats.Provenance
     window: float | None
     fold: bool
+    model: str | None
 
     def batches(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the articles that are asked together, and the posts that they search: with a window, the nearby."""
@@ -91,6 +94,9 @@ class _Linker:
         groups = [groups[place] for place in np.argsort(index.corpus.find_docs(ids))]
         articles, depth = [self.articles[row] for row in asked], max(top, _DEPTH)
         run = self._search(index, asked, groups, depth)
+        if self.model and len(run.docs):
+            meaning = {"name": "meaning", "base": {"name": "dense", "model": self.model, "addresses": False}}
+            run = testbed.search(index, articles, meaning, depth, rerank=run, first_stage_weight=0.5)
         similarity = similarities(articles, index, run)
         similar = run.where(similarity >= min_similarity)
         listed, similarity = similar.cut(top), similarity[similarity >= min_similarity][similar.ranks <= top]

@@ -24,4 +24,7 @@ class Quotes(testbed.QueryModel):
     """The terms of everything that an article quotes."""
 
     def build(self, request: testbed.Request) -> testbed.Queries:
-        return request.analyze(["\n".join(quotations(part_of(topic, "all"))) for topic in request.topics])
+        return request.analyze(self.texts(request))
+
+    def texts(self, request: testbed.Request) -> list[str]:
+        return ["\n".join(quotations(part_of(topic, "all"))) for topic in request.topics]

@@ -27,6 +27,8 @@ class Rivals(testbed.Ranker):
         return True
 
     def rank(self, request: testbed.Request, queries: testbed.Queries, depth: int) -> testbed.Run:
+        if not self.base.uses_terms:
+            raise testbed.Error(f"the {self} needs a base that ranks by terms, which the {self.base} does not")
         # A long article must not outbid a short one by its length alone.
         queries, pool = queries.scaled_to(1.0), max(depth, _POOL)
         found = request.search(queries, pool, self.base)

@@ -18,4 +18,4 @@ def testbed_tokenizers() -> dict[str, str]:
 
 @testbed.hookimpl
 def testbed_query_models() -> dict[str, str]:
-    return {"rm3": "testbed_text.rm3:RM3", "text": "testbed_text.text:Text"}
+    return {"rm3": "testbed_text.rm3:RM3", "rocchio": "testbed_text.rocchio:Rocchio", "text": "testbed_text.text:Text"}

@@ -83,6 +83,11 @@ class Method(Parameters):
         """Whether its result for one unit depends on which other units are asked with it."""
         return False
 
+    @property
+    def tolerance(self) -> float:
+        """How far a ranking's scores may move on another machine, and still be `equivalent` to `verify`."""
+        return 0.0
+
     def environment(self) -> Mapping[str, str]:
         """Return the versions of whatever computes its result besides Python packages, for the run's identity."""
         return {}

@@ -166,6 +166,8 @@ class ScoredSystem:
     system: System
     rows: Rows
     output: Callable[[], Output | None]
+    fitted: Callable[[], Mapping[str, Any]] = dict
+    """Gives the system's keys as fitted on all training units, as JSON values; nothing if it learns nothing."""
 
 
 D = TypeVar("D")

@@ -181,6 +181,9 @@ def _notes(runner: Runner) -> list[str]:
 
 
 def _exhibits(runner: Runner) -> list[Exhibit]:
+    def fitted(model: Any) -> Any:
+        return ((runner.outputs.value(model) if isinstance(model, str) else model) or {}).get("system", {})
+
     experiment, outcomes = runner.plan.experiment, {}
     if not runner.work.units.ids:
         return []
@@ -189,8 +192,7 @@ def _exhibits(runner: Runner) -> list[Exhibit]:
         record = runner.record(node)
         system = node.system or node.cells[max(record.chosen, key=record.chosen.count)].system
         assert system is not None
-        outcomes[name] = ScoredSystem(
-            system, runner.scores(node).rows, functools.partial(runner.outputs.load, record.saved)
-        )
+        output, model = functools.partial(runner.outputs.load, record.saved), functools.partial(fitted, record.model)
+        outcomes[name] = ScoredSystem(system, runner.scores(node).rows, output, model)
     with blame(f"the {experiment.task}"):
         return experiment.task.exhibits(runner.work.data, outcomes, experiment.measures[0].name)

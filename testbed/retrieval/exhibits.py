@@ -28,7 +28,7 @@ def exhibits(data: Collection, outcomes: Mapping[str, ScoredSystem], measure: st
     fields = next((system.topic_fields for system in systems.values() if system.ranker), ())
     texts = {topic.id: topic.text for topic in data.topics(fields)} if data.topic_ids else {}
     values = {name: np.asarray(outcome.rows[measure]) for name, outcome in outcomes.items()}
-    found: list[Exhibit] = list(_unique_finds(data, systems, outputs))
+    found: list[Exhibit] = [*_unique_finds(data, systems, outputs), *_features(outcomes)]
     if all(len(column) == len(data.judgments.topics) for column in values.values()):
         if indexed and texts:
             found += _by_length_ratio(data, texts, indexed, values, measure)
@@ -55,6 +55,20 @@ def _unique_finds(
         columns=["System", "In the top 100", "Alone", "At any rank", "Alone"],
         rows=[list(row) for row in zip(names, *columns, strict=True)],
     )
+
+
+def _features(outcomes: Mapping[str, ScoredSystem]) -> Iterator[Listing]:
+    """List the field `adds` of each fitted fusion that has it."""
+    for name, outcome in outcomes.items():
+        if hasattr(getattr(outcome.system, "fusion", None), "adds") and (
+            adds := outcome.fitted().get("fusion", {}).get("adds")
+        ):
+            yield Listing(
+                title=f"What each feature adds to {name}",
+                note="What the final model loses on its own training topics when that system finds nothing.",
+                columns=["System", "Loss in the deciding measure"],
+                rows=[[system, adds[system]] for system in sorted(adds, key=adds.get, reverse=True)],
+            )
 
 
 def _by_length_ratio(

@@ -6,7 +6,7 @@ import functools
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -40,14 +40,35 @@ class Training(Generic[T]):
     seed: int = 0
 
 
+class Space(Protocol):
+    """A request's documents as vectors, whose dot products with a query's vector are their scores."""
+
+    def queries(self, texts: Sequence[str]) -> np.ndarray:
+        """Return a row for each query. That of an empty one is zero."""
+
+    def documents(self, docs: np.ndarray) -> np.ndarray:
+        """Return a row for each of these documents of the corpus. That of an empty one is zero."""
+
+    def search(self, vectors: np.ndarray, depth: int) -> Run:
+        """Rank for one vector of each topic. When reranking, that scores the candidates, and cuts nothing."""
+
+
 class QueryModel(Method):
-    """Turns topics into weighted terms."""
+    """Turns topics into weighted terms and, if it can, into texts or vectors for the rankers that take those."""
 
     kind: ClassVar[str] = "query_model"
 
     @abstractmethod
     def build(self, request: Request) -> Queries:
         """Return a query for each of `request.topics`. Its weights sum to the token count of its source text."""
+
+    def texts(self, request: Request) -> Sequence[str]:
+        """If it only chooses text, return that of each topic."""
+        raise Error(f"the {self} chooses no text, so it cannot apply to the {request.ranker}, which takes no terms")
+
+    def vectors(self, request: Request, space: Space) -> np.ndarray:
+        """Return a vector for each topic; by default, that of its text."""
+        return space.queries(self.texts(request))
 
     def fit(self, training: Training[Request]) -> Self:
         """If it `learns`, return a copy that has what it learned in its fields."""
@@ -63,6 +84,8 @@ class Ranker(Method):
     """Whether scores are log-likelihoods, which priors and feedback can use as they are."""
     uses_terms: ClassVar[bool] = True
     """If not, it gets empty queries, and no index is built for it. It reads `request.topics` and `request.corpus`."""
+    reranks_only: ClassVar[bool] = False
+    """Whether it needs `request.candidates`, and cannot search a collection."""
 
     def rank(self, request: Request, queries: Queries, depth: int) -> Run:
         """Return the best `depth` documents for each topic, among those that `request.allows`.
@@ -99,6 +122,7 @@ class Request:
     """When reranking, the first stage's results, with these topics and the corpus's ids."""
     _queries: Callable[[Request], Queries] = field(default_factory=lambda: _from_text)
     _analyzed: dict[Any, Queries] = field(default_factory=dict)
+    query_model: QueryModel | None = None
 
     @property
     def corpus(self) -> Corpus:
@@ -145,7 +169,7 @@ class Request:
 
     def about(self, topics: Sequence[Topic]) -> Request:
         """Return a request to search the whole collection for other topics."""
-        return replace(self, topics=topics, candidates=None, drop_self=False, _queries=_from_text)
+        return replace(self, topics=topics, candidates=None, drop_self=False, _queries=_from_text, query_model=None)
 
     def allows(self, run: Run) -> np.ndarray:
         """Say for each entry of a run, with these topics and the corpus's ids, whether its topic may see it."""

@@ -1,14 +1,15 @@
 """What a system of the retrieval task says."""
 
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from testbed.core.method import named
 from testbed.core.task import System
 from testbed.retrieval.methods import Fusion, Prior
 from testbed.retrieval.ranking import QueryModel, Ranker
+from testbed.retrieval.readers import ranker_of
 from testbed.retrieval.tokenizer import Tokenizer
 
 
@@ -51,6 +52,11 @@ class RetrievalSystem(System):
         """Whether it searches the whole collection, and does not start from given results."""
         return self.run is None and self.rerank is None and self.fusion is None
 
+    @field_validator("ranker", mode="before")
+    @classmethod
+    def _takes_a_function(cls, given: Any) -> Any:
+        return ranker_of(given) if callable(given) and not isinstance(given, type | Ranker) else given
+
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
         starts = [key for key in ("run", "rerank", "fusion") if getattr(self, key) is not None]
@@ -61,6 +67,9 @@ class RetrievalSystem(System):
             "of names a system twice": len(set(self.of)) < len(self.of),
             "to rank a run or a fusion again, name it under rerank in another system": (
                 self.ranker is not None and not self.searches and self.rerank is None
+            ),
+            "its ranker only reranks: name the system whose results it scores under rerank": (
+                self.ranker is not None and self.ranker.reranks_only and self.searches
             ),
             "rerank_depth needs results to rerank": self.rerank_depth is not None and self.searches,
             "first_stage_weight needs rerank and a ranker": (

@@ -25,7 +25,8 @@ def kit_experiment(method: Method) -> Path | None:
         if isinstance(method, Task):
             fits = read_toml(experiment_of(example)).get("task", "retrieval") == method.name
         else:
-            fits = isinstance(method, _base_of(example))
+            alike = getattr(method, "reranks_only", False) == getattr(example, "reranks_only", False)
+            fits = alike and isinstance(method, _base_of(example))
         if fits:
             return experiment_of(example)
     return None

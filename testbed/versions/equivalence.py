@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from testbed.data.run import Run, align, entry_keys
 from testbed.store import tables
 
 _RANKING = ["unit", "doc", "score"]
@@ -33,6 +34,20 @@ def equivalent(old: pa.Table, new: pa.Table) -> bool:
     first, second = (half[np.lexsort([key[half] for key in keys.values()])] for half in halves)
     same_keys = all(np.array_equal(key[first], key[second]) for key in keys.values())
     return same_keys and all(tables.close(values[first], values[second]).all() for values in floats.values())
+
+
+def rankings_within(old: pa.Table, new: pa.Table, tolerance: float) -> bool:
+    """Say whether no score has moved by more than `tolerance`. A result that only one has must be that near its cut."""
+    if not old.column_names == new.column_names == _RANKING:
+        return False
+    runs = align([Run.from_table(old), Run.from_table(new)])
+    if not np.array_equal(runs[0].sizes, runs[1].sizes):
+        return False
+    _, *shared = np.intersect1d(entry_keys(runs[0]), entry_keys(runs[1]), assume_unique=True, return_indices=True)
+    moves = [np.abs(runs[0].scores[shared[0]] - runs[1].scores[shared[1]]), np.abs(runs[0].scores - runs[1].scores)]
+    for run, other, own in zip(runs, runs[::-1], shared, strict=True):
+        moves.append(np.delete(run.scores - other.scores[other.offsets[1:][run.rows] - 1], own))
+    return bool(np.concatenate(moves).max(initial=0) <= tolerance)
 
 
 def _tied_at_the_cut(units: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from testbed.store.outputs import Outputs
 from testbed.store.store import Store
 from testbed.versions.catalogue import Found
 from testbed.versions.changes import version_changes
-from testbed.versions.equivalence import equivalent
+from testbed.versions.equivalence import equivalent, rankings_within
 from testbed.versions.locate import Locator
 from testbed.versions.replay import Replay
 
@@ -47,11 +47,16 @@ def verify(found: Found, store: Store, locator: Locator, restore: bool = False) 
             finding: Ruling = "unavailable", replay.skipped.get(name, "")
             if version is not None and name not in replay.skipped:
                 new = Found(version).of(name)
-                finding = _judge(_Side(old, store), _Side(new, scratch))
+                finding = _judge(_Side(old, store), _Side(new, scratch), _tolerance(replay, name))
                 if restore and (saved := new.record(scratch).saved).output == old.record(store).saved.output:
                     Outputs(store).saving(Outputs(scratch).need(saved).batches()).finish()
             verdicts.append(Verdict(found.version.experiment, found.version.id, name, old.id, *finding))
     return verdicts
+
+
+def _tolerance(replay: Replay, name: str) -> float:
+    cells = replay.experiment.systems[name].cells if replay.experiment else ()
+    return max((method.tolerance for cell in cells for method in cell.system.methods()), default=0)
 
 
 @dataclass(frozen=True)
@@ -72,9 +77,9 @@ class _Side:
         return sorted(units.ids), np.concatenate([overall, *(rows[name][order] for name in measures if name in rows)])
 
 
-def _judge(old: _Side, new: _Side) -> Ruling:
+def _judge(old: _Side, new: _Side, tolerance: float) -> Ruling:
     try:
-        findings = [_compare(*pair) for pair in [(old, new), *zip(old.cells(), new.cells(), strict=True)]]
+        findings = [_compare(*pair, tolerance) for pair in [(old, new), *zip(old.cells(), new.cells(), strict=True)]]
     except Error as error:
         return "unavailable", str(error)
     status, reason = max(findings, key=lambda finding: SEVERITY.index(finding[0]))
@@ -85,7 +90,7 @@ def _judge(old: _Side, new: _Side) -> Ruling:
     return status, reason
 
 
-def _compare(old: _Side, new: _Side) -> Ruling:
+def _compare(old: _Side, new: _Side, tolerance: float) -> Ruling:
     before, after = old.found.record(old.store).saved, new.found.record(new.store).saved
     digest, fingerprint = after.output, after.fingerprint
     if after.parts and not before.parts:  # format 1 kept even a large output whole
@@ -95,7 +100,8 @@ def _compare(old: _Side, new: _Side) -> Ruling:
     if before.output == digest:
         return ("identical", "") if _same_scores(old, new) else ("changed", f"{what} scores otherwise")
     if kept := Outputs(old.store).load(before):
-        close = equivalent(kept.table, Outputs(new.store).need(after).table)
+        table = Outputs(new.store).need(after).table
+        close = equivalent(kept.table, table) or (tolerance > 0 and rankings_within(kept.table, table, tolerance))
     else:
         close = tables.fingerprints_agree(before.fingerprint, fingerprint)
     if close:

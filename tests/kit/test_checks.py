@@ -16,6 +16,7 @@ BUILT_IN = [
     for kind in INSTALLED.kinds()
     for name, (offer,) in INSTALLED.offers(kind).items()
     if offer.plugin != "testbed_lucene"  # checked with its own tests, which need Java
+    if offer.plugin != "testbed_neural" and name != "meaning"  # or a model
 ]
 
 

@@ -88,7 +88,9 @@ class Pipeline:
             topics = [topic for topic in topics if topic.id in chosen]
         documents = Documents(functools.partial(data.corpus, system.doc_fields), functools.partial(data.index, system))
         queries = Rescore(system, data, self.inputs).queries
-        return Request(documents, topics, system.ranker, system.drop_self, None, queries, data.analyzed)
+        return Request(
+            documents, topics, system.ranker, system.drop_self, None, queries, data.analyzed, system.query_model
+        )
 
     def _through(self, count: int, wanted: Sequence[str] | None) -> Iterator[Results]:
         """Apply the first `count` stages. A search goes in batches, unless its ranker or a prior couples the topics."""

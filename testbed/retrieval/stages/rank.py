@@ -11,6 +11,7 @@ from testbed.data.arrays import offsets_of
 from testbed.data.queries import Queries
 from testbed.data.run import Run
 from testbed.retrieval.ranking import Request, rank
+from testbed.retrieval.readers import VectorRanker
 from testbed.retrieval.shelf import Ragged
 from testbed.retrieval.stages.stage import Lesson, Results, Stage
 
@@ -35,8 +36,13 @@ class Rescore(Stage):
 
     def ranked(self, request: Request) -> Run:
         ranker, nothing = request.ranker, np.zeros(0, np.int32)
-        queries = request.queries if ranker and ranker.uses_terms else Queries.of(request.ids, nothing, nothing)
-        return rank(request, ranker, queries, self.depth())
+        if ranker is None or ranker.uses_terms:
+            return rank(request, ranker, request.queries, self.depth())
+        if not isinstance(ranker, VectorRanker):
+            with blame(model := self.system.query_model):
+                chosen = zip(request.topics, model.texts(request), strict=True)
+                request = replace(request, topics=[replace(topic, text=text) for topic, text in chosen])
+        return rank(request, ranker, Queries.of(request.ids, nothing, nothing), self.depth())
 
     def queries(self, request: Request) -> Queries:
         """Return what the query model makes of a request. Its feedback may come from the ranker."""
