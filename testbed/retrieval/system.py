@@ -57,6 +57,12 @@ class RetrievalSystem(System):
     def _takes_a_function(cls, given: Any) -> Any:
         return ranker_of(given) if callable(given) and not isinstance(given, type | Ranker) else given
 
+    @property
+    def text_fields(self) -> tuple[str, ...] | None:
+        """The fields that make the topics' text: None for the usual ones, and none if no method reads it."""
+        reads_text = self.priors or (self.ranker and (self.ranker.uses_text or self.topic_fields))
+        return self.topic_fields if reads_text else ()
+
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
         starts = [key for key in ("run", "rerank", "fusion") if getattr(self, key) is not None]
