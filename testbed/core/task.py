@@ -173,6 +173,8 @@ class ScoredSystem:
     rows: Rows
     output: Callable[[], Output | None]
     is_baseline: bool = False
+    fitted: Callable[[], Mapping[str, Any]] = dict
+    """Gives the system's keys as fitted on all training units, as JSON values; nothing if it learns nothing."""
 
 
 D = TypeVar("D")

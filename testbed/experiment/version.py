@@ -194,6 +194,9 @@ def _notes(runner: Runner) -> list[str]:
 
 
 def _exhibits(runner: Runner) -> list[Exhibit]:
+    def fitted(model: Any) -> Any:
+        return ((runner.outputs.value(model) if isinstance(model, str) else model) or {}).get("system", {})
+
     experiment, outcomes = runner.plan.experiment, {}
     if not runner.work.units.ids:
         return []
@@ -207,6 +210,7 @@ def _exhibits(runner: Runner) -> list[Exhibit]:
             runner.scores(node).rows,
             functools.partial(runner.outputs.load, record.saved),
             name in experiment.baselines[:1],
+            functools.partial(fitted, record.model),
         )
     with blame(f"the {experiment.task}"):
         return experiment.task.exhibits(runner.work.data, outcomes, experiment.measures[0].name)
