@@ -50,7 +50,8 @@ def check_bare(rows: Sequence[Sequence[str]], columns: Sequence[str], names: Nam
     if len(rows) < 2 or len(first := [cell.strip() for cell in rows[0]]) < 2:
         return
     are_labels = all(len(cell.split()) <= 3 and len(cell) < 40 and not re.search(r"\d", cell) for cell in first)
-    stands_out = _ID_LABEL.fullmatch(first[0]) or (len(rows) > 2 and all(re.search(r"\d", row[0]) for row in rows[1:]))
+    numbered = all(re.search(r"\d", row[0]) for row in rows[1:]) and (len(rows) > 2 or len(first[0]) > 2)
+    stands_out = _ID_LABEL.fullmatch(first[0]) or numbered
     if (are_labels and (stands_out or key_of(first[1]) in names.known)) or all(map(_NUMBERED_LABEL.fullmatch, first)):
         raise InputError(f"the first row, {listed(first)}, looks like a header with unknown names; {fix}", path)
 
