@@ -20,7 +20,8 @@ import testbed
 
 _JAVA = 21
 # Ctrl-C stays Python's, and the machine itself writes nothing to standard output.
-_OPTIONS = ("-Xrs", "-XX:+DisableAttachMechanism", "-XX:+DisplayVMOutputToStderr", "-Xlog:disable")
+# Java would also cut the stack of Python's thread to 1 MB, where deep recursion crashes before Python stops it.
+_OPTIONS = ("-Xrs", "-Xss8m", "-XX:+DisableAttachMechanism", "-XX:+DisplayVMOutputToStderr", "-Xlog:disable")
 lock = threading.RLock()
 """Held around all use of Java. Pyjnius binds a method to one object at a time, so threads would swap their objects."""
 
