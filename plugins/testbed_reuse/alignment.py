@@ -3,16 +3,12 @@
 The clustering is that of Sanchez-Perez, Sidorov and Gelbukh (PAN at CLEF 2014), on seeds instead of sentences.
 """
 
-import re
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-import testbed
-from testbed.formats import offsets_of, positions, ranges, to_numpy
+from testbed.formats import positions, ranges
+from testbed_reuse.words import Words
 
 SEED = 3
 """The terms in a row that two texts must share."""
@@ -24,27 +20,6 @@ _SAME_STORY = 2 / 3  # two articles that share this much of the shorter are vers
 REPRINT = 1 / 3
 """A text that shares this much of the shorter with another has taken it over, whatever else the two quote."""
 _ARTICLES_AT_ONCE = 512
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Chinese characters, each of which counts as a word
-
-
-@dataclass(frozen=True)
-class Words:
-    """Texts, split at white space. Text `i` has the words `offsets[i]:offsets[i + 1]`; `tokens` has a row a word."""
-
-    words: pa.Array
-    offsets: np.ndarray
-    tokens: testbed.Tokens
-
-    @classmethod
-    def of(cls, texts: pa.Array, tokenizer: testbed.Tokenizer) -> "Words":
-        spaced = pc.replace_substring_regex(texts, f"[{_UNSPACED}]", r" \0 ")
-        lists = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(spaced))
-        words = lists.flatten()
-        return cls(words, offsets_of(to_numpy(pc.list_value_length(lists))), testbed.encode(words, tokenizer))
-
-    def text(self, start: int, end: int) -> str:
-        text = " ".join(self.words[start:end].to_pylist())
-        return text if text.isascii() else re.sub(f" ?([{_UNSPACED}]) ?", r"\1", text)
 
 
 class Seeds(NamedTuple):

@@ -9,8 +9,9 @@ import pyarrow as pa
 
 import testbed
 from testbed.formats import to_bytes
-from testbed_reuse.alignment import REPRINT, Aligner, Passages, Seeds, Words
+from testbed_reuse.alignment import REPRINT, Aligner, Passages, Seeds
 from testbed_reuse.quotations import CLOSED, quoted
+from testbed_reuse.words import Words
 
 _EVEN_AT = 50  # shared words that score one half: about two sentences
 _BYTES_AT_ONCE = 1 << 22

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import testbed
+from testbed.formats import read_table
 from testbed_reuse import copies, republished
 
 
@@ -54,6 +55,33 @@ def find(cli, write):
 
 
 STORY, OTHER = prose(1, 400), prose(2, 400)
+
+
+def korean(seed, length):
+    draw = random.Random(seed)
+    return ["".join(chr(0xAC00 + draw.randrange(400)) for _ in range(5)) for _ in range(length)]
+
+
+def test_a_korean_word_is_one_word_however_many_ngrams_it_has():
+    story, other = korean(1, 200), korean(2, 200)
+    scattered = [word for at in range(0, 200, 4) for word in (story[at], *other[at : at + 3])]
+    posts = {"same words": " ".join(scattered), "copy": " ".join(other[:50] + story[20:80])}
+    found = republished({"a": " ".join(story)}, posts, threshold=0.01).articles[0]["copies"]
+    assert [(copy["id"], copy["words"]) for copy in found] == [("copy", 60)]
+
+
+def test_thai_is_cut_into_words_and_shown_as_written():
+    story = "วันนี้ฝนตกหนักที่กรุงเทพ น้ำท่วมถนนหลายสายตั้งแต่เช้า เจ้าหน้าที่ปิดสะพานเก่าข้ามแม่น้ำ"
+    posts = {"copy": f"ข่าวด่วน: {story}", "other": "วันนี้อากาศดี เจ้าหน้าที่เปิดสวนใหม่ที่เชียงใหม่ตั้งแต่เช้า"}
+    (copy,) = republished({"a": story}, posts).articles[0]["copies"]
+    assert (copy["id"], copy["share"], copy["passages"][0]["post"]) == ("copy", 1, story)
+
+
+def test_other_paragraphs_of_thai_are_no_copies(data):
+    texts = read_table(next((data / "xquad/th").glob("docs*"))).text("text").to_pylist()
+    posts = {f"p{number}": text for number, text in enumerate(texts)}
+    for number in range(0, len(texts), 40):
+        assert list(republished({"a": texts[number]}, posts).to_run()["a"]) == [f"p{number}"]
 
 
 def test_copies_their_scores_and_their_passages(find, monkeypatch):
