@@ -85,12 +85,13 @@ class Resemblance:
 def supported(topics: np.ndarray, resemblance: Resemblance) -> np.ndarray:
     """Return whether the posts bear out each tag's topic, and its place there.
 
-    A tag was put in the best of all topics, so its p-value is multiplied by their number. A topic stands if a fifth of
-    its tags then pass the two stages of Benjamini, Krieger and Yekutieli (2006), not counting those with too few posts
-    to pass. Its other tags stay if they pass an uncorrected test, or are mostly used with one another.
+    A tag was put in the best of all topics, so its p-value is multiplied by their number. A topic stands if the tags
+    that then pass the two stages of Benjamini, Krieger and Yekutieli (2006) have a fifth of its tested posts: rare tags
+    can seldom pass, so many of them must not bring it down. Its other tags stay if they pass an uncorrected test, or
+    are mostly used with one another.
     """
-    ranks = resemblance.of_topics(topics)
-    tested = (np.bincount(topics)[topics] > 1) & (np.diff(resemblance.tagged.indptr) >= _TESTED_POSTS)
+    ranks, sizes = resemblance.of_topics(topics), np.diff(resemblance.tagged.indptr)
+    tested = (np.bincount(topics)[topics] > 1) & (sizes >= _TESTED_POSTS)
     p = np.where(tested, ranks.p * len(np.unique(topics[tested])), np.inf)
     ordered = np.sort(p[tested])
     steps = _LEVEL / (1 + _LEVEL) * np.arange(1, len(ordered) + 1)
@@ -98,7 +99,7 @@ def supported(topics: np.ndarray, resemblance: Resemblance) -> np.ndarray:
     passed = ordered[ordered <= np.minimum(steps / max(len(ordered) - first, 1), 1)]
     core = (p <= passed.max(initial=0)) & (ranks.mean <= _CORE_RANK)
     uses = members(topics) @ resemblance.tagged
-    stands = np.bincount(topics, core) >= np.maximum(1, np.bincount(topics, tested) / 5)
+    stands = np.bincount(topics, core * sizes) >= np.maximum(1, np.bincount(topics, tested * sizes) / 5)
     stands &= np.diff(uses.indptr) >= _FEWEST_POSTS
     tags, posts = resemblance.tagged.nonzero()
     accompanied = np.bincount(tags, uses[topics[tags], posts] > 1) >= np.bincount(tags) / 2

@@ -78,10 +78,7 @@ def test_the_event_does_not_reach_the_translator():
 def test_the_crisis_events(cli, data, root):
     systems = cli("run", root / "experiments/hashtags.toml", "--data", data / "crisis", "--json").json["systems"]
     assert systems["recommended"]["scores"]["BCubedF1"] >= 0.75
-    without_time = systems["no-time"]["scores"]["BCubedF1"]
-    assert without_time > systems["spelling"]["scores"]["BCubedF1"]
-    if without_time < 0.55:
-        pytest.xfail(f"without times, BCubedF1 is {without_time:.3f}, and its target is 0.55")
+    assert systems["no-time"]["scores"]["BCubedF1"] >= 0.55 > systems["spelling"]["scores"]["BCubedF1"]
 
 
 @pytest.fixture
