@@ -12,8 +12,11 @@ SOCIAL = re.compile(
     r"(?<!re)(?<!over)view|like|comment|post(?!er)|tweet|share|follow|favou?rite|sentiment|mention|subscri"
     r"|(up|down)vote"
 )
-AFTER_RELEASE = re.compile(r"gross|revenue|box.?office|(?<!up)(?<!down)vote")
-VERDICT = re.compile(r"rating|metascore|critic|tomato|(imdb|user|audience).?score|review|award|oscar|nominat|profit")
+AFTER_RELEASE = re.compile(r"gross|revenue|earnings|takings|box.?office|(?<!up)(?<!down)vote")
+VERDICT = re.compile(
+    r"rating|critic|tomato|review|award|oscar|nominat|profit|^(score|stars|rank)$"
+    r"|(meta|imdb|tmdb|rt|user|audience|cinema|average|avg|mean).?(score|rank)"
+)
 """Numbers in such a column are known only after release too. Labels, such as an age rating, are known before."""
 CODED = re.compile(r"(genre|category)s?([ _]?(id|code)s?)?$")
 """Numbers in such a column are labels."""

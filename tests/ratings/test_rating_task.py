@@ -38,6 +38,12 @@ def test_other_verdicts_are_left_out_but_an_age_rating_is_kept(write):
     assert (list(data.items.numbers), list(data.items.categories)) == (["day"], ["content_rating"])
 
 
+@pytest.mark.parametrize("name", ["Meta_score", "Meta Score", "score", "stars", "Rank", "tmdb_score", "Earnings"])
+def test_a_verdict_is_left_out_under_its_other_names(name):
+    data = load([{"id": "a", "rating": 7, name: 70, "sentiment score": 1}])
+    assert list(data.items.numbers) == ["sentiment score"]
+
+
 def test_channels_have_one_spelling_and_columns_can_be_named(write):
     posts = write("posts.csv", "about,text,channel\na,x,Twitter\na,y,ｔwitter.\na,z,\n")
     sources = testbed.Sources({"items": write("items.csv", "id,rating\na,7\n"), "posts": posts})
