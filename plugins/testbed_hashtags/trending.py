@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 import testbed
-from testbed.formats import parse_duration, read_posts
+from testbed.formats import parse_duration, read_posts, to_frame
 from testbed_hashtags.graph import cliques
 from testbed_hashtags.matrices import members
 from testbed_hashtags.stream import Stream
@@ -85,11 +85,7 @@ class Trends:
 
     def to_frame(self) -> Any:
         """Return `rows` as a pandas frame."""
-        try:
-            import pandas as pd
-        except ImportError:
-            raise testbed.Error("to_frame needs pandas: install it, or use rows()") from None
-        return pd.DataFrame(self.rows(), columns=COLUMNS)
+        return to_frame(self.rows(), COLUMNS)
 
     def rows(self) -> list[Record]:
         """Return `tags` as the CSV file has them, with spaces between a tag's translations."""

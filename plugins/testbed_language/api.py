@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from testbed.formats import read_posts
+from testbed.formats import read_posts, to_frame
 from testbed_language.identifier import MIN_CONFIDENCE, Identifier
 from testbed_language.labeller import recommended
 from testbed_language.stream import Stream, read_labelled, read_pages
@@ -31,9 +31,7 @@ class LabelledPosts:
 
     def to_frame(self) -> Any:
         """Return a pandas frame with a row for each post."""
-        import pandas as pd
-
-        return pd.DataFrame(self.columns)
+        return to_frame(self.columns)
 
     def __repr__(self) -> str:
         counts = Counter(self.columns["lang"])

@@ -6,7 +6,7 @@ priors add up instead of multiplying, which suits witnesses that are not indepen
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from testbed.formats import offsets_of
 from testbed_language.keys import Keys
-from testbed_language.priors.base import Context, Votes, earlier_sums
+from testbed_language.priors.base import Context, Votes, earlier_sums, in_parts
 
 _CLEAR = 0.95
 """The probability at which a post's text is clear enough to check a prior against."""
@@ -56,27 +56,27 @@ class Opinion:
 
 
 def combine(
-    text: np.ndarray,
-    opinions: Sequence[Opinion],
-    weights: Sequence[np.ndarray],
-    limit: float,
-    lift: np.ndarray | None = None,
+    text: np.ndarray, weighted: Iterable[tuple[Opinion, np.ndarray]], limit: float, lift: np.ndarray | None = None
 ) -> np.ndarray:
     """Return the probabilities given text and priors. No language gains more than `limit` times over another.
 
     That is apart from `lift`: a language that `text` holds down for being rare is not rare where a prior expects it.
+    Each opinion comes with a weight for each of its posts, and is let go before the next is asked for.
     """
-    if not any(len(opinion.posts) for opinion in opinions):
+    gain, voted = np.zeros(text.shape, text.dtype), False
+    for opinion, weight in weighted:
+        voted |= len(opinion.posts) > 0
+        for part in in_parts(len(opinion.posts)):
+            gain[opinion.posts[part]] += opinion.shares[part] * weight[part, None].astype(np.float32)
+        del opinion
+    if not voted:
         return text
-    gain = np.zeros_like(text)
-    for opinion, weight in zip(opinions, weights, strict=True):
-        gain[opinion.posts] += opinion.shares * weight.astype(np.float32)[:, None]
     gain *= (limit - 1) / np.maximum(gain.max(axis=1, keepdims=True), max(limit - 1, 1e-9))
     if lift is not None:
         gain *= lift
     gain += 1
     gain *= text
-    gain /= _row_sums(gain)[:, None]
+    gain /= np.maximum(_row_sums(gain), 1e-30)[:, None]  # a post with no words has only zeros
     return gain
 
 
@@ -89,9 +89,8 @@ def track_record(opinion: Opinion, weight: float, context: Context) -> np.ndarra
     """Return a weight for each post, from how often the prior, when as confident, foresaw earlier clear posts."""
     if not len(opinion.posts):
         return opinion.support
-    predicted = context.predicted[opinion.posts]
-    rows, best, languages = np.arange(len(predicted)), predicted.argmax(axis=1), predicted.shape[1]
-    clear = predicted[rows, best] > _CLEAR
+    rows, best, languages = np.arange(len(opinion.posts)), context.best[opinion.posts], context.predicted.shape[1]
+    clear = context.predicted[opinion.posts, best] > _CLEAR
     trials = np.column_stack([opinion.shares[rows, best] * clear, clear])
     bands = Keys(rows, np.digitize(opinion.confidence, _CONFIDENCE_BANDS))
     _, moments = np.unique(np.append(context.stream.moments[opinion.posts], -1), return_inverse=True)

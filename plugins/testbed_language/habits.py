@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from testbed.analysis import mean_interval, share_interval
-from testbed.formats import UNDETERMINED, Posts, to_numpy
+from testbed.formats import UNDETERMINED, Posts, to_frame, to_numpy
 from testbed_language.keys import keys_of
 from testbed_language.labeller import Labeller
 from testbed_language.stream import Stream, labels_of
@@ -60,9 +60,7 @@ class Usage:
 
     def to_frame(self) -> Any:
         """Return `records` as a pandas frame."""
-        import pandas as pd
-
-        return pd.DataFrame(self.records())
+        return to_frame(self.records())
 
     def save(self, path: str | Path) -> None:
         """Write the plot as .png, .svg or .pdf or, with the tables, as .html."""

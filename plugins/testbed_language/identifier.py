@@ -30,7 +30,7 @@ class Reading:
 
     has_words: np.ndarray
     probabilities: np.ndarray
-    """Posts by languages. A post with no words has the same for all."""
+    """Posts by languages. A post with no words has zeros."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Model:
         batches = _batches(to_numpy(pc.binary_length(cleaned)))
         for _ in testbed.progress(testbed.in_threads(fill, batches), "Identifying languages", len(batches)):
             pass
-        probabilities[~has_words] = 1 / len(self.languages)
+        probabilities[~has_words] = 0
         return Reading(has_words, probabilities)
 
     def decide(self, reading: Reading, probabilities: np.ndarray, min_confidence: float) -> Labels:

@@ -21,17 +21,10 @@ _FOLDS = 3
 
 @dataclass(frozen=True)
 class Labelling:
-    """The labels of a stream, and each prior's opinion."""
+    """The labels of a stream and, for each prior, the language that it expected of each post, or nothing."""
 
     labels: Labels
-    opinions: list[Opinion]
-    languages: tuple[str, ...]
-
-    def expected(self, opinion: Opinion) -> np.ndarray:
-        """Return the language that a prior expected of each post, or nothing."""
-        expected = np.full(len(self.labels.languages), "", object)
-        expected[opinion.posts] = np.array(self.languages, object)[opinion.shares.argmax(axis=1)]
-        return expected
+    expected: list[np.ndarray]
 
 
 class Labeller(testbed.System):
@@ -56,49 +49,33 @@ class Labeller(testbed.System):
         with testbed.blame(self.identifier):
             model = self.identifier.prepare(_examples(train))
             reading = model.read(stream.texts)
-        context = Context(stream, model, reading.probabilities * reading.has_words[:, None])
-        opinions = self._opinions(context)
-        weights = self._weights(opinions, context, train)
-        probabilities = combine(reading.probabilities, opinions, weights, self.limit, model.lift)
-        labels = model.decide(reading, probabilities, self.min_confidence)
-        return Labelling(labels, opinions, model.languages)
-
-    def _opinions(self, context: Context) -> list[Opinion]:
-        opinions = []
-        for prior in self.priors:
-            with testbed.blame(prior):
-                votes = prior.votes(context)
-                shape = len(votes.posts), len(context.model.languages)
-                if votes.counts.shape != shape or not 0 <= votes.counts.min(initial=0) <= votes.counts.sum() < np.inf:
-                    raise ValueError("its counts must be finite, not negative, and a row of languages for each source")
-                opinions.append(Opinion.of(votes, prior.sharpness))
-        return opinions
-
-    def _weights(self, opinions: list[Opinion], context: Context, train: Labelled | None) -> list[np.ndarray]:
-        """Return what each prior's shares are multiplied by, for each post, before 1 is added."""
-        weights = [prior.weight * len(context.model.languages) for prior in self.priors]
-        if self.combination == "post-dependent":
-            return [
-                weight * opinion.support if prior.base_rate else track_record(opinion, weight, context)
-                for prior, opinion, weight in zip(self.priors, opinions, weights, strict=True)
-            ]
+        context, expected = Context(stream, model, reading.probabilities), []
+        weights = [prior.weight * len(model.languages) for prior in self.priors]
         if self.combination == "learned" and self.priors:
-            weights = self._learn(weights, context.model, train)
-        return [weight * opinion.support for opinion, weight in zip(opinions, weights, strict=True)]
+            weights = self._learn(weights, model, train)
+
+        def weighted(prior: LanguagePrior, weight: float) -> tuple[Opinion, np.ndarray]:
+            opinion = _opinion(prior, context)
+            expected.append(np.full(len(stream.ids), "", object))
+            expected[-1][opinion.posts] = np.array(model.languages, object)[opinion.shares.argmax(axis=1)]
+            by_record = self.combination == "post-dependent" and not prior.base_rate
+            return opinion, track_record(opinion, weight, context) if by_record else weight * opinion.support
+
+        probabilities = combine(reading.probabilities, map(weighted, self.priors, weights), self.limit, model.lift)
+        return Labelling(model.decide(reading, probabilities, self.min_confidence), expected)
 
     def _learn(self, start: list[float], model: Model, train: Labelled | None) -> list[float]:
         """Fit the priors' weights. Each training post is read by a model that has not seen it."""
         if train is None:
             raise testbed.Error("learned weights need labelled posts: give --train, or `train` under [data]")
         folds = _folds(train.labels)
-        text = np.full((len(folds), len(model.languages)), 1 / len(model.languages), np.float32)
-        has_words = np.zeros(len(folds), bool)
+        text = np.zeros((len(folds), len(model.languages)), np.float32)
         for fold in range(_FOLDS):
             rows = np.flatnonzero(folds == fold)
             unseen = self.identifier.prepare(_examples(train, folds != fold))
-            reading = unseen.read(train.stream.texts.take(to_arrow(rows)))
-            text[rows], has_words[rows] = reading.probabilities, reading.has_words
-        opinions = self._opinions(Context(train.stream, model, text * has_words[:, None]))
+            text[rows] = unseen.read(train.stream.texts.take(to_arrow(rows))).probabilities
+        opinions = [_opinion(prior, Context(train.stream, model, text)) for prior in self.priors]
+        text[~text.any(axis=1)] = 1 / len(model.languages)
         columns = {language: column for column, language in enumerate(model.languages)}
         truth = np.array([columns.get(label, -1) for label in train.labels])
         return likeliest_weights(text, opinions, truth, start, self.limit)
@@ -108,6 +85,15 @@ def recommended(**settings: Any) -> Labeller:
     """Return the labeller for posts in any language: all the priors, and `und` when in doubt. Settings override."""
     priors = ["author", "link", "mention", "hashtag", "conversation", "stream"]
     return Labeller.parse({"priors": priors, "min_confidence": MIN_CONFIDENCE, **settings})
+
+
+def _opinion(prior: LanguagePrior, context: Context) -> Opinion:
+    with testbed.blame(prior):
+        votes = prior.votes(context)
+        shape = len(votes.posts), len(context.model.languages)
+        if votes.counts.shape != shape or not 0 <= votes.counts.min(initial=0) <= votes.counts.sum() < np.inf:
+            raise ValueError("its counts must be finite, not negative, and a row of languages for each source")
+        return Opinion.of(votes, prior.sharpness)
 
 
 def _examples(train: Labelled | None, kept: np.ndarray | bool = True) -> Examples:

@@ -16,6 +16,7 @@ For a Galician text the best list may be Spanish. If the letters favour Galician
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,7 +24,7 @@ from scipy.sparse import csr_array
 
 from testbed.formats import UNDETERMINED
 from testbed_language import world
-from testbed_language.identifier import Model
+from testbed_language.identifier import Identifier, Model
 from testbed_language.lexicon import LISTED, Evidence
 from testbed_language.words import Words, find, plain_prose
 
@@ -102,6 +103,12 @@ class SecondOpinion:
         known += self.handicaps[:-1]
         strangeness = strangeness * np.minimum(lacking / _FOREIGN, 1)
         return np.column_stack([known, known.max(axis=1) + _UNKNOWN + _PER_STRANGENESS * strangeness])
+
+
+@functools.lru_cache(maxsize=4)
+def second_opinion(letters: Identifier, wanted: tuple[str, ...]) -> SecondOpinion:
+    """Return the second opinion of a model of letters. Making it takes as long as labelling 500 short posts."""
+    return SecondOpinion(letters.prepare({}), wanted)
 
 
 def tempered(probabilities: np.ndarray) -> np.ndarray:

@@ -81,8 +81,8 @@ class LanguageTask(testbed.Task[Data, Labeller]):
             "lang": strings(result.labels.languages.tolist()),
             "confidence": to_arrow(result.labels.confidence.round(4)),
         }
-        for prior, opinion in zip(system.priors, result.opinions, strict=True):
-            columns[f"{prior.name}_prior"] = strings(result.expected(opinion).tolist())
+        for prior, expected in zip(system.priors, result.expected, strict=True):
+            columns[f"{prior.name}_prior"] = strings(expected.tolist())
         return testbed.Output(pa.table(columns))
 
     def score(self, output: testbed.Output, data: Data, measures: Sequence[str]) -> testbed.Scores:

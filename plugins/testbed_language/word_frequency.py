@@ -41,9 +41,9 @@ class WordFrequency(Identifier):
 
     def _with_fallback(self, wanted: tuple[str, ...]) -> Model:
         """Return the model of all languages, or of some of which not all have a list."""
-        from testbed_language.second_opinion import SecondOpinion, tempered
+        from testbed_language.second_opinion import second_opinion, tempered
 
-        tables, second = _Tables(lexicon.LISTED, {}), SecondOpinion(self.fallback.prepare({}), wanted)
+        tables, second = _Tables(lexicon.LISTED, {}), second_opinion(self.fallback, wanted)
         if unknown := [language for language in wanted if language not in second.languages]:
             raise testbed.Error(
                 f"the {self} has neither a word list nor training posts for {', '.join(unknown)}. "

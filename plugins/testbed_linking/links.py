@@ -4,7 +4,7 @@ import itertools
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,7 +12,6 @@ import testbed
 from testbed import formats
 from testbed_linking.parts import NAMES, part_of, sources_of
 from testbed_linking.reading import read_articles
-from testbed_linking.result import Links
 from testbed_linking.similarity import similarities
 
 log = logging.getLogger("testbed")
@@ -20,6 +19,17 @@ TOKENIZER = {"name": "tweet", "hashtags": False, "mentions": False, "links": Fal
 SYSTEM: dict[str, Any] = {"ranker": "rivals", "query_model": "distinctive"}
 _DEPTH = 100
 """The results that are considered for an article, and those that a query model is said to have found."""
+
+
+class Links(formats.Matches):
+    """What `link` returns. Each of `articles` has its `posts`."""
+
+    KEY: ClassVar = "posts"
+    COLUMNS: ClassVar = "article rank post score similarity found_by text source date repeats".split()
+
+    def row(self, article: str, rank: int, post: dict[str, Any]) -> list[Any]:
+        evidence = post["score"], post["similarity"], " ".join(post["found_by"]), post["text"]
+        return [article, rank, post["id"], *evidence, post["source"], post["date"], len(post["repeats"])]
 
 
 def link(

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 import testbed
+from testbed.formats import to_frame
 from testbed_ratings.gaps import gaps_of, groups_by_gaps, with_gaps
 from testbed_ratings.items import Items
 from testbed_ratings.predictor import Predictor, Reason
@@ -61,11 +62,7 @@ class Forecast:
 
     def to_frame(self) -> Any:
         """Return `records` as a pandas frame."""
-        try:
-            import pandas as pd
-        except ImportError:
-            raise testbed.Error("to_frame needs pandas: install it, or use records()") from None
-        return pd.DataFrame(self.records())
+        return to_frame(self.records())
 
     def __repr__(self) -> str:
         errors = f"held-out MAE {self.error:.3f}; the mean has {self.error_of_mean:.3f}"

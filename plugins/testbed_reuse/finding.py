@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow.compute as pc
@@ -12,9 +12,20 @@ import testbed
 from testbed import formats
 from testbed_reuse.copies import find_copies
 from testbed_reuse.reading import read_texts
-from testbed_reuse.result import Copies
 
 log = logging.getLogger("testbed")
+
+
+class Copies(formats.Matches):
+    """What `republished` returns. Each of `articles` has its `copies`."""
+
+    KEY: ClassVar = "copies"
+    COLUMNS: ClassVar = "article post score words share passages quoted source date repeats".split()
+
+    def row(self, article: str, rank: int, post: dict[str, Any]) -> list[Any]:
+        passages = " […] ".join(passage["post"] for passage in post["passages"])
+        evidence = post["score"], post["words"], post["share"], passages, post["quoted"]
+        return [article, post["id"], *evidence, post["source"], post["date"], len(post["repeats"])]
 
 
 def republished(

@@ -12,6 +12,8 @@ from testbed.data.run import align as align
 from testbed.formats.cells.names import column_names as column_names
 from testbed.formats.cells.times import parse_duration as parse_duration
 from testbed.formats.documents import read_documents as read_documents
+from testbed.formats.matches import Matches as Matches
+from testbed.formats.matches import to_frame as to_frame
 from testbed.formats.opening.files import read_text as read_text
 from testbed.formats.opening.files import read_toml as read_toml
 from testbed.formats.opening.files import write_csv as write_csv

@@ -100,8 +100,8 @@ def test_combination_by_hand():
     assert (opinion.support[0], opinion.confidence[0]) == pytest.approx((4 / 5, 3 / 5))
     text = np.array([[0.5, 0.5], [0.25, 0.75]], np.float32)
     # 0.25 × (1 + 9) against 0.75 × (1 + 1); under a limit of 4, 0.25 × (1 + 3) against 0.75 × (1 + 1/3).
-    assert combine(text, [opinion], [np.array([10])], 100)[:, 0] == pytest.approx([0.5, 2.5 / 4])
-    assert combine(text, [opinion], [np.array([10])], 4)[:, 0] == pytest.approx([0.5, 0.5])
+    assert combine(text, [(opinion, np.array([10]))], 100)[:, 0] == pytest.approx([0.5, 2.5 / 4])
+    assert combine(text, [(opinion, np.array([10]))], 4)[:, 0] == pytest.approx([0.5, 0.5])
 
 
 def test_learned_weights_are_the_odds_of_being_right():

@@ -17,4 +17,4 @@ class Link(LanguagePrior):
         posts, pages = matches(stream.links, stream.pages.urls)
         linked, codes = np.unique(pages, return_inverse=True)
         reading = context.model.read(stream.pages.texts.take(to_arrow(linked)))
-        return Votes(posts, (reading.probabilities * reading.has_words[:, None])[codes])
+        return Votes(posts, reading.probabilities[codes])

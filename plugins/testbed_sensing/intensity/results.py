@@ -11,8 +11,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from testbed import Error, InputError
-from testbed.formats import atomic_write, write_csv
+from testbed import InputError
+from testbed.formats import atomic_write, to_frame, write_csv
 from testbed_sensing.intensity import places
 from testbed_sensing.intensity.authors import groups_of
 from testbed_sensing.intensity.bins import MEANINGS, Map
@@ -86,11 +86,7 @@ class Estimate:
 
     def to_frame(self) -> Any:
         """Return `records` as a pandas frame."""
-        try:
-            import pandas as pd
-        except ImportError:
-            raise Error("to_frame needs pandas: install it, or use records()") from None
-        return pd.DataFrame(self.records())
+        return to_frame(self.records())
 
     def write_csv(self, stream: IO[Any]) -> None:
         """Write `records` to an open file."""
