@@ -10,20 +10,25 @@ import typer
 import testbed
 from testbed.cli import options
 
+_ABOUT = (
+    'A topic is a whole docstring of SciPy, and the relevant ones are those that it lists under "See Also". '
+    "multinomial-tuned chooses its μ; the others have their defaults."
+)
+_MU = [100, 300, 1000, 3000, 10000, 30000]
 _EXPERIMENT = {
     "name": "demo",
     "measures": ["AP", "nDCG@10", "RR"],
-    "baseline": "bm25",
+    "baseline": "multinomial",
     "depth": 100,
     "drop_self": True,
     "systems": {
+        "multinomial": {"ranker": "multinomial"},
+        "hypergeometric": {"ranker": "hypergeometric"},
+        "backoff-kl": {"ranker": "backoff-kl"},
         "bm25": {"ranker": "bm25"},
-        "cosine": {"ranker": "cosine"},
-        "dirichlet": {
-            "ranker": {"name": "multinomial", "smoother": {"name": "dirichlet", "mu": [100, 300, 1000, 3000, 10000]}}
+        "multinomial-tuned": {
+            "ranker": {"name": "multinomial", "smoother": {"name": "dirichlet", "mu": _MU}},
         },
-        "jelinek-mercer": {"ranker": {"name": "multinomial", "smoother": "jelinek-mercer"}},
-        "fused": {"fusion": "rrf", "of": ["bm25", "cosine", "jelinek-mercer"]},
     },
 }
 
@@ -40,6 +45,7 @@ def demo(
     kept = testbed.artifact(_write_collection)()
     files = {file.stem: _copied(file, save / file.name) if save else file for file in sorted(kept.folder.glob("[!.]*"))}
     result = testbed.compare({**_EXPERIMENT, "data": files}, runs=runs)
+    result = result.model_copy(update={"notes": [_ABOUT, *result.notes]})
     report.write_report([result], output)
     if as_json:
         print(json.dumps(result.summary(), indent=2))

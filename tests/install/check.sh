@@ -47,6 +47,6 @@ env -i PATH="$PATH" HOME="$work/home" unshare --map-root-user --net --mount bash
 ' check "${4:-}"
 
 [ ! -s warnings.txt ] || { cat warnings.txt >&2; exit 1; }
-grep -q '"jelinek-mercer"' demo.json
+grep -q '"hypergeometric"' demo.json
 grep -q '<svg' testbed-demo.html
 echo "passed: $* on $(env/bin/python -V) ($SECONDS s)"

@@ -154,6 +154,10 @@ def test_demo(cli, tmp_path):
     result = cli("demo", "--json").json
     assert result["units"] > 400
     assert result["systems"]["bm25"]["scores"]["AP"] > 0.38
+    findings = {contrast["system"]: contrast for contrast in result["contrasts"] if contrast["measure"] == "AP"}
+    assert findings["backoff-kl"]["p"] < 0.001
+    assert findings["backoff-kl"]["difference"] < 0
+    assert max(map(abs, findings["hypergeometric"]["interval"])) < 0.01
     assert "Top documents" in (tmp_path / "testbed-demo.html").read_text("utf-8")
 
 
