@@ -15,9 +15,24 @@ ROOT = Path(__file__).parents[1]
 MODULES = ["testbed", *(f"testbed.{name}" for name in ("formats", "analysis", "report", "testing", "cli.options"))]
 _OPENING = """# Python reference
 
-Every public name, with its signature. [Plugins](plugins.md), [retrieval](retrieval.md) and
-[experiments](experiments.md) show them at work. A name that is not here is private, and may change in any release.
+Every public name, with its signature. The [worked plugins](examples.md) show them at work, and
+[one query](walkthrough.md) shows their arrays. A name that is not here is private, and may change in any release.
 `python docs/generate_api.py > docs/api.md` writes this page."""
+GETS = {
+    "A formula or a smoother gets": ["Stats"],
+    "A ranker or a query model gets": ["Request", "Topic", "Queries", "Run", "Index", "Corpus", "Tokens"],
+    "A prior gets": ["Candidates"],
+    "A fusion gets": ["Lists"],
+    "A method that learns gets": ["Training"],
+    "A measure gets": ["Hits", "Truth"],
+    "`explain` returns": ["Explanation"],
+}
+"""What plugins are handed. Each field of these needs a text."""
+_RETURNED = {
+    "testbed.retrieval.index.index": ["Vectors", "Classes"],
+    "testbed.retrieval.engine.explanation": ["TermPart", "Evidence"],
+    "testbed.analysis.result": ["Cost", "RandomEffects", "Borrowed", "Past"],
+}
 _PREFIXES = {"property": "property", "cached_property": "property", "classmethod": "classmethod"}
 _PREFIXES |= {"abstractmethod": "abstract", "staticmethod": "staticmethod", "contextmanager": "with"}
 
@@ -44,14 +59,20 @@ def entries(module: str) -> list[Entry]:
 
 def page() -> str:
     """Return the whole page."""
-    parts = [_OPENING]
+    links = {who: ", ".join(f"[`{name}`](#testbed{name.lower()})" for name in names) for who, names in GETS.items()}
+    parts = [_OPENING, "\n".join(f"- {who} {names}." for who, names in links.items())]
     for module in MODULES:
         parts += [f"## `{module}`", ast.get_docstring(_parsed(_path(module))) or ""]
-        for entry in entries(module):
-            parts += [f"### `{module}.{entry.name}`", f"`{entry.signature}`", entry.text]
-            lines = (f"- `{m.signature}`" + f": {' '.join(m.text.split())}" * bool(m.text) for m in entry.members)
-            parts.append("\n".join(lines))
+        parts += [part for entry in entries(module) for part in _section(f"{module}.{entry.name}", entry)]
+    parts += ["## Parts of other objects", "These are read, and never imported or made."]
+    for home, names in _RETURNED.items():
+        parts += [part for name in names for part in _section(name, _entry(home, name))]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _section(title: str, entry: Entry) -> list[str]:
+    lines = (f"- `{m.signature}`" + f": {' '.join(m.text.split())}" * bool(m.text) for m in entry.members)
+    return [f"### `{title}`", f"`{entry.signature}`", entry.text, "\n".join(lines)]
 
 
 def _path(module: str) -> Path:
@@ -127,6 +148,8 @@ def _members(module: str, cls: ast.ClassDef) -> Iterator[tuple[str, Entry]]:
     for name, (node, text) in _definitions(cls.body).items():
         if name == "__init__" and text:
             yield name, Entry(name, _signature(cls.name, node), text)
+        elif name == "__add__":
+            yield name, Entry(name, "self + other", text)
         elif not name.startswith("_") and name != "model_config":
             text = text or (inherited[name].text if name in inherited else "")
             yield name, Entry(name, _signature(name, node), text, isinstance(node, ast.FunctionDef))

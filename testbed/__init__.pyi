@@ -54,6 +54,7 @@ from .retrieval.corpus import read_corpus as read_corpus
 from .retrieval.engine.contract import Block as Block
 from .retrieval.engine.contract import NoMatch as NoMatch
 from .retrieval.engine.contract import Sum as Sum
+from .retrieval.engine.explanation import Explanation as Explanation
 from .retrieval.evaluation.contract import Hits as Hits
 from .retrieval.evaluation.contract import RankingMeasure as RankingMeasure
 from .retrieval.evaluation.contract import Truth as Truth

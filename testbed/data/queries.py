@@ -19,9 +19,13 @@ class Queries:
     """
 
     topics: tuple[str, ...]
+    """The topics' ids."""
     offsets: np.ndarray
+    """Where each query's entries start, and where the last one's end."""
     terms: np.ndarray
+    """For each entry, the index's number of its term."""
     weights: np.ndarray
+    """For each entry, its weight: the term's count, for plain text."""
 
     def __post_init__(self) -> None:
         for name in ("offsets", "terms", "weights"):  # systems share them

@@ -31,10 +31,15 @@ class Run(Mapping[str, dict[str, float]]):
     """
 
     topics: tuple[str, ...]
+    """The topics' ids."""
     offsets: np.ndarray
+    """Where each topic's entries start, and where the last one's end."""
     docs: np.ndarray
+    """For each entry, its document. In a run from a `Request`, that is the corpus's and the index's number."""
     scores: np.ndarray
+    """For each entry, its score."""
     ids: pa.LargeStringArray
+    """The ids of the documents that `docs` can refer to."""
 
     def __post_init__(self) -> None:
         for name in ("offsets", "docs", "scores"):  # systems and folds share them
@@ -114,7 +119,7 @@ class Run(Mapping[str, dict[str, float]]):
         return np.arange(1, len(self.docs) + 1) - np.repeat(self.offsets[:-1], self.sizes)
 
     def rescored(self, scores: np.ndarray) -> Run:
-        """Return the same entries, ordered by a new score for each."""
+        """Return the same entries, ordered by a new score for each. `scores` follows the present order."""
         return Run.ranked(self.topics, self.rows, self.docs, scores, self.ids)
 
     def where(self, keep: np.ndarray) -> Run:

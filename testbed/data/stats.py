@@ -8,7 +8,8 @@ import numpy as np
 class Stats:
     """What a formula sees: read-only float64 arrays that broadcast against each other, and the collection's totals.
 
-    A value given as a function is computed when it is first read.
+    Their shapes vary from call to call, so a formula treats each element on its own. An empty document has the `length`
+    and `distinct` 0. To try a formula by hand, make one by keywords; a function is called when it is first read.
     """
 
     tf: np.ndarray
@@ -28,9 +29,13 @@ class Stats:
     query_length: np.ndarray
     """The sum of the query's weights."""
     documents: int
+    """The number of documents in the collection."""
     tokens: int
+    """The sum of their lengths."""
     vocabulary: int
+    """The number of different terms in the collection."""
     mean_length: float
+    """The number of tokens in the average document."""
 
     def __init__(self, **values: Any) -> None:
         self._values = values

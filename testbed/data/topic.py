@@ -18,10 +18,15 @@ class Topic:
     """A topic. `text` is its chosen fields, a line each. It sees no post after `last_id`, or else after `time`."""
 
     id: str
+    """As the topics' file spells it."""
     text: str
+    """What is searched for."""
     fields: Mapping[str, Any] = field(default_factory=dict)
+    """All that the file says of it, by name in lower case."""
     time: float | None = None
+    """When it is asked, in Unix seconds."""
     last_id: int | None = None
+    """The id of the last post that it may see."""
 
 
 def match_topics(ids: Iterable[str], reference_ids: Iterable[str]) -> dict[str, str]:

@@ -34,10 +34,15 @@ TERMS = "terms"
 
 
 class Corpus:
-    """The documents: `ids`, which are sorted descending, and the `fields` that any of them has.
+    """The documents' ids and fields. `docs` is an array of documents' numbers, and `len` gives how many there are.
 
     `artifact` stands for it as an argument of another artifact.
     """
+
+    ids: pa.LargeStringArray
+    """The ids, sorted descending. A document's number is its position here."""
+    fields: list[str]
+    """The names of the fields that any document has."""
 
     def __init__(self, stored: Artifact, importer: Importer | None, chosen: Sequence[str] | None = None) -> None:
         self.artifact, self._importer, self._columns = stored, importer, Memo()
@@ -45,7 +50,7 @@ class Corpus:
         self._blocks: int = layout["blocks"]
         self._origins = arrays["origins"]
         self.ids = from_bytes(arrays["id_data"], arrays["id_offsets"])
-        self.fields: list[str] = layout["fields"]
+        self.fields = layout["fields"]
         self._chosen, self._unsearched = chosen, layout["unsearched"]
 
     @property

@@ -66,6 +66,7 @@ class Candidates:
     """The scored documents that priors judge: every match of some topics, or all that is reranked."""
 
     request: Request
+    """The topics, the corpus and the index."""
     run: Run
     """In order of the scores so far. `run.docs` are the corpus's numbers, and `run.rows` index `request.topics`."""
 
@@ -82,13 +83,12 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Lists:
-    """The runs that a fusion merges, by system name. All have the same `topics` and `ids`.
-
-    `queries` has, for each system that searched, the columns `unit`, `term`, `weight` and `background`.
-    """
+    """The runs that a fusion merges, by system name. All have the same `topics` and `ids`."""
 
     runs: Mapping[str, Run]
+    """Each system's run."""
     queries: Mapping[str, pa.Table] = field(default_factory=dict)
+    """For each system that searched, the columns `unit`, `term`, `weight` and `background`."""
 
 
 class Prior(Method):

@@ -33,11 +33,13 @@ class Training(Generic[T]):
     """What a method may learn from: its usual input and the judgments, both for the training topics alone."""
 
     given: T
+    """The `Request` of the training topics, with their `candidates` when reranking. For a fusion, their `Lists`."""
     grades: Callable[[Run], np.ndarray]
     """Gives the grade of each entry of a run; 0 where it is unjudged."""
     score: Callable[[Run], np.ndarray]
     """Gives a run's value of the deciding measure for each training topic, in the order of the given topics."""
     seed: int = 0
+    """The experiment's seed, for whatever is random in the fit."""
 
 
 class Space(Protocol):
@@ -71,7 +73,7 @@ class QueryModel(Method):
         return space.queries(self.texts(request))
 
     def fit(self, training: Training[Request]) -> Self:
-        """If it `learns`, return a copy that has what it learned in its fields."""
+        """If it `learns`, return a copy that has what it learned in its fields, and no longer `learns`."""
         return self
 
 
@@ -98,7 +100,7 @@ class Ranker(Method):
         raise NotImplementedError("a Ranker needs rank(); for a formula, subclass TermRanker")
 
     def fit(self, training: Training[Request]) -> Self:
-        """If it `learns`, return a copy that has what it learned in its fields."""
+        """If it `learns`, return a copy that has what it learned in its fields, and no longer `learns`."""
         return self
 
 
@@ -119,13 +121,17 @@ class Request:
 
     _documents: Index | Documents
     topics: Sequence[Topic]
+    """What is asked. The `rows` of a run or of queries are positions here."""
     ranker: Ranker | None = None
+    """The system's ranker."""
     drop_self: bool = False
+    """Whether a topic may not find the document that has its id."""
     candidates: Run | None = None
-    """When reranking, the first stage's results, with these topics and the corpus's ids."""
+    """When reranking, the first stage's results down to `rerank_depth`, with these topics and the corpus's ids."""
     _queries: Callable[[Request], Queries] = field(default_factory=lambda: _from_text)
     _analyzed: dict[Any, Queries] = field(default_factory=dict)
     query_model: QueryModel | None = None
+    """The system's query model."""
 
     @property
     def corpus(self) -> Corpus:
@@ -139,7 +145,7 @@ class Request:
 
     @functools.cached_property
     def queries(self) -> Queries:
-        """What the system's query model makes of the topics."""
+        """What the system's query model makes of the topics. A query model itself starts from `analyze`."""
         return self._queries(self)
 
     @functools.cached_property

@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Tokens:
-    """Tokenized texts as arrays: text `i` is `terms[codes[offsets[i] : offsets[i + 1]]]`.
-
-    `terms` may hold terms that no text uses.
-    """
+    """Tokenized texts as arrays: text `i` is `terms[codes[offsets[i] : offsets[i + 1]]]`."""
 
     terms: pa.LargeStringArray
+    """The terms' texts. It may hold terms that no text uses."""
     codes: np.ndarray
+    """For each token, in order, its position in `terms`."""
     offsets: np.ndarray
+    """Where each text's tokens start, and where the last one's end."""
 
 
 class Tokenizer(Method):

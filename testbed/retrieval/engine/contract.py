@@ -26,6 +26,7 @@ class Sum:
     """
 
     formula: Callable[[Stats], np.ndarray]
+    """Gives one term's part of the sum. It is also asked about tf = 0."""
     linear: bool = False
     """The formula is proportional to `query_weight`, and does not read `query_length`."""
     no_match: NoMatch = "any"
@@ -43,7 +44,9 @@ class Block:
     """The queries and the documents whose sums `finish` gets, as positions that broadcast against the sums."""
 
     queries: np.ndarray
+    """Positions among the queries that `prepare` got."""
     docs: np.ndarray
+    """The index's numbers of the documents."""
     stats: Stats
     """Has `length`, `distinct`, `query_length` and the totals."""
 

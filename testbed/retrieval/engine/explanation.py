@@ -22,6 +22,7 @@ class TermPart:
     tf: float
     df: int
     values: list[float]
+    """What it adds to each of `Explanation.sums`."""
 
 
 @dataclass(frozen=True)
@@ -37,21 +38,30 @@ class Evidence:
 class Explanation:
     """The terms' parts and the `offset` add up to the score, unless the ranker has a last step and so is `finished`.
 
-    That is the ranker's score. If there is `evidence`, the system's is its weighted sum. `absent` says why the system
-    does not score the document.
+    That is the ranker's score. If there is `evidence`, the system's is its weighted sum.
     """
 
     document: str
+    """Its id."""
     length: int | None
+    """Its number of tokens, if the ranker reads terms."""
     score: float
+    """The ranker's score."""
     offset: float
+    """What comes from the lengths alone."""
     finished: bool
+    """Whether a last step makes the score from the sums."""
     sums: list[str]
+    """The label of each sum."""
     terms: list[TermPart]
+    """Each term of the query: those that match first, and by what they add."""
     evidence: list[Evidence] = field(default_factory=list)
+    """What the system combines, if it has priors or a `first_stage_weight`."""
     absent: str | None = None
+    """Why the system does not score the document, if it does not."""
 
     def listing(self) -> Listing:
+        """Return the table of terms, which `report.print_listing` prints."""
         note = f"The document has {self.length:,} tokens." if self.length is not None else ""
         note += f" An offset of {self.offset:.6g} comes from the lengths alone." if self.offset else ""
         note += " The ranker's last step makes the score from the totals." if self.finished else ""

@@ -20,17 +20,18 @@ from testbed.data.arrays import offsets_of
 
 @dataclass(frozen=True, eq=False)
 class Hits:
-    """The judged results of some rankings, topic by topic and best first.
-
-    Each hit has its topic's position in `rows`, its rank from 1, its grade and its document's id. `sizes` has the
-    length of each topic's ranking, unjudged results included.
-    """
+    """The judged results of some rankings, topic by topic and best first."""
 
     rows: np.ndarray
+    """For each hit, the position of its topic."""
     ranks: np.ndarray
+    """For each hit, its rank, from 1."""
     grades: np.ndarray
+    """For each hit, its grade."""
     docs: np.ndarray
+    """For each hit, its document's id."""
     sizes: np.ndarray
+    """For each topic, the length of its ranking, unjudged results included."""
 
     def where(self, keep: np.ndarray) -> Hits:
         """Return the hits for which `keep` is true, at their present ranks."""
@@ -75,13 +76,12 @@ class Hits:
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """The judgments: as the `ideal` rankings, which hold each judged document by falling grade, and by subtopic.
-
-    `subtopics` has, for each topic, a mapping of subtopic to document to grade. Plain judgments have one subtopic.
-    """
+    """The judgments of the same topics as the hits."""
 
     ideal: Hits
+    """The best rankings, which hold each judged document by falling grade."""
     subtopics: list[Mapping[str, Mapping[str, int]]]
+    """For each topic, a mapping of subtopic to document to grade. Plain judgments have one subtopic."""
 
     def relevant(self, grade: int) -> np.ndarray:
         """Return each topic's number of documents that have this grade or a higher one."""

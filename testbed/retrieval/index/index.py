@@ -32,8 +32,11 @@ class Vectors(NamedTuple):
     """The terms of some documents: the `i`th has the entries `offsets[i]:offsets[i + 1]`."""
 
     offsets: np.ndarray
+    """Where each document's entries start, and where the last one's end."""
     terms: np.ndarray
+    """For each entry, the index's number of its term. They ascend within a document."""
     counts: np.ndarray
+    """For each entry, how often the document has the term."""
 
     @property
     def rows(self) -> np.ndarray:
@@ -51,10 +54,32 @@ class Classes(NamedTuple):
 class Index:
     """A corpus's postings and statistics under one tokenizer. All its arrays are read-only.
 
-    `ids`, `lengths` and `distinct` have an entry for each document; `terms`, `df`, `cf` and `background` for each term.
-    `fields`, `field`, `texts`, `times` and `find_docs` are those of `corpus`. `artifact` stands for the index as an
-    argument of another artifact.
+    Documents and terms are known by their numbers, from 0. `ids`, `fields`, `searched`, `field`, `texts` and
+    `find_docs` are those of `corpus`. `artifact` stands for the index as an argument of another artifact.
     """
+
+    corpus: Corpus
+    """The documents that it was built from."""
+    tokenizer: Tokenizer
+    """What made its terms."""
+    documents: int
+    """The number of documents."""
+    tokens: int
+    """The sum of their lengths."""
+    vocabulary: int
+    """The number of different terms."""
+    mean_length: float
+    """The number of tokens in the average document."""
+    lengths: np.ndarray
+    """For each document, its number of tokens."""
+    distinct: np.ndarray
+    """For each document, its number of different terms."""
+    terms: pa.LargeStringArray
+    """For each term, its text. They are in no useful order."""
+    df: np.ndarray
+    """For each term, the number of documents that have it."""
+    cf: np.ndarray
+    """For each term, how often it occurs in the collection."""
 
     def __init__(self, artifact: Artifact, corpus: Corpus, tokenizer: Tokenizer) -> None:
         self.artifact, self.corpus, self.tokenizer = artifact, corpus, tokenizer
@@ -103,7 +128,7 @@ class Index:
         return self._lexicon.find(encoding.as_array(terms))
 
     def vectors(self, docs: np.ndarray) -> Vectors:
-        """Return the terms, ascending, and counts of these documents. The first call builds a table of them all."""
+        """Return the terms and counts of these documents, which may repeat. The first call builds a table of all."""
         stored, sizes = self._by_document(), self.distinct[docs].astype(np.int64)
         entries = ranges(stored.offsets[:-1][docs], sizes)
         return Vectors(offsets_of(sizes), stored.terms[entries], stored.counts[entries].astype(np.int32))
@@ -111,7 +136,7 @@ class Index:
     def counts(self, docs: np.ndarray, terms: np.ndarray) -> np.ndarray:
         """Return how often each of `terms`, which are distinct and ascending, occurs: a row for each document.
 
-        `terms` may also have a row for each document.
+        `terms` may also have a row for each document, in any order: `counts(docs, terms[:, None])` looks up pairs.
         """
         if terms.ndim == 2 or len(terms) <= MOST_TERMS_LOOKED_UP:
             each_term, each_doc = np.broadcast_arrays(terms, docs[:, None])

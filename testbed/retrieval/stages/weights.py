@@ -14,10 +14,11 @@ def learn_weights(
     ridge: float = 0.05,
     counts: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Minimise a listwise softmax loss (after Cao and others, ICML 2007), each topic counting alike.
+    """Return a weight for each feature, so that `weights @ features` ranks the entries with high `grades` first.
 
-    Relevant entries do not compete with each other: each stands alone against its share of the topic's other entries,
-    and counts by its grade.
+    It minimises a listwise softmax loss (after Cao and others, ICML 2007), each topic counting alike. Relevant entries
+    do not compete with each other: each stands alone against its share of the topic's other entries, and counts by its
+    grade.
 
     `features` has a row for each feature and a column for each entry of `run`. The weights of those marked `positive`
     stay above 0. `ridge` penalises the weights of the standardised features. If `run` is a sample, `counts` says how
