@@ -1,4 +1,8 @@
-"""The manual's examples run, its links lead somewhere, and the reference is current."""
+"""The manual's examples run and print what it shows, its links lead somewhere, and the reference is current.
+
+A block with a title is written to that file. A block marked `output` is what the Python block before it prints. On the
+pages of `TRANSCRIPTS`, the lines under a command are what it prints. In either, `...` stands for anything.
+"""
 
 import csv
 import json
@@ -13,6 +17,7 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+import scipy
 import typer
 
 from testbed.cli.main import build_app
@@ -21,6 +26,9 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need public data, a cluster, a person or a whole experiment's time, so only their arguments are checked.
 HEAVY = re.compile(r"shared/|experiments/|airline/|--scheduler|^testbed judge |\b(vaswani|nfcorpus)\b")
+TRANSCRIPTS = ["examples", "experiments", "formats", "plugins", "retrieval", "tutorial", "versions"]
+# The demo's collection is made from the installed SciPy. The figures that the pages show on it are for this one.
+SCIPY = "1.17.1"
 
 
 def blocks(page):
@@ -28,8 +36,28 @@ def blocks(page):
 
 
 def commands(language, text):
-    lines = text.replace("\\\n", " ").splitlines()
-    return [line[2:] for line in lines if line.startswith("$ ")] if language == "console" else lines
+    """Return each command, with what is shown under it."""
+    text = text.replace("\\\n", " ")
+    if language == "sh":
+        return [(line, "") for line in text.splitlines()]
+    return [part.partition("\n")[::2] for part in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]]
+
+
+def shows(shown, printed):
+    """Say whether a page shows what was printed, but for ids of runs, dates, spacing and the length of rules."""
+
+    def tidy(text):
+        text = re.sub(r"\b[0-9a-f]{12}\b|\b\d{4}-\d\d-\d\d [\d:]+", "ID", text)
+        return " ".join(re.sub("─+", "─", text).split())
+
+    return re.fullmatch(".*".join(re.escape(part.strip()) for part in tidy(shown).split("...")), tidy(printed))
+
+
+def test_a_wrong_output_is_noticed():
+    printed = "version 0123456789ab\nbm25   0.5846\nlm     0.5923\n"
+    assert shows("version ba9876543210\nbm25 0.5846\n...", printed)
+    assert not shows("version ba9876543210\nbm25 0.5847\n...", printed)
+    assert not shows("version ba9876543210\nbm25 0.5846", printed)
 
 
 @pytest.fixture
@@ -82,42 +110,64 @@ def samples(cli, tmp_path, write):
         write(name, cli("search", "docs.jsonl", "topics.jsonl", "--ranker", ranker).out)
 
 
+@pytest.fixture
+def importable(tmp_path, monkeypatch):
+    """Let a page import the files that it writes, and forget them afterwards."""
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    for file in tmp_path.glob("*.py"):
+        if getattr(sys.modules.get(file.stem), "__file__", None) == str(file):
+            del sys.modules[file.stem]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run(page, samples, cli, write, registry, monkeypatch):
-    names = {}
+def test_the_examples_run(page, samples, importable, cli, write, registry, monkeypatch, capfd):
+    names, outputs, printed = {}, [], ""
+    monkeypatch.setenv("COLUMNS", "120")
     for language, title, text in blocks(page):
         if title:
             write(title, text)
         elif language == "toml":
             assert tomllib.loads(text)
         elif language == "python":
+            capfd.readouterr()
             exec(compile(text, page, "exec"), names)
+            printed = capfd.readouterr().out
+        elif language == "output":
+            outputs.append((text, printed))
         elif language in ("console", "sh"):
-            for line in commands(language, text):
+            for line, shown in commands(language, text):
                 if line.startswith("pip install -e ./"):
                     install = ["uv", "pip", "install", "-q", "--python", sys.executable, "--target", "site"]
                     subprocess.run([*install, line.split()[-1]], check=True)
                     monkeypatch.syspath_prepend(Path("site").absolute())
-                perform(line.removeprefix("uv run "), cli, write, registry)
+                said = perform(line.removeprefix("uv run "), cli, write, registry)
+                if shown.strip() and said is not None and page.stem in TRANSCRIPTS:
+                    outputs.append((shown, said))
+    if scipy.__version__ == SCIPY or "testbed demo" not in page.read_text("utf-8"):
+        wrong = [f"{shown}\nbut it prints:\n{said}" for shown, said in outputs if not shows(shown, said)]
+        assert not wrong, "\n".join(wrong)
 
 
 def perform(line, cli, write, registry):
+    """Return what a command prints, or None if it is not run."""
     program, *words = shlex.split(line, comments=True) or [""]
     if program == "sed":
         subprocess.run([program, *words], check=True)
     if program != "testbed":
-        return
+        return None
     words, target = (words[:-2], words[-1]) if words[-2:-1] == [">"] else (words, None)
     if HEAVY.search(line):
         command = typer.main.get_command(build_app(registry))
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         command.make_context("testbed", words)
-        return
+        return None
     finished = cli(*words)
     assert finished.status == ("# exits 1" in line), f"{line}\n{finished.err}"
     if target:
         write(target, finished.out)
+    return finished.out or finished.err
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
