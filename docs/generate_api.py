@@ -25,6 +25,7 @@ GETS = {
     "A fusion gets": ["Lists"],
     "A method that learns gets": ["Training"],
     "A measure gets": ["Hits", "Truth"],
+    "A task gets": ["Sources", "Job", "Output"],
     "`explain` returns": ["Explanation"],
 }
 """What plugins are handed. Each field of these needs a text."""

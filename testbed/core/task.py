@@ -62,8 +62,11 @@ class Sources(Mapping[str, Any]):
     """The `[data]` table. A value is a path, a list of paths or an object in memory: all that a reader takes."""
 
     given: Mapping[str, Any]
+    """The value of each key."""
     encoding: str = "utf-8"
+    """That of the files."""
     seed: int = 0
+    """The experiment's seed."""
 
     def __getitem__(self, key: str) -> Any:
         return self.given[key]
@@ -94,7 +97,9 @@ class Output:
     """What a system produced. Every table has a text column `unit`, by which the core joins the folds' parts."""
 
     table: pa.Table
+    """The output itself, with any number of rows for each unit."""
     extras: Mapping[str, pa.Table] = field(default_factory=dict)
+    """Further tables by name, such as `queries`, which `export --what` writes."""
 
     @classmethod
     def joined(cls, batches: Output | Iterable[Output]) -> Output:
@@ -131,9 +136,13 @@ class Job:
     """
 
     units: Sequence[str] | None = None
+    """The ids of the units to fit on, or to answer."""
     seed: int = 0
+    """The experiment's seed."""
     measure: str = ""
+    """The name of the first measure, which a fit should aim at."""
     inputs: Mapping[str, Output] = field(default_factory=dict)
+    """The outputs of the system's `upstream`, by name."""
 
 
 @dataclass(frozen=True)
