@@ -59,29 +59,25 @@ def rank_queries(
     """Update `best` from the segment at document `start`. `sums` is room: a row for each query from `first`."""
     last = first + len(sums)
     shared, space = _shared_slots(work, first, last), _sorting_space(len(work.classes))
+    by_doc = np.zeros(len(work.classes))
     _add_shared(work, first, shared, sums)
     for query in range(first, last):
         scores = sums[query - first if len(shared) else 0]
         _add_postings(work, query, shared, scores)
-        needed = 0.0 if len(blend.boosts) else _gain_needed(work, best, query)
-        if needed > 0:
-            found = _complete_few(work, limits, query, start, scores, needed, space[0])
-            _merge(scores, start, best, query, space, found)
-        else:
-            _complete(work, query, scores, np.bool_(True))
-            _exclude(limits, query, start, scores)
-            _blend(blend, query, start, scores)
-            _keep_best(scores, start, best, query, space)
+        _complete(work, query, first, by_doc, scores, np.bool_(True))
+        _exclude(limits, query, start, scores)
+        _blend(blend, query, start, scores)
+        _keep_best(scores, start, best, query, space)
 
 
 @compiled
 def sum_queries(work: Work, first: int, sums: np.ndarray, mark: bool) -> None:
     """Fill a row of `sums` for each query from `first`. With `mark`, documents that match nothing get -inf."""
-    shared = _shared_slots(work, first, first + len(sums))
+    shared, by_doc = _shared_slots(work, first, first + len(sums)), np.zeros(len(work.classes))
     _add_shared(work, first, shared, sums)
     for row in range(len(sums)):
         _add_postings(work, first + row, shared, sums[row])
-        _complete(work, first + row, sums[row], np.bool_(mark))
+        _complete(work, first + row, first, by_doc, sums[row], np.bool_(mark))
 
 
 @compiled
@@ -111,9 +107,10 @@ def order_queries(best: Best, first: int, last: int) -> None:
 @compiled
 def range_queries(work: Work, limits: Limits, ranges: np.ndarray, start: int, first: int, sums: np.ndarray) -> None:
     """Do `sum_queries` and `widen_ranges` a query at a time, in one row of `sums`, which stays in the cache."""
+    by_doc = np.zeros(len(work.classes))
     for query in range(first, first + len(sums)):
         _add_postings(work, query, np.empty(0, np.int64), sums[0])
-        _complete(work, query, sums[0], np.bool_(True))
+        _complete(work, query, first, by_doc, sums[0], np.bool_(True))
         widen_ranges(sums[:1], limits, ranges, start, query)
 
 
@@ -258,46 +255,25 @@ def _add_postings(work: Work, query: int, shared: np.ndarray, sums: np.ndarray) 
 
 
 @compiled
-def _complete(work: Work, query: int, sums: np.ndarray, mark: np.bool_) -> None:
-    """Add what a document scores with no match. With `mark`, one that matched nothing gets -inf."""
+def _complete(work: Work, query: int, first: int, by_doc: np.ndarray, sums: np.ndarray, mark: np.bool_) -> None:
+    """Add what a document scores with no match. With `mark`, one that matched nothing gets -inf.
+
+    `by_doc` keeps a row of the table, spread over the documents, from one query to the next since `first`.
+    """
     constant, scale, by_class = work.constants[query], work.scales[query], work.table[work.rows[query]]
-    classes = work.classes
-    if scale == 0:
+    if len(by_class) == 1:
+        constant += scale * by_class[0]
         for doc in range(len(sums)):
             value = np.float64(sums[doc])
             sums[doc] = -np.inf if mark & (value.view(np.int64) == _UNMATCHED) else value + constant
-    else:
+        return
+    if query == first or work.rows[query] != work.rows[query - 1]:
         for doc in range(len(sums)):
-            value = np.float64(sums[doc])
-            total = value + (constant + scale * by_class[np.uint32(classes[doc])])
-            sums[doc] = -np.inf if mark & (value.view(np.int64) == _UNMATCHED) else total
-
-
-@compiled
-def _gain_needed(work: Work, best: Best, query: int) -> float:
-    """Once earlier segments have filled a query's results, return a sum of gains that a newcomer must exceed."""
-    if best.counts[query] < best.docs.shape[1]:
-        return 0.0
-    floor, constant, most = best.scores[query, -1], work.constants[query], -np.inf
-    for value in work.table[work.rows[query]]:
-        most = max(most, work.scales[query] * value)
-    return floor - constant - most - 1e-12 * (abs(floor) + abs(constant) + abs(most))
-
-
-@compiled
-def _complete_few(
-    work: Work, limits: Limits, query: int, start: int, sums: np.ndarray, needed: float, found: np.ndarray
-) -> int:
-    """Complete only the sums above `needed`. List those of their documents that the query may see."""
-    constant, scale, by_class = work.constants[query], work.scales[query], work.table[work.rows[query]]
-    classes, ticks, clock, count = work.classes, limits.ticks, limits.clock[query], 0
-    for i in range(_collect(sums, needed, found)):
-        doc = np.int64(found[i])
-        sums[doc] += constant + scale * by_class[classes[doc]] if scale else constant
-        if start + doc != limits.skip[query] and (clock < 0 or ticks[clock, start + doc] <= limits.latest[query]):
-            found[count] = doc
-            count += 1
-    return count
+            by_doc[doc] = by_class[np.uint32(work.classes[doc])]
+    for doc in range(len(sums)):
+        value = np.float64(sums[doc])
+        total = value + (constant + scale * by_doc[doc])
+        sums[doc] = -np.inf if mark & (value.view(np.int64) == _UNMATCHED) else total
 
 
 @compiled
@@ -324,28 +300,26 @@ def _keep_best(scores: np.ndarray, start: int, best: Best, query: int, space: np
     found = _collect(scores, threshold, space[0])
     if found < depth and not full and threshold > -np.inf:
         found = _collect(scores, -np.inf, space[0])
-    _merge(scores, start, best, query, space, found)
+    _merge(scores, start, best, query, _sort(scores, space[0][:found], space[1][:found])[:depth])
 
 
 @compiled
-def _merge(scores: np.ndarray, start: int, best: Best, query: int, space: np.ndarray, found: int) -> None:
-    """Merge the first `found` documents of `space[0]` into the best so far. They come later, so they lose ties."""
-    docs, kept, count, depth = best.docs[query], best.scores[query], best.counts[query], best.docs.shape[1]
-    order = _sort(scores, space[0][:found], space[1][:found])
-    old, new = count - 1, min(found, depth) - 1
-    for at in range(old + new + 1, -1, -1):
-        if new < 0:
-            break
-        doc = np.int64(order[new] & u64(0xFFFF))
-        if old >= 0 and kept[old] < scores[doc]:
-            if at < depth:
-                docs[at], kept[at] = docs[old], kept[old]
-            old -= 1
-        else:
-            if at < depth:
-                docs[at], kept[at] = start + doc, scores[doc]
-            new -= 1
-    best.counts[query] = min(count + found, depth)
+def _merge(scores: np.ndarray, start: int, best: Best, query: int, order: np.ndarray) -> None:
+    """Merge sorted documents of a segment into the best so far, from the end. They come later, so they lose ties."""
+    docs, kept, depth = best.docs[query], best.scores[query], best.docs.shape[1]
+    old, new = best.counts[query], len(order)
+    best.counts[query] = min(old + new, depth)
+    while new and old:
+        doc = np.int64(order[u64(new - 1)] & u64(0xFFFF))
+        earlier, score, other = docs[u64(old - 1)], kept[u64(old - 1)], scores[u64(doc)]
+        moves = np.int64(score < other)  # as a number, since a branch here is wrong half the time
+        if old + new <= depth:
+            at = u64(old + new - 1)
+            docs[at], kept[at] = start + doc + (earlier - start - doc) * moves, score if moves else other
+        old, new = old - moves, new - 1 + moves
+    for at in range(new):
+        doc = np.int64(order[at] & u64(0xFFFF))
+        docs[at], kept[at] = start + doc, scores[u64(doc)]
 
 
 @compiled

@@ -70,24 +70,26 @@ def for_sieve(tables: Tables, blend: Blend, depth: int) -> sieve.Lists | None:
     longest, postings = tables.gains.slots.queries.sizes.max(), len(tables.postings.docs)
     if longest > sieve.MOST_TERMS or depth > sieve.MOST_DEPTH or postings < max(FEWEST_POSTINGS, sieve.WINDOW):
         return None
-    lists = tables.lists()
-    return lists if lists and sifting_pays(tables, lists, blend, depth) else None
+    lists = tables.lists() if sifting_pays(tables, blend, depth, 0.0) else None
+    return lists if lists and sifting_pays(tables, blend, depth, _looseness(lists, blend)) else None
 
 
-def sifting_pays(tables: Tables, lists: sieve.Lists, blend: Blend, depth: int) -> bool:
-    """Estimate, in nanoseconds for a query, what the sieve saves and what scoring its survivors costs.
+def sifting_pays(tables: Tables, blend: Blend, depth: int, looseness: float) -> bool:
+    """Estimate, in nanoseconds for a query, what the sieve saves and what scoring its survivors costs."""
+    slots, starts = tables.gains.slots, tables.gains.starts
+    terms, postings = slots.queries.sizes.mean(), (starts[:, -1] - starts[:, 0])[slots.of_entries].sum()
+    scoring, postings = 28 * terms * (depth + 150), postings / len(slots.queries)
+    saved = (1.0 if len(blend.boosts) else 0.4) * len(tables.classes) + 0.6 * postings
+    return bool(terms <= _USUAL_TERMS and saved > scoring + min(scoring * looseness / 9, 5 * postings))
 
-    More survive where the highest score with no match, or the highest boost, is far above the usual one.
-    """
-    queries, starts = tables.gains.slots.queries, tables.gains.starts
-    terms, postings = queries.sizes.mean(), (starts[:, -1] - starts[:, 0])[lists.slots].sum() / len(queries)
+
+def _looseness(lists: sieve.Lists, blend: Blend) -> float:
+    """Return by how many steps the highest score with no match, and the highest boost, exceed the usual ones."""
     some = slice(None, None, len(lists.classes) // 256 + 1)
     usual = lists.table[:, lists.classes[some] * (lists.table.shape[1] > 1)].mean(axis=1)
     slack = lists.ceilings - lists.constants - lists.scales * usual[lists.rows]
     slack += blend.spans * (blend.highest - blend.boosts[:, some].mean(axis=1)).sum()
-    scoring, loose = 28 * terms * (depth + 150), np.median(slack / lists.steps)
-    saved = (1.0 if len(blend.boosts) else 0.4) * len(lists.classes) + 0.6 * postings
-    return bool(terms <= _USUAL_TERMS and saved > scoring + min(scoring * loose / 9, 5 * postings))
+    return float(np.median(slack / lists.steps))
 
 
 def sift(lists: sieve.Lists, limits: Limits, blend: Blend, best: Best) -> None:
