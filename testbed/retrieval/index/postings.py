@@ -24,7 +24,7 @@ from testbed.data import storage
 from testbed.data.arrays import frozen, offsets_of
 
 MOST_DOCUMENTS = 1 << 16
-MOST_POSTINGS = 1 << 23
+MOST_POSTINGS = 1 << 25
 MOST_CODES = 1 << 16
 _CODINGS = ("by_count", "by_length")
 
@@ -149,7 +149,7 @@ def write_postings(folder: Path, parts: Iterable[Postings], total: int) -> None:
 
 
 def segment_starts(documents: int, postings: int) -> np.ndarray:
-    """Cut the documents into segments. Those of long documents are smaller, so that their sums stay in the cache."""
+    """Cut the documents into segments. Those of very long documents are smaller, to bound their postings."""
     size = -(-documents // max(-(-documents // MOST_DOCUMENTS), -(-postings // MOST_POSTINGS)))
     return frozen(np.append(np.arange(0, documents, size), documents))
 
