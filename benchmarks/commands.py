@@ -72,6 +72,8 @@ def commands() -> Iterator[Job]:
         command("fuse", lambda i: i.runs),
         command("run, indexed", lambda i: [i.index and i.experiment, "--runs", i.folder / "new"]),
         command("run, unchanged", lambda i: [i.experiment, "--runs", i.store]),
+        command("run, two collections", lambda i: [i.index and i.suite, "--runs", i.folder / "suite"]),
+        command("run, with --time", lambda i: [i.experiment, "--time", "--runs", i.folder / "timed"]),
         command("log", lambda i: ["--runs", i.store], grows=False),
         command("show", lambda i: ["timed", "--runs", i.store], grows=False),
         command("diff", lambda i: ["timed:bm25", "timed:lm", "--runs", i.store]),
@@ -79,6 +81,13 @@ def commands() -> Iterator[Job]:
         command("verify", lambda i: ["--runs", i.store]),
         command("port", lambda i: ["--runs", i.store]),
         command("report", lambda i: ["timed", "--runs", i.store, "-o", i.folder / "report.html"]),
+        command(
+            "report, a figure",
+            lambda i: ["timed", "--runs", i.store, "--figure", "differences", "-o", i.folder / "f.pdf"],
+        ),
+        command("pool", lambda i: [*i.runs, "--into", i.folder / "judged.jsonl", "--qrels", i.run_qrels]),
+        command("agree", lambda i: [i.run_qrels, i.other_qrels, *i.runs]),
+        Job("judge", "it is a server; benchmarks/judging.py times its answers"),
         command("link", lambda i: [i.articles, i.posts]),
         command("link, one long article", lambda i: [i.one_long_doc, i.train]),
         command("republished", lambda i: [i.articles, i.docs]),
@@ -117,6 +126,11 @@ def entry_points() -> Iterator[Job]:
         "explain": lambda i: partial(testbed.explain, i.index, "roadkill news", "p1"),
         "evaluate": lambda i: partial(testbed.evaluate, i.runs[0], i.run_qrels),
         "fuse": lambda i: partial(testbed.fuse, i.runs),
+        "search, a function as reranker": lambda i: partial(
+            testbed.search, i.index, i.topics, lambda query, text: len(text), rerank=testbed.search(i.index, i.topics)
+        ),
+        "read_corpus": lambda i: partial(testbed.read_corpus, i.posts),
+        "Pool.result": lambda i: partial(pool(i, "compare").result),
         "compare": lambda i: partial(testbed.compare, i.index and i.experiment, runs=i.folder / "compared"),
         "compare, unchanged": lambda i: partial(testbed.compare, i.experiment, runs=i.store),
         "compare, planted intensity": lambda i: experiment(i, "intensity", {"sensor": "counts"}),
@@ -155,6 +169,20 @@ def fusion(given: Inputs, name: str) -> Call:
     return partial(testbed.compare, file, runs=given.folder / "fusions")
 
 
+def pool(given: Inputs, strategy: str) -> Any:
+    """Return a pool of which 100 pairs are chosen and judged."""
+    made = testbed.Pool({path.stem: path for path in given.runs}, strategy=strategy)
+    for number, pair in enumerate(made.next(100)):
+        made.record(*pair, number % 3)
+    return made
+
+
+def ranker(given: Inputs, name: str, topics: Path) -> Call:
+    if name == "impact":
+        return partial(testbed.search, given.weighted_docs, topics, {"name": name, "repeated": True})
+    return partial(testbed.search, given.index, topics, name)
+
+
 def sensor(given: Inputs, name: str) -> Call:
     if issubclass(testbed.Registry().find("sensor", name), IntensitySensor):
         return partial(IntensitySensor.of(name).apply, given.bins)
@@ -164,8 +192,8 @@ def sensor(given: Inputs, name: str) -> Call:
 KINDS: dict[str, Callable[[Inputs, str], Call]] = {
     "tokenizer": lambda i, name: partial(testbed.build_index, i.docs, name, fields=["text"]),
     "tokenizer, one long document": lambda i, name: partial(testbed.build_index, i.one_long_doc, name),
-    "ranker": lambda i, name: partial(testbed.search, i.index, i.topics, name),
-    "ranker, articles as queries": lambda i, name: partial(testbed.search, i.index, i.articles, name),
+    "ranker": lambda i, name: ranker(i, name, i.topics),
+    "ranker, articles as queries": lambda i, name: ranker(i, name, i.articles),
     "smoother": lambda i, name: partial(testbed.search, i.index, i.topics, {"name": "multinomial", "smoother": name}),
     "query_model": lambda i, name: partial(testbed.search, i.index, i.articles, query_model=name),
     "query_model, one long article": lambda i, name: partial(testbed.search, i.train, i.one_long_doc, query_model=name),
@@ -175,6 +203,7 @@ KINDS: dict[str, Callable[[Inputs, str], Call]] = {
     "language_prior": lambda i, name: experiment(i, "language", {"identifier": "wordfreq", "priors": [name]}),
     "translator": lambda i, name: experiment(i, "hashtags", {"translator": name}),
     "predictor": lambda i, name: experiment(i, "ratings", {"predictor": name}),
+    "pooling": lambda i, name: partial(pool, i.runs and i, name),
     "sensor": sensor,
 }
 

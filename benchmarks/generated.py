@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import functools
 import json
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -112,6 +113,12 @@ class Inputs:
         return self._json_lines("docs.jsonl", self._docs)
 
     @cached_property
+    def weighted_docs(self) -> Path:
+        """The documents, with a weight for each word."""
+        records = ({"id": doc["id"], "vector": Counter(doc["text"].split())} for doc in self._docs)
+        return self._json_lines("weighted.jsonl", records)
+
+    @cached_property
     def one_word_docs(self) -> Path:
         words = self.text("fi", self.count(20_000)).split()
         return self._json_lines("words.jsonl", ({"id": str(at), "text": word} for at, word in enumerate(words)))
@@ -176,8 +183,12 @@ class Inputs:
 
     @cached_property
     def run_qrels(self) -> Path:
-        pairs = ((topic, doc) for topic in range(self.count(50, 5)) for doc in range(topic % 7, 3000, 20))
-        return self._write("runs.qrels", (f"{topic} 0 d{topic}-{doc} {doc % 3}" for topic, doc in pairs))
+        return self._write("runs.qrels", self._graded(3))
+
+    @cached_property
+    def other_qrels(self) -> Path:
+        """Other grades for the same pairs."""
+        return self._write("other.qrels", self._graded(7))
 
     @cached_property
     def items(self) -> Path:
@@ -204,6 +215,14 @@ class Inputs:
         return self._write("timed.toml", ['name = "timed"', data, 'systems.bm25.ranker = "bm25"', lm])
 
     @cached_property
+    def suite(self) -> Path:
+        """The experiment on two collections, tuned across them."""
+        name, data, *systems = self.experiment.read_text("utf-8").splitlines()
+        first, second = data.replace("data", "collections.a"), data.replace("data", "collections.b")
+        second = second.replace(self.docs.name, self.posts.name)
+        return self._write("suite.toml", [name, first, second, 'tuning.by = "collection"', *systems])
+
+    @cached_property
     def store(self) -> Path:
         """A store that holds the experiment."""
         testbed.compare(self.experiment, runs=self.folder / "stored")
@@ -218,6 +237,10 @@ class Inputs:
             docs, scores = self.random.permutation(3000)[:1000].tolist(), np.sort(self.random.random(1000))[::-1]
             for rank, (doc, score) in enumerate(zip(docs, scores.tolist(), strict=True), 1):
                 yield f"{topic} Q0 d{topic}-{doc} {rank} {score:.6f} {name}"
+
+    def _graded(self, period: int) -> Iterable[str]:
+        for topic in range(self.count(50, 5)):
+            yield from (f"{topic} 0 d{topic}-{doc} {doc % period % 3}" for doc in range(topic % 7, 3000, 20))
 
     def _json_lines(self, name: str, records: Iterable[dict[str, Any]]) -> Path:
         return self._write(name, (json.dumps(record, ensure_ascii=False) for record in records))
