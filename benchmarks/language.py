@@ -174,14 +174,15 @@ def print_speeds(data: Path, folder: Path, copies: int) -> None:
     if not copies:
         return
     crisis = read_posts(data / "crisis/posts.jsonl.gz").text("text").to_pylist()
-    print("\n| Command, start to end | Posts | Seconds | Peak MB so far |\n|---|--:|--:|--:|")
+    print("\n| Command, start to end | Posts | Seconds | Peak MB |\n|---|--:|--:|--:|")
     for texts in (crisis[::100], crisis * copies):
         path = _write(folder / "stream.jsonl", ({"author": f"u{i % 5000}", "text": t} for i, t in enumerate(texts)))
         for name in ("language", "usage"):
             command = [sys.executable, "-m", "testbed", name, str(path)]
             seconds = _seconds(lambda: subprocess.run(command, check=True, capture_output=True), 1)  # noqa: B023
             megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-            print(f"| testbed {name} | {len(texts):,} | {seconds:.2f} | {megabytes:,.0f} |")
+            peak = f"{megabytes:,.0f}" * (len(texts) >= len(crisis))  # a small job's is hidden by this process's own
+            print(f"| testbed {name} | {len(texts):,} | {seconds:.2f} | {peak} |")
 
 
 def _seconds(work: Callable[[], object], tries: int, clock: Callable[[], float] = time.perf_counter) -> float:

@@ -27,6 +27,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need public data, a cluster, a person or a whole experiment's time, so only their arguments are checked.
 HEAVY = re.compile(r"shared/|experiments/|airline/|--scheduler|^testbed judge |\b(vaswani|nfcorpus)\b")
 TRANSCRIPTS = ["examples", "experiments", "formats", "plugins", "retrieval", "tutorial", "versions"]
+TRANSCRIPTS += ["language", "language-models", "linking", "ratings", "sensing"]
 # The demo's collection is made from the installed SciPy. The figures that the pages show on it are for this one.
 SCIPY = "1.17.1"
 
