@@ -1,6 +1,7 @@
 """Find an experiment's data, and refer to it in records without saying where this machine keeps it."""
 
 import contextlib
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -53,12 +54,9 @@ def run_file(run: Any) -> Source:
     from testbed.store import tables
 
     table = tables.canonical(read_run(run).to_table()).rename_columns(["topic", "doc", "score"])
-
-    @artifact
-    def write(folder: Path, name: str) -> None:
-        pq.write_table(tables.restored(table, {"topic": "string", "doc": "string"}), folder / name)
-
-    kept = write(name := f"{tables.digest(table)}.parquet")
+    pq.write_table(tables.restored(table, {"topic": "string", "doc": "string"}), file := io.BytesIO())
+    write = artifact(lambda folder, name, data: (folder / name).write_bytes(data))
+    kept = write(name := f"{tables.digest(table)}.parquet", file.getvalue())
     return Source(kept.folder / name, [name], [kept.folder / name], kept)
 
 

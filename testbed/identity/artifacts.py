@@ -17,8 +17,9 @@ import shutil
 import sys
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import FunctionType, ModuleType
 from typing import Any, Concatenate, ParamSpec
 
 import msgspec
@@ -26,16 +27,16 @@ import xxhash
 from filelock import FileLock, Timeout
 
 from testbed.core import local, watch
+from testbed.core.errors import PluginError
 from testbed.core.method import Parameters
 from testbed.core.runtime import in_threads
 from testbed.identity import cache
 from testbed.identity.code import classes_of, enclosed, identify, identity_of
-from testbed.identity.digests import value_digest
+from testbed.identity.digests import bytes_digest, value_digest
 from testbed.identity.sources import Source
 from testbed.identity.traces import Trace, traced
 
 P = ParamSpec("P")
-_IMMUTABLE = str | int | float | tuple | Path | Parameters
 
 
 class _Manifest(msgspec.Struct):
@@ -62,10 +63,10 @@ class Artifact:
         return {"folder": self.folder, "digest": self.digest, "trace": self.trace}  # the sender keeps the lease
 
 
-def artifact(build: Callable[Concatenate[Path, P], None]) -> Callable[P, Artifact]:
+def artifact(build: Callable[Concatenate[Path, P], object]) -> Callable[P, Artifact]:
     """Turn `build(folder, ...)`, which writes files, into a function of the other arguments that returns an `Artifact`.
 
-    The arguments may be JSON values, methods, paths, a corpus, an index and other artifacts. It is built again when
+    The arguments may be JSON values, bytes, methods, paths, a corpus, an index and artifacts. It is built again when
     they, its code, or the files, variables and libraries that it used have changed, and when it is damaged.
     """
 
@@ -75,8 +76,10 @@ def artifact(build: Callable[Concatenate[Path, P], None]) -> Callable[P, Artifac
         sources, known = list[Source](), watch.Uses(objects={build})
         with watch.unobserved():
             home = build.__module__ * (not build.__module__.startswith(local.PREFIX))
-            fixed = [repr(value) for value in enclosed(build) if isinstance(value, _IMMUTABLE)]
-            key = value_digest([home, identify(build), fixed, _described([arguments, keywords], sources, known)])
+            # A function inside another may take values from it, by name or as defaults. They count as arguments.
+            defaults = [build.__defaults__, build.__kwdefaults__] if "<locals>" in build.__qualname__ else []
+            given = _described([arguments, keywords, *enclosed(build), *defaults], sources, known)
+            key = value_digest([home, identify(build), given])
             found = _get(key, lambda folder: build(folder, *arguments, **keywords), known, sources)
         used, caller = watch.Uses(traces={key: found.trace}), sys._getframe(1)
         watch.note(used, caller) if watch.role(caller.f_globals) == "plugin" else watch.reuse(used)
@@ -91,7 +94,22 @@ def free_cache() -> int:
     for slot in folder.glob("artifacts/*/"):
         with contextlib.suppress(Timeout), FileLock(slot.with_suffix(".lock"), timeout=0):
             size += sum(map(_remove_unless_leased, list(slot.glob("*"))))
-    return size + sum(_remove(path) for path in folder.glob("*") if path.name not in ("artifacts", cache.PLACES))
+    kept = "artifacts", cache.PLACES, cache.TAG
+    return size + sum(_remove(path) for path in folder.glob("*") if path.name not in kept)
+
+
+@contextlib.contextmanager
+def empty_cache() -> Iterator[Path]:
+    """Within a `with` block, let all threads use a new cache folder, on the same disk and safe from `gc`."""
+    slot = cache.cache_folder() / "artifacts" / "empty"
+    with FileLock(slot.with_suffix(".lock")):
+        held = Artifact(slot / secrets.token_hex(8))
+    cache.stand_ins.append(held.folder)
+    try:
+        yield held.folder
+    finally:
+        cache.stand_ins.pop()
+        held._release()
 
 
 def _described(value: Any, sources: list[Source], known: watch.Uses) -> Any:
@@ -108,10 +126,25 @@ def _described(value: Any, sources: list[Source], known: watch.Uses) -> Any:
         return identity_of(value, added)
     if isinstance(value, dict):
         return {name: _described(item, sources, known) for name, item in value.items()}
-    return [_described(item, sources, known) for item in value] if isinstance(value, list | tuple) else value
+    if isinstance(value, list | tuple):
+        return [_described(item, sources, known) for item in value]
+    if isinstance(value, bytes):
+        return {"bytes": bytes_digest(value)}
+    if isinstance(value, ModuleType):
+        known.modules.add(value.__name__)
+        return {"module": value.__name__}
+    if isinstance(value, type | FunctionType) and "<locals>" not in value.__qualname__:
+        known.objects.add(value)
+        return {"code": [value.__module__, identify(value)]}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise PluginError(
+        f"an artifact cannot tell one {type(value).__name__} from another. Its function may take, or use from the "
+        "function around it, only JSON values, bytes, methods, paths, a corpus, an index and other artifacts."
+    )
 
 
-def _get(key: str, build: Callable[[Path], None], known: watch.Uses, sources: list[Source]) -> Artifact:
+def _get(key: str, build: Callable[[Path], object], known: watch.Uses, sources: list[Source]) -> Artifact:
     slot, rebuilt = cache.cache_folder() / "artifacts" / key, cache.rebuilt.get()
     slot.parent.mkdir(exist_ok=True)
     with FileLock(slot.with_suffix(".lock")):

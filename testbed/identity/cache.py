@@ -1,4 +1,8 @@
-"""The cache folder, and small notes in it. Each account has a folder of its own, which no other can touch."""
+"""The cache folder, and small notes in it.
+
+Each account has a folder of its own, which no other can touch. `gc` empties it, so a folder that only has the same
+name, such as a checkout under `TESTBED_CACHE`, is never taken for it.
+"""
 
 import atexit
 import contextlib
@@ -18,17 +22,20 @@ from testbed.identity.digests import value_digest
 
 PLACES = "data-locations"
 """The notes that say where data lies. They are tiny, and cannot be computed again."""
+TAG = "CACHEDIR.TAG"
+"""The file that marks a cache, for backup programs too."""
 rebuilt: ContextVar[set[str] | None] = ContextVar("rebuilt", default=None)
 """Within `distrusted`, the artifacts that have been built anew."""
-_empty: list[Path] = []
+stand_ins: list[Path] = []
+"""Folders of which the last, if there is any, takes the cache's place on all threads."""
 
 
 def cache_folder() -> Path:
     """Return the folder for what can be computed again. `TESTBED_CACHE` moves it."""
     import platformdirs
 
-    if _empty:
-        return _empty[-1]
+    if stand_ins:
+        return stand_ins[-1]
     with watch.unobserved():
         moved, user = os.environ.get("TESTBED_CACHE"), os.getuid() if hasattr(os, "getuid") else 0
         usual = Path(moved, "ir-testbed").absolute() if moved else Path(platformdirs.user_cache_dir("ir-testbed"))
@@ -46,17 +53,6 @@ def distrusted() -> Iterator[None]:
         yield
     finally:
         rebuilt.reset(token)
-
-
-@contextlib.contextmanager
-def emptied() -> Iterator[Path]:
-    """Within a `with` block, let all threads use a new cache folder, on the same disk."""
-    with tempfile.TemporaryDirectory(prefix="empty-", dir=cache_folder(), ignore_cleanup_errors=True) as folder:
-        _empty.append(Path(folder))
-        try:
-            yield _empty[-1]
-        finally:
-            _empty.pop()
 
 
 def recall(kind: str, key: Any) -> Any:
@@ -79,10 +75,20 @@ def _is_ours(folder: Path, user: int) -> bool:
     with contextlib.suppress(OSError):
         if folder.is_absolute():  # it is not, for an account with no home
             folder.mkdir(0o700, parents=True, exist_ok=True)
-            if (status := folder.stat()).st_uid == user and status.st_mode & 0o077:
-                folder.chmod(0o700)
-            return status.st_uid == user and os.access(folder, os.W_OK)
+            if (status := folder.stat()).st_uid == user and os.access(folder, os.W_OK) and _claimed(folder):
+                if status.st_mode & 0o077:
+                    folder.chmod(0o700)
+                return True
     return False
+
+
+def _claimed(folder: Path) -> bool:
+    """Say whether a folder is marked as a cache. One that is empty, or has only a cache's folders, is marked now."""
+    if not (folder / TAG).exists():
+        is_folder = {path.name: path.is_dir() for path in folder.iterdir()}
+        if not is_folder or (all(is_folder.values()) and is_folder.keys() & {"artifacts", "indexes", PLACES}):
+            (folder / TAG).write_bytes(b"Signature: 8a477f597d28d172789f06886806bc55\n")
+    return (folder / TAG).exists()
 
 
 @functools.cache

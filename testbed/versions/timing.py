@@ -14,7 +14,7 @@ from testbed.core.task import Output, System
 from testbed.experiment.config.spec import Experiment
 from testbed.experiment.version import now
 from testbed.experiment.work import Work
-from testbed.identity import cache
+from testbed.identity.artifacts import empty_cache
 from testbed.store.records import CostRecord, Version
 from testbed.store.store import Store
 from testbed.versions.catalogue import Found
@@ -47,7 +47,7 @@ def _measure(experiment: Experiment, systems: Mapping[str, System]) -> Cost:
     spaced = np.unique(np.linspace(0, count - 1, UNITS_TIMED + 1).astype(int))
     jobs: list[Sequence[str] | None] = [None, None] if whole or not asked else [[asked[at]] for at in spaced]
     _seconds(rehearsal, systems, jobs[0])  # so that imports and compiling are not timed
-    with cache.emptied() as folder:
+    with empty_cache() as folder:
         work = Work(experiment)
         first = _seconds(work, systems, jobs[0])
         work = Work(experiment) if whole else work  # which has kept nothing of the units that it is asked again

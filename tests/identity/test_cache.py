@@ -1,5 +1,6 @@
 """Artifacts, and a cache that is damaged, freed, shared or out of reach."""
 
+import collections
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import testbed
+from testbed.identity.artifacts import empty_cache
 from testbed.identity.cache import cache_folder
 
 TABLE = """@testbed.artifact
@@ -39,8 +41,12 @@ BUILDERS = """import testbed
 def upper(folder, path):
     (folder / "text").write_text(path.read_text().upper())
     assert path.read_text() != "fail"
-def maker(word):
-    return testbed.artifact(lambda folder: (folder / "word").write_text(word))
+def enclosing(words):
+    return testbed.artifact(lambda folder: (folder / "word").write_text(words[0]))
+def defaulting(words):
+    return testbed.artifact(lambda folder, words=words: (folder / "word").write_text(words[0]))
+def reading(corpus):
+    return testbed.artifact(lambda folder: (folder / "word").write_text(corpus.texts()[0].as_py()))
 """
 
 
@@ -61,7 +67,29 @@ def test_an_artifact_takes_paths_by_content_and_keeps_no_failed_build(lab, build
 
 
 def test_artifacts_of_one_text_that_enclose_other_values_stay_apart(builders):
-    assert [(builders.maker(word)().folder / "word").read_text() for word in ("a", "b")] == ["a", "b"]
+    for word in "a", "b":
+        corpus = testbed.read_corpus({"1": word})
+        for build in builders.enclosing([word]), builders.defaulting([word]), builders.reading(corpus):
+            assert (build().folder / "word").read_text() == word
+    with pytest.raises(testbed.PluginError, match="cannot tell one deque from another"):
+        builders.enclosing(collections.deque("a"))()
+
+
+def test_a_checkout_under_the_cache_folder_is_not_taken_for_the_cache(lab, monkeypatch):
+    files = [lab.write(f"ir-testbed/{name}", "mine") for name in ("README.md", "indexes/kept")]
+    monkeypatch.setenv("TESTBED_CACHE", str(lab.folder))
+    assert lab.cli("search", "docs.jsonl", "topics.jsonl").out and lab.cli("gc").status == 0
+    assert all(map(Path.exists, files)) and cache_folder().name.startswith("ir-testbed-")
+
+
+def test_gc_frees_an_unmarked_cache_and_spares_a_timing(lab, monkeypatch):
+    index = lab.write("ir-testbed/indexes/old/postings", "x")
+    monkeypatch.setenv("TESTBED_CACHE", str(lab.folder))
+    with empty_cache() as folder:
+        (folder / "file").touch()
+        subprocess.run([sys.executable, "-m", "testbed", "gc"], check=True, capture_output=True)
+        assert (folder / "file").exists() and not index.exists()
+    assert not folder.exists()
 
 
 def test_verify_and_force_trust_no_cache(lab):
