@@ -77,9 +77,8 @@ def document_blocks(source: Any, encoding: str = "utf-8", skip_duplicates: bool 
         return _batches_of_pairs(source.items(), None)
     if names_files(source):
         paths, given = files_of(source), source[0] if isinstance(source, list | tuple) else source
-        if (len(paths) > 1 or Path(given).is_dir()) and not _hold_records(paths, encoding):
-            folder = Path(os.path.commonpath([path.absolute().parent for path in paths]))
-            return _batches_of_pairs(_text_files(paths, folder, encoding), folder)
+        if len(paths) > 1 or Path(given).is_dir():
+            return _batches_of_files(paths, encoding)
     return each_post_once(DocumentBatch.all_of(source, _DOCUMENTS, encoding, _collection_parsers))
 
 
@@ -125,12 +124,28 @@ def _collection_parsers(file: Input, names: Names) -> Iterator[Parser]:
     return document_parsers(file)
 
 
-def _hold_records(paths: list[Path], encoding: str) -> bool:
-    """Say whether files are parts of a collection, and not a document each. The first that is not empty tells."""
-    if not all(path.is_file() for path in paths[:2]):
-        return True  # a pipe cannot be read twice
-    file = next((file for path in paths if (file := Input(path, encoding)).head.strip()), None)
-    if file is None or _is_structured(file):
+def _batches_of_files(paths: list[Path], encoding: str) -> Iterator[DocumentBatch]:
+    def parsers(file: Input, names: Names) -> Iterator[Parser]:
+        if file.head.strip() and file.path.is_file() and not _holds_records(file):
+            raise _mixed(paths[0], file.path)
+        return _collection_parsers(file, names)
+
+    if all(path.is_file() for path in paths[:2]):  # and no pipe, which cannot be read twice
+        first = next((file for path in paths if (file := Input(path, encoding)).head.strip()), None)
+        if first and not _holds_records(first):
+            folder = Path(os.path.commonpath([path.absolute().parent for path in paths]))
+            return _batches_of_pairs(_text_files(paths, folder, encoding), folder)
+    return each_post_once(DocumentBatch.all_of(paths, _DOCUMENTS, encoding, parsers))
+
+
+def _mixed(records: Path, text: Path) -> InputError:
+    fix = f"choose one kind with a pattern such as *{records.suffix}"
+    return InputError(f"{records} holds records, but {text} is plain text; {fix}")
+
+
+def _holds_records(file: Input) -> bool:
+    """Say whether one of several files is part of a collection, and not a document itself."""
+    if _is_structured(file):
         return True
     from testbed.formats.tables.delimited import Layout
 
@@ -151,8 +166,7 @@ def _text_files(paths: list[Path], folder: Path, encoding: str) -> Iterator[tupl
     for path in paths:
         file = Input(path, encoding)
         if _is_structured(file):
-            mixed = f"this file holds records, but {paths[0]} is plain text"
-            raise InputError(f"{mixed}; choose one kind with a pattern such as *{path.suffix}", path)
+            raise _mixed(path, paths[0])
         name = "_".join(_SUFFIXES.sub("", path.absolute().relative_to(folder).as_posix()).split())
         if seen.setdefault(name, path) != path:
             raise InputError(f"the id {name!r} is also that of {seen[name]}", path)
@@ -160,7 +174,7 @@ def _text_files(paths: list[Path], folder: Path, encoding: str) -> Iterator[tupl
         if re.search(r"(?i)\.x?html?(\.\w+)?$", path.name) or re.match(r"(?i)\s*<(!doctype html|html)", text):
             from testbed.formats.pages import page_fields
 
-            yield name, page_fields(text)
+            yield name, page_fields(text, path)
         else:
             yield name, text
 

@@ -37,6 +37,10 @@ def test_formats_alone_and_in_a_folder(form, write):
     assert texts(path) == texts(path.parent) == RIGHT
 
 
+def test_quotes_join_no_documents_beside_a_stray_tab(write):
+    assert texts(write("docs", '1\t"a\n2\tb\tc\n3\td"\n')) == {"1": '"a', "2": "b\tc", "3": 'd"'}
+
+
 def test_other_sources(tmp_path, write):
     columns = {"docno": list(RIGHT), "text": list(RIGHT.values())}
     pyarrow.parquet.write_table(pa.table(columns), tmp_path / "docs")
@@ -57,10 +61,11 @@ def test_ids_of_text_files(write, tmp_path):
         texts(tmp_path / "a")
 
 
-def test_text_files_among_records_are_refused(write, tmp_path):
-    write("a/README", "About this collection")
+@pytest.mark.parametrize(("name", "text"), [("README", "About this collection"), ("qrels", "1 0 007 1\n2 0 7 1\n")])
+def test_text_files_among_records_are_refused(name, text, write, tmp_path):
+    write(f"a/{name}", text)
     write("a/docs.jsonl", FILES["beir"])
-    with pytest.raises(InputError, match=r"README is plain text; .*\*\.jsonl"):
+    with pytest.raises(InputError, match=rf"{name} is plain text; .*\*\.jsonl"):
         texts(tmp_path / "a")
 
 

@@ -61,3 +61,18 @@ def test_a_stray_cell_far_out_on_a_sheet(tmp_path):
     book.save(tmp_path / "a.xlsx")
     with pytest.raises(InputError, match="at most 20,000,000 cells"):
         formats.read_table(tmp_path / "a.xlsx")
+
+
+def test_html_that_is_nested_too_deep(write):
+    deep = "<div></span>" * 10_001
+    pages = "".join(f"<DOC><DOCNO>{at}</DOCNO><html>{page}</DOC>\n" for at, page in enumerate(["<p>fox", deep]))
+    with pytest.raises(InputError, match="docs, line 2: HTML may have at most 10,000 elements open"):
+        formats.read_documents(write("docs", pages))
+    with pytest.raises(InputError, match="at most 10,000 elements"):
+        formats.read_posts({"text": [f"<p>{deep}</p>"]})
+
+
+def test_long_pages_with_careless_tags_are_read(write):
+    careless = "".join(f"<font size={n}><p>x" for n in range(5000)) + "<li><div>x</div><br>" * 11_000
+    (text,) = formats.read_documents(write("pages/a.html", careless).parent)["text"].to_pylist()
+    assert text.split() == ["x"] * 16_000

@@ -10,7 +10,7 @@ import pyarrow.parquet
 import pytest
 
 from testbed import InputError
-from testbed.formats import column_names, read_table
+from testbed.formats import column_names, read_posts, read_table
 
 NAN = float("nan")
 LAYOUTS = {
@@ -25,6 +25,7 @@ LAYOUTS = {
     "comment": '# films, rated\nfilm,rating\n"Hen, the",6.5\n# more\n007,7\n',
     "empty rows": 'film,rating\n,\n"Hen, the",6.5\n  \n\n007,7\n,\n',
     "trailing separators": 'film,rating,\n"Hen, the",6.5,,\n007,7\n',
+    "joined files": 'film,rating\n"Hen, the",6.5\n\ufefffilm,rating\n007,7\n',
     "index column": ',film,rating\n0,"Hen, the",6.5\n1,007,7\n',
     "units and totals": 'film,rating\n,(stars)\n"Hen, the",6.5\n007,7\nTotal,13.5\n',
     "json lines": '{"Film": "Hen, the", "rating": "6.5"}\n\n{"film": "007", "rating": 7}\n',
@@ -97,8 +98,18 @@ def test_one_column_keeps_its_commas_and_quotes(write):
     assert read_table(write("a", 'text\n"a\nb" c\n')).text("text").to_pylist() == ['"a', 'b" c']
 
 
-def test_lone_quotes_between_tabs_swallow_nothing(write):
-    assert read_table(write("a", 'id\ttext\n1\t"a\n2\tb"\n')).text("text").to_pylist() == ['"a', 'b"']
+@pytest.mark.parametrize("between", ["", "\n", " \n", "# a comment\n"])
+def test_lone_quotes_between_tabs_swallow_nothing(between, write):
+    assert read_table(write("a", f'id\ttext\n1\t"a\n{between}2\tb"\n')).text("text").to_pylist() == ['"a', 'b"']
+
+
+def test_quoted_lines_between_tabs_stay_one_cell(write):
+    assert read_table(write("a", 'id\ttext\n1\t"a\n\n#b"\n')).text("text").to_pylist() == ["a\n\n#b"]
+
+
+def test_a_row_whose_values_are_names_of_columns_is_no_header(write):
+    posts = read_posts(write("a", "content,role,type\nhello,bot,notice\nhi,user,message\n"))
+    assert posts.text("text").to_pylist() == ["hello", "hi"]
 
 
 @pytest.mark.parametrize(

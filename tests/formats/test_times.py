@@ -30,6 +30,8 @@ WITH_ZONE = [
 ]
 WITHOUT_ZONE = [
     "2015-02-24 19:35",
+    "201502241935",
+    20150224193500,
     "2015/2/24 19:35:00",
     "24/02/2015 19:35",
     "2/24/15 7:35 PM",
@@ -64,11 +66,13 @@ def test_summer_time():
 
 def test_one_certain_date_settles_the_column():
     assert column_times(pa.array(["01/02/2015", "24/02/2015"]))[0] == parse_time("2015-02-01")
+    assert column_times(pa.array(["Sun 01/02/2015", "Tue 24/02/2015"]))[0] == parse_time("2015-02-01")
     assert column_times(pa.array(["01/02/2015", "02/24/2015"]))[0] == parse_time("2015-01-02")
 
 
 def test_dates_as_numbers_and_beside_times_of_day():
     assert column_times(pa.array([20150224])).tolist() == [parse_time("2015-02-24")]
+    assert column_times(pa.array([0, 5, 20150224])).tolist() == [0, 5, 20150224]  # a log that counts from its start
     assert read_table({"Date": ["24 Feb 2015"], "Time": ["19:35"]}).times().tolist() == [MOMENT]
 
 
@@ -82,6 +86,9 @@ def test_dates_as_numbers_and_beside_times_of_day():
         (["2015-02-24 10:00 IST"], "not a time"),
         (["yesterday"], "not a time"),
         ([42059.48], "count of days"),
+        (["2015-02-24", "42059"], "row 2: .*count of days"),
+        ([2015, 2016], "may be a year"),
+        ([20150224, 20150231], "row 2: .*'20150231' is not a time"),
         ([1e30], "not a time"),
     ],
 )

@@ -1,8 +1,8 @@
 """Times and durations. A time is Unix seconds.
 
 Arrow reads a column whose times are all numbers, all ISO 8601 or all in Twitter's form. In any other, each distinct
-value is parsed alone: its clock is cut out, and the rest is a day. What a value leaves open, such as the order of day
-and month, the whole column settles or else is an error. Both ways give the same time.
+text is parsed alone: its clock is cut out, and the rest is a day. What a value leaves open, such as the order of day
+and month or what a number counts, the whole column settles or else is an error. Both ways give the same time.
 """
 
 import contextlib
@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 
 from testbed.core.errors import InputError
 from testbed.data.arrays import to_numpy
-from testbed.formats.cells.columns import BadCell, floats, matches, shown, text_of, whole
+from testbed.formats.cells.columns import BadCell, as_text, floats, matches, nulled, shown, text_of, whole
 from testbed.formats.cells.values import column_numbers, filled
 
 FORMS = "write ISO 8601 (2015-02-24T11:35:52Z), Twitter's form or Unix seconds"
@@ -26,7 +26,8 @@ FORMS = "write ISO 8601 (2015-02-24T11:35:52Z), Twitter's form or Unix seconds"
 FINER_UNITS = (1e11, 1e14, 1e17)
 LATEST = 253402300800.0  # the end of the year 9999
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
-_SERIAL_DAYS = (30_000, 60_000)  # 1982 to 2064, as spreadsheets count days
+_NO_SECONDS = {(30_000, 60_000): "a spreadsheet's count of days", (1900, 2100): "a year"}
+_NUMBER = r"^[+-]?\d+(?:[.,]\d*)?(?:e\+?\d+)?$"
 _MONTHS = "january february march april may june july august september october november december".split()
 _MONTH_OF = {name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (3, 4, len(name))}
 # The zone names of RFC 822, and European ones that have one meaning.
@@ -80,7 +81,9 @@ def column_times(column: pa.Array | pa.ChunkedArray, timezone: str | None = None
             return _from_timestamps(compact.cast(pa.timestamp("us", "UTC" if zoned else None)), zone)
         if matches(given, r"^\w{3} \w{3} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4}$").all():
             return _from_timestamps(pc.strptime(texts, "%a %b %d %H:%M:%S %z %Y", "s"), zone)
-    return _one_by_one(texts, zone)
+    is_number = matches(as_text(texts), _NUMBER)
+    numbers = floats(pc.replace_substring(nulled(texts, ~is_number), ",", "."))
+    return np.where(is_number, _from_numbers(numbers, zone), _one_by_one(nulled(texts, is_number), zone))
 
 
 def _from_timestamps(column: pa.Array, zone: dt.tzinfo) -> np.ndarray:
@@ -95,21 +98,32 @@ def _from_timestamps(column: pa.Array, zone: dt.tzinfo) -> np.ndarray:
 
 
 def _from_numbers(values: np.ndarray, zone: dt.tzinfo) -> np.ndarray:
+    """Read Unix times in any unit, and dates such as 20150224, 201502241935 or 20150224193500."""
     known = ~np.isnan(values)
     low, high = values[known].min(initial=np.inf), values[known].max(initial=-np.inf)
-    if _SERIAL_DAYS[0] < low <= high < _SERIAL_DAYS[1]:
-        cause = "may be a spreadsheet's count of days, or Unix seconds; format the column as dates"
-        raise BadCell(known.argmax(), f"{shown(text_of(values[known][0]))} {cause}")
-    if 19000101 <= low <= high <= 20991231:  # perhaps dates, such as 20150224
-        days, which = np.unique(values[known], return_inverse=True)
-        with contextlib.suppress(ValueError):
-            midnights = [dt.datetime.combine(dt.date.fromisoformat(text_of(day)), dt.time(), zone) for day in days]
-            values[known] = np.array([midnight.timestamp() for midnight in midnights])[which]
-        return values
+    for (least, most), meaning in _NO_SECONDS.items():
+        if least <= low <= high <= most:
+            cause = f"may be {meaning}, or Unix seconds; write dates as 2015-02-24"
+            raise BadCell(known.argmax(), f"{shown(text_of(values[known][0]))} {cause}")
     seconds = values / 1000.0 ** np.searchsorted(FINER_UNITS, np.abs(values), side="right")
-    if (late := np.abs(seconds) >= LATEST).any():
-        raise BadCell(late.argmax(), f"{shown(values[late.argmax()])} is not a time; {FORMS}")
+    fits = np.any([(values >= 19 * scale) & (values < 21 * scale) for scale in (1e6, 1e10, 1e12)], axis=0)
+    # A log that counts seconds from its start spells a date now and then, but not half of the time.
+    doubtful = fits | (np.abs(values) < 1e8)
+    if 2 * fits.sum() >= doubtful.sum() > 0:
+        distinct, which = np.unique(values[doubtful], return_inverse=True)
+        dates = np.array([_compact_date(text_of(number), zone) for number in distinct.tolist()])[which]
+        if np.isnan(dates).mean() <= 0.5:
+            seconds[doubtful] = dates
+    if (unfit := known & ~(np.abs(seconds) < LATEST)).any():
+        raise BadCell(unfit.argmax(), f"{shown(text_of(values[unfit.argmax()]))} is not a time; {FORMS}")
     return seconds
+
+
+def _compact_date(digits: str, zone: dt.tzinfo) -> float:
+    try:
+        return dt.datetime.fromisoformat(f"{digits[:8]}T{digits[8:]:0<6}").replace(tzinfo=zone).timestamp()
+    except ValueError:
+        return math.nan
 
 
 def _one_by_one(texts: pa.Array, zone: dt.tzinfo) -> np.ndarray:
@@ -129,8 +143,8 @@ def _one_by_one(texts: pa.Array, zone: dt.tzinfo) -> np.ndarray:
 
 def _day_comes_first(texts: pa.Array) -> bool | None:
     """Tell the order of day and month from the first date that has a number above 12 in one of their places."""
-    high = r"(?:1[3-9]|[23]\d)"
-    day_first, month_first = matches(texts, rf"^{high}[/.-]\d\d?[/.-]"), matches(texts, rf"^\d\d?[/.-]{high}[/.-]")
+    high, either = r"(?:1[3-9]|[23]\d)[/.-]", r"\d\d?[/.-]"
+    day_first, month_first = matches(texts, f"(?:^| ){high}{either}"), matches(texts, f"(?:^| ){either}{high}")
     certain = day_first | month_first
     return bool(day_first[certain.argmax()]) if certain.any() else None
 
@@ -138,11 +152,6 @@ def _day_comes_first(texts: pa.Array) -> bool | None:
 def _seconds(text: str, zone: dt.tzinfo, day_first: bool | None) -> float:
     if len(text) > 100:
         raise ValueError(text)
-    if re.fullmatch(r"(?!(?:19|20)\d\d[01]\d[0-3]\d$)[+-]?\d+(?:[.,]\d*)?(?:e\+?\d+)?", text):
-        number = float(text.replace(",", "."))
-        if abs(seconds := number / 1000 ** sum(abs(number) >= size for size in FINER_UNITS)) >= LATEST:
-            raise ValueError(text)
-        return seconds
     try:
         moment = dt.datetime.fromisoformat(text)
     except ValueError:

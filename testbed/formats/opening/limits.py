@@ -9,6 +9,7 @@ TOML_FILE = 1 * MB
 EXPANSION = 400  # of a compressed file, once it has given more than EXPANSION_FREE
 EXPANSION_FREE = 128 * MB
 NESTING = 50  # of JSON and TOML
+OPEN_ELEMENTS = 10_000  # of HTML
 COLUMNS = 5_000
 CELLS = 20_000_000  # rows times columns, of a sheet or of a block of JSON records
 

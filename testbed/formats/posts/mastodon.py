@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser
-
+from testbed.formats.pages import parse_html
 from testbed.formats.posts.fields import (
     KEY,
     MENTIONS,
@@ -55,7 +54,7 @@ def plain_text(markup: str) -> str:
 
 
 def _text_and_links(markup: Any) -> tuple[str, list[str]]:
-    page = LexborHTMLParser(str(markup or "").encode(errors="replace").decode())
+    page = parse_html(str(markup or "").encode(errors="replace").decode())
     page.strip_tags(["script", "style"])
     for block in page.css("p, br, li, blockquote, pre, h1, h2, h3, h4"):
         block.insert_after("\n")

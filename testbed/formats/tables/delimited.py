@@ -133,11 +133,15 @@ class Layout:
         return found.end() if found else 0
 
     def _is_plain(self, data: bytes, end: int) -> bool:
-        """Say whether each line is a row of tabs. Programs write those without quoting, so a quote may stand alone."""
+        """Say whether each line is a row of tabs, empty or a comment. A quote then never joins lines."""
         if self.separator == ":":
             return True
-        tabs = len(self.header) - 1
-        return self.separator == "\t" and 0 < data.count(b"\t", 0, end) == tabs * data.count(b"\n", 0, end)
+        if self.separator != "\t" or not (tabs := len(self.header) - 1):
+            return False
+        if 0 < data.count(b"\t", 0, end) == tabs * data.count(b"\n", 0, end):
+            return True
+        row = rb"(?:[^\t\n]*+\t){%d}%b" % (tabs, rb".*" if self.is_bare else rb"[^\t\n]*+\t*")
+        return bool(re.compile(rb'(?:(?:%b|[ \t]*|#[^"\n]*)\n)++' % row).fullmatch(data, 0, end))
 
     def parse(self, chunk: Chunk) -> Parsed:
         """Return a chunk's rows and their lines, without empty rows, units and totals."""

@@ -1,4 +1,4 @@
-"""Rows of a spreadsheet that are not data: titles, the header, units under it, and totals at the foot."""
+"""Rows of a spreadsheet that are not data: titles, the header and its repeats, units under it, and totals."""
 
 import contextlib
 import logging
@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from testbed.core.errors import InputError
-from testbed.formats.cells.columns import BadCell, text_of
+from testbed.data.arrays import strings, to_arrow, to_numpy
+from testbed.formats.cells.columns import BadCell, as_text, text_of
 from testbed.formats.cells.names import Names, key_of, listed
 from testbed.formats.cells.values import column_numbers
 from testbed.formats.opening import limits
@@ -29,12 +31,15 @@ def find_header(rows: Sequence[Sequence[str]], names: Names) -> tuple[int, int]:
     """Return which row is the header, below any title, and how many of the wanted columns it names.
 
     That is the first row to name the most of them. Failing that, it is the first that is as full as the rows below.
+    Such a full row also wins if it has the needed columns, as data may hold names too: `hello,user,message`.
     """
     hits = [len(names.known.intersection(map(key_of, row))) if _may_be_header(row) else 0 for row in rows]
     sizes = [0 if is_comment(row) else _size(row) for row in rows]
     usual = max(Counter(filter(None, sizes)).most_common(), key=lambda size: size[::-1], default=(0, 0))[0]
     full = next((row for row, size in enumerate(sizes) if size and size >= usual - usual // 4), 0)
     best = max(range(len(rows)), key=lambda row: (hits[row], -row), default=0)
+    if hits and hits[full] and hits[best] < sizes[best] <= sizes[full]:
+        best = full if names.positions(rows[full]).keys() >= set(names.need) else best
     if rows and (hits[best] > 1 or (hits[best] and best == full) or (hits[best] and not names.bare)):
         return best, hits[best]
     return full, 0
@@ -75,13 +80,25 @@ def without_margins(table: pa.Table, lines: np.ndarray, path: Path, is_top: bool
     """Return the table and its lines, without such rows."""
     if len(table) < 2 or table.num_columns < 2:
         return table, lines
-    if is_top and all(_UNIT.fullmatch(cell) for cell in _row(table, 0)):
+    if (repeats := _repeats_of_header(table)).any():
+        table, lines = table.filter(to_arrow(~repeats)), lines[~repeats]
+    if is_top and len(table) and all(_UNIT.fullmatch(cell) for cell in _row(table, 0)):
         log.info("%s, line %d holds units, and is left out", path, lines[0])
         table, lines = table[1:], lines[1:]
-    if _ends_in_totals(table):
+    if len(table) > 2 and _ends_in_totals(table):
         log.info("%s, line %d sums up the rows above it, and is left out", path, lines[-1])
         table, lines = table[:-1], lines[:-1]
     return table, lines
+
+
+def _repeats_of_header(table: pa.Table) -> np.ndarray:
+    """Find the rows that joining files has left. The first cell may have a byte order mark."""
+    repeats = np.ones(len(table), bool)
+    for place, name in reversed(list(enumerate(table.column_names))):
+        if repeats.any():
+            cells = as_text(table.column(place))
+            repeats &= to_numpy(pc.equal(cells if place else pc.utf8_ltrim(cells, "\ufeff"), strings([name])[0]))
+    return repeats
 
 
 def _row(table: pa.Table, row: int) -> list[str]:
@@ -90,9 +107,8 @@ def _row(table: pa.Table, row: int) -> list[str]:
 
 def _ends_in_totals(table: pa.Table) -> bool:
     """Say whether the last row is labelled as a total, and is one. A film may be called Total."""
-    cells = _row(table, len(table) - 1)
-    label = next(filter(None, cells), "").lower().rstrip(": ")
-    if label not in _SUMS + _MEANS or len(table) < 3:
+    label = next(filter(None, _row(table, len(table) - 1)), "").lower().rstrip(": ")
+    if label not in _SUMS + _MEANS:
         return False
     for column in table.columns:
         with contextlib.suppress(BadCell):

@@ -89,7 +89,7 @@ def _after_last_doc(data: bytes) -> int:
 def _parse(chunk: Chunk) -> Parsed:
     text = _MS_MARCO.sub(_with_plain_text, chunk.text())
     if _HTML.search(text):
-        text = _DOCUMENT.sub(_with_visible_text, text)
+        text = _DOCUMENT.sub(partial(_with_visible_text, chunk), text)
     found = list(elements(text, chunk, ("doc",)))
     return parse_records(list(map(_document_fields, found)), [doc.line for doc in found], chunk.path)
 
@@ -99,14 +99,17 @@ def _with_plain_text(doc: re.Match[str]) -> str:
     return "{}\n<url>{}</url>\n<title>{}</title>\n<text>{}</text>".format(doc[1], *map(html.escape, doc.groups()[1:]))
 
 
-def _with_visible_text(found: re.Match[str]) -> str:
+def _with_visible_text(chunk: Chunk, found: re.Match[str]) -> str:
     """Return a document with the title and text of its page, if it has one, on as many lines as before."""
     doc = found[0]
     if not _HTML.search(doc) or not (page := next(filter(None, (own.search(doc) for own in _PAGES)), None)):
         return doc
     from testbed.formats.pages import page_fields
 
-    title, text = map(html.escape, page_fields(page["page"]).values())
+    try:
+        title, text = map(html.escape, page_fields(page["page"]).values())
+    except InputError as error:
+        raise InputError(error.cause, chunk.path, chunk.first + found.string.count("\n", 0, found.start())) from None
     before, after = doc[: page.start("page")], doc[page.end("page") :]
     return before + text + "\n" * page["page"].count("\n") + f"{after}<title>{title}</title>"
 
