@@ -71,7 +71,9 @@ def run(arguments: Sequence[str]) -> int:
         with Registry().active() as registry:
             typer.main.get_command(build_app(registry)).main(arguments, "testbed")
     except SystemExit as stop:
-        return int(stop.code or 0)
+        if not isinstance(stop.code, str):
+            return stop.code or 0
+        log.error("%s", stop.code)
     except Error as error:
         log.error("%s", "".join(traceback.format_exception(error)).strip() if debug else error)
     except UnicodeEncodeError as error:

@@ -98,6 +98,7 @@ def evaluate(
     from testbed.retrieval.evaluation.measures import measure
     from testbed.retrieval.evaluation.scoring import score
 
+    options.spare_inputs(output, qrels, *runs)
     chosen = {found.name: found for found in map(measure, measures or DEFAULT_MEASURES)}
     judgments, scores = Judgments(formats.read_qrels(qrels, encoding=encoding)), {}
     for path in runs:

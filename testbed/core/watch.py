@@ -36,7 +36,7 @@ KEPT = "__testbed_uses__"
 installed_plugins: set[str] = set()
 method_packages: set[str] = set()
 """These top-level packages, and those above, count by their source wherever they lie."""
-ignored_folders = {"/proc/", "/sys/", "/dev/", "/usr/share/zoneinfo/"}
+ignored_folders = {"/proc/", "/sys/", "/dev/fd/", "/dev/pts/", "/usr/share/zoneinfo/"}
 run_times: dict[str, int] = {}
 """When each module's file was last run, and under "" when the watch began."""
 
@@ -124,12 +124,12 @@ class Memo:
 def note(uses: Uses, frame: FrameType | None = None) -> None:
     """Note a use in the current scope, and on the plugin that `frame`, or the caller, works for."""
     reuse(uses)
-    plugin, between = _plugin_behind(frame or sys._getframe(1))
+    plugin, through_core = _plugin_behind(frame or sys._getframe(1))
     scope = _scope.get()
     if plugin is None or (scope and scope.uses is None):
         return
     sets_up = plugin.f_code.co_name == "<module>" or plugin.f_code.co_varnames[:1] in (("self",), ("cls",))
-    if scope or sets_up or ("core" not in between and not uses.modules):
+    if scope or sets_up or not (through_core or uses.modules):
         plugin.f_globals.setdefault(KEPT, Uses()).update(uses)
 
 
@@ -180,8 +180,7 @@ def start() -> None:
         return module
 
     def watched_submit(pool: ThreadPoolExecutor, job: Any, /, *arguments: Any, **keywords: Any) -> Any:
-        plugin, between = _plugin_behind(sys._getframe(1))
-        if plugin and between <= {"python"}:  # a frame with the plugin's globals shows whose job it is
+        if plugin := _plugin_calling(sys._getframe(1)):  # a frame with the plugin's globals shows whose job it is
             job = functools.partial(FunctionType((lambda f, /, *a, **k: f(*a, **k)).__code__, plugin.f_globals), job)
         return submit(pool, job, *arguments, **keywords)
 
@@ -197,8 +196,7 @@ def start() -> None:
 
     class Environment(type(os.environ)):  # type: ignore[misc]
         def __getitem__(self, name: str) -> str:
-            plugin, between = _plugin_behind(sys._getframe(1))
-            if plugin and between <= {"python"}:
+            if plugin := _plugin_calling(sys._getframe(1)):
                 value = self._data.get(self.encodekey(name))
                 note(Uses(variables={name: None if value is None else self.decodevalue(value)}), plugin)
             return super().__getitem__(name)
@@ -233,11 +231,13 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 def _note_file(given: Any, writes: bool = False, direct: bool = False, named: bool = False) -> None:
     if not isinstance(given, str | bytes | os.PathLike):
         return
-    plugin, between = _plugin_behind(sys._getframe(1))
-    if plugin is None or (direct and between - {"python"}):
+    plugin = _plugin_calling(sys._getframe(1)) if direct else _plugin_behind(sys._getframe(1))[0]
+    if plugin is None:
         return
     path = os.path.abspath(spelled := os.fsdecode(given))
     if path in declared_files() or path.startswith(tuple(ignored_folders)) or "__pycache__" in path:
+        return
+    if os.path.dirname(path) == "/dev":  # a device. Further down, /dev/shm holds real files.
         return
     owner = os.sep + str(plugin.f_globals.get("__name__")).partition(".")[0] + os.sep
     if path.endswith((".nbi", ".nbc")) or (owner not in path and (_is_installed(path) or path.startswith(_PYTHON))):
@@ -246,16 +246,30 @@ def _note_file(given: Any, writes: bool = False, direct: bool = False, named: bo
     note(Uses(written={path}) if writes else read, sys._getframe(1))
 
 
-def _plugin_behind(frame: FrameType | None) -> tuple[FrameType | None, set[str]]:
-    """Return the nearest frame of a plugin within this scope, and whose code lies between."""
-    between: set[str] = set()
+def _callers(frame: FrameType | None) -> Iterator[tuple[FrameType, str]]:
+    """Yield a frame and those that called it within this scope, each with its role. This module's are left out."""
     while frame and frame.f_code is not observed.__code__ and frame.f_code.co_name not in _LOADERS:
-        if (whose := role(frame.f_globals)) == "plugin":
-            return frame, between
         if frame.f_globals is not globals():
-            between.add(whose)
+            yield frame, role(frame.f_globals)
         frame = frame.f_back
-    return None, between
+
+
+def _plugin_behind(frame: FrameType) -> tuple[FrameType | None, bool]:
+    """Return the nearest frame of a plugin, and whether code of the core lies between."""
+    through_core = False
+    for caller, whose in _callers(frame):
+        if whose == "plugin":
+            return caller, through_core
+        through_core |= whose == "core"
+    return None, through_core
+
+
+def _plugin_calling(frame: FrameType) -> FrameType | None:
+    """Return the nearest frame of a plugin, if only the standard library lies between."""
+    for caller, whose in _callers(frame):
+        if whose != "python":
+            return caller if whose == "plugin" else None
+    return None
 
 
 def _is_installed(path: str) -> bool:

@@ -50,6 +50,8 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "columns") and hasattr(value, "to_dict"):
         index = value.index.tolist() if hasattr(value, "index") else None
         return [index, {str(name): value[name].to_list() for name in value.columns}]
+    if hasattr(value, "to_frame"):  # a series, whose index may be the ids
+        return _plain(value.to_frame())
     if hasattr(value, "tolist"):
         return value.tolist()
     if hasattr(value, "isoformat") or type(value).__name__ in ("NAType", "Decimal", "bytes"):

@@ -59,9 +59,10 @@ class Source:
         return frozenset(map(os.path.abspath, [*self._paths, *self._files]))
 
     def check(self) -> None:
-        """Raise if a file was written or replaced since it was hashed, even if it was then put back."""
-        for path, before in vars(self).get("_state", {}).items():
-            if _state_of(path) != before:
+        """Raise if a file was added, written or replaced since they were hashed, even if it was then put back."""
+        if before := vars(self).get("_state"):
+            changed = (path for path in before if _state_of(path) != before[path])
+            if path := next(changed, None) or min(set(self._listed()) - before.keys(), default=None):
                 raise InputError("it changed while it was in use, so nothing was stored. Run again.", path)
 
     @cached_property
@@ -71,6 +72,9 @@ class Source:
 
     @cached_property
     def _files(self) -> list[Path]:
+        return self._listed()
+
+    def _listed(self) -> list[Path]:
         return [file.absolute() for path in self._paths for file in sorted(_matches(path), key=Path.as_posix)]
 
     @cached_property

@@ -39,3 +39,14 @@ def test_topics_are_paired_by_id_and_not_by_position(cli, write):
 def test_judgments_are_not_used_up(write):
     qrels = read_qrels(write("qrels", "1 0 a 1"))
     assert [testbed.evaluate({"1": {"a": 1}}, qrels, ["AP"]) for _ in range(2)] == [{"AP": 1}] * 2
+
+
+def test_a_report_does_not_replace_an_input(cli, write):
+    write("qrels", "1 0 a 1")
+    run = write("run.csv", text := "qid,docno,score\n1,a,1\n")
+    assert "one of the inputs" in cli("eval", "qrels", run, "-o", run).err and run.read_text() == text
+
+
+def test_a_plugin_that_exits_with_a_message(cli, write):
+    done = cli("plugins", "list", "--plugin", write("mine.py", "raise SystemExit('no model')"))
+    assert (done.status, done.err) == (2, "error: no model\n")

@@ -8,6 +8,7 @@ import pytest
 import testbed
 
 TOKENIZED = 'ranker = "bm25"\ntokenizer = "mine"'
+LOG = "import atexit, logging\nLOG = logging.FileHandler('calls.log')\natexit.register(LOG.close)"
 
 
 @pytest.mark.parametrize(
@@ -45,8 +46,8 @@ def test_a_renamed_system_that_others_take(lab):
         {"before": "with open(HERE / 'calls.log', 'a') as log: log.write(text)"},
         {"before": "(HERE / 'logs').mkdir(exist_ok=True); (HERE / 'logs' / os.urandom(4).hex()).write_text(text)"},
         {"before": "os.path.exists('logs') or os.mkdir('logs'); Path('logs', os.urandom(4).hex()).write_text(text)"},
-        {"top": "import logging\nLOG = logging.FileHandler('calls.log')", "before": "LOG.stream.write(text)"},
-        {"top": "import tempfile", "before": "with tempfile.NamedTemporaryFile() as file: open(file.name).read()"},
+        {"top": LOG, "before": "LOG.stream.write(text)"},
+        {"top": "import tempfile", "before": "with tempfile.NamedTemporaryFile() as file: Path(file.name).read_text()"},
     ],
 )
 def test_a_plugin_that_writes_a_log(lab, parts):

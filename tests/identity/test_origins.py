@@ -76,7 +76,7 @@ def test_records_hold_no_absolute_path_and_no_variables_value(lab, monkeypatch, 
     lab.write("near", "a")
     monkeypatch.setenv("STOP_FILE", str(far))
     monkeypatch.setenv("WORD", "swordfish")
-    lab.tokenizer("[open(os.environ['STOP_FILE']).read(), (HERE / 'near').read_text(), os.getenv('WORD')]")
+    lab.tokenizer("[Path(os.environ['STOP_FILE']).read_text(), (HERE / 'near').read_text(), os.getenv('WORD')]")
     lab.experiment('ranker = "bm25"\ntokenizer = "mine"')
     lab.notices(lambda: far.write_text("bridge"))
     text = "".join(file.read_text() for file in lab.folder.glob("runs/*/*.json"))

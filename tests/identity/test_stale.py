@@ -1,14 +1,19 @@
 """After a change, a run gives what it gives with an empty cache and store."""
 
+import tempfile
+from pathlib import Path
+
+import pandas as pd
 import pytest
 
 import testbed
 
 STOP = "the river bridge floods water is at"
 READ = "(HERE / 'stop_en.txt').read_text().split()"
+OPEN = "def words(name, mode='r'):\n    with open(name, mode) as file: return file.read().split()"
 POOL = "from concurrent.futures import ThreadPoolExecutor\n"
 READERS = {
-    "computed name": {"stop": "open('stop_{}.txt'.format('en')).read().split()"},
+    "computed name": {"top": OPEN, "stop": "words('stop_{}.txt'.format('en'))"},
     "str parameter": {"members": "path: str = 'stop_en.txt'", "stop": "Path(self.path).read_text().split()"},
     "at import": {"top": f"STOP = {READ}", "stop": "STOP"},
     "validator": {
@@ -26,7 +31,7 @@ READERS = {
         "top": "from pyarrow import csv\nOPTIONS = csv.ReadOptions(column_names=['words'])",
         "stop": "csv.read_csv('stop_en.txt', OPTIONS)[0][0].as_py().split()",
     },
-    "opened to update": {"stop": "open('stop_en.txt', 'r+').read().split()"},
+    "opened to update": {"top": OPEN, "stop": "words('stop_en.txt', 'r+')"},
 }
 
 
@@ -43,9 +48,9 @@ def test_an_edited_stop_list(lab, reader):
     [
         "stop()",
         f"({READ} if (HERE / 'stop_en.txt').exists() else ())",
-        "(open('stop_en.txt').read().split() if os.path.isfile('stop_en.txt') else ())",
+        "(Path('stop_en.txt').read_text().split() if os.path.isfile('stop_en.txt') else ())",
         "[word for file in (HERE / 'lists').glob('*.txt') for word in file.read_text().split()]",
-        "[word for file in glob.glob('lists/*.txt') for word in open(file).read().split()]",
+        "[word for file in glob.glob('lists/*.txt') for word in Path(file).read_text().split()]",
     ],
 )
 def test_a_stop_list_that_appears(lab, stop):
@@ -175,6 +180,32 @@ def test_documents_replaced_during_a_run_and_put_back(lab):
     done = lab.cli("run", "e.toml")
     assert done.status == 2 and "docs.jsonl: it changed while it was in use" in done.err
     assert not list(lab.folder.glob("runs/runs/*"))
+
+
+def test_a_file_that_joins_a_folder_during_a_run(lab):
+    lab.write("parts/1/a.jsonl", Path("docs.jsonl").read_text())
+    lab.ranker(before="Path('parts/1/b.jsonl').touch()")
+    lab.experiment('ranker = "mine"')
+    done = lab.cli("run", "e.toml", "--set", "data.docs=parts")
+    assert done.status == 2 and "b.jsonl: it changed while it was in use" in done.err
+
+
+@pytest.mark.skipif(not Path("/dev/shm").is_dir(), reason="there is no folder in memory")
+def test_a_stop_list_in_shared_memory(lab):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        (stop := Path(folder, "stop")).write_text("zebra")
+        lab.tokenizer(f"Path('{stop}').read_text().split()")
+        lab.experiment('ranker = "bm25"\ntokenizer = "mine"')
+        lab.notices(lambda: stop.write_text(STOP))
+
+
+def test_a_series_of_documents_with_other_ids(lab):
+    def score(ids):
+        docs = pd.Series(["fox", "hen"], pd.Index(ids, name="id"), name="text")
+        data = {"docs": docs, "topics": {"1": "fox"}, "qrels": {"1": {"a": 1, "b": 0}}}
+        return testbed.compare({"data": data, "systems": {"s": {"ranker": "bm25"}}}).systems["s"].scores["AP"]
+
+    assert [score(["a", "b"]), score(["b", "a"])] == [1, 0]
 
 
 def test_a_folder_with_brackets_is_hashed_and_read_alike(lab):
