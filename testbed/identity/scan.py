@@ -72,25 +72,17 @@ def _piece(statements: list[Any], keeps_docs: bool) -> Piece:
 
     def plain(node: Any) -> Any:
         """Return a tree without its positions, and without the empty fields in which Python's versions differ."""
-        kind = type(node)
-        if kind is list:
+        if isinstance(node, list):
             return [plain(item) for item in node if keeps_docs or not _does_nothing(item)]
-        if kind is ast.Name:  # a third of all nodes
-            names.add(node.id)
-            return "Name", [("id", node.id)]
-        if kind is ast.Constant:
-            if isinstance(node.value, str) and _DATA_FILE.fullmatch(node.value):
-                files.add(node.value)
+        if isinstance(node, ast.Constant):
+            files.update([node.value] if isinstance(node.value, str) and _DATA_FILE.fullmatch(node.value) else ())
             return repr(node.value)
-        if kind is ast.Attribute:
-            names.add(node.attr)
-        elif not isinstance(node, ast.AST):
+        if not isinstance(node, ast.AST):
             return node
-        fields = []
-        for name in node._fields:
-            if name != "ctx" and (value := getattr(node, name)) and (value := plain(value)):
-                fields.append((name, value))
-        return kind.__name__, fields
+        if isinstance(node, ast.Name | ast.Attribute):
+            names.add(node.id if isinstance(node, ast.Name) else node.attr)
+        fields = ((name, plain(value)) for name in node._fields if name != "ctx" and (value := getattr(node, name)))
+        return type(node).__name__, [field for field in fields if field[1]]
 
     return Piece(bytes_digest(ascii(plain(statements)).encode()), sorted(names), sorted(files))
 
