@@ -29,13 +29,18 @@ def to_arrow(values: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(data)])
 
 
+def one_piece(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Return a column as one array, without a copy if it is one."""
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.unify_dictionaries().combine_chunks()
+
+
 def to_numpy(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """Return a column of numbers or booleans that has no nulls as a read-only NumPy array."""
-    if isinstance(column, pa.ChunkedArray):
-        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if pa.types.is_boolean(column.type):
         return to_numpy(column.cast(pa.uint8())).view(bool)
-    return np.asarray(column.to_tensor())
+    return np.asarray(one_piece(column).to_tensor())
 
 
 def strings(texts: Sequence[str]) -> pa.LargeStringArray:
@@ -59,9 +64,7 @@ def from_bytes(data: np.ndarray, offsets: np.ndarray) -> pa.LargeStringArray:
 
 def to_bytes(texts: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
     """Return the UTF-8 bytes of a text column that has no nulls, and the offsets between its texts."""
-    texts = texts.cast(pa.large_string())
-    if isinstance(texts, pa.ChunkedArray):
-        texts = texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
+    texts = one_piece(texts.cast(pa.large_string()))
     if len(texts) == 0:
         return frozen(np.zeros(0, np.uint8)), frozen(np.zeros(1, np.int64))
     _, offsets, data = texts.buffers()

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from testbed.core.errors import InputError
-from testbed.data.arrays import frozen, offsets_of, ranges, strings, to_arrow, to_numpy
+from testbed.data.arrays import frozen, offsets_of, one_piece, ranges, strings, to_arrow, to_numpy
 from testbed.data.topic import match_topics
 
 if TYPE_CHECKING:
@@ -61,11 +61,9 @@ class Run(Mapping[str, dict[str, float]]):
     def from_columns(cls, topics: Any, docs: Any, scores: np.ndarray) -> Run:
         """Make a run from Arrow columns of topic ids and document ids, in any order, with no pair twice."""
         names, rows = _encoded(topics)
-        ids, codes = _encoded(docs)
-        order = pc.array_sort_indices(ids, order="descending")
-        position = np.empty(len(ids), np.int32)
-        position[to_numpy(order)] = np.arange(len(ids))
-        return cls.ranked(names.to_pylist(), rows, position[codes], scores, ids.take(order))
+        distinct, codes = _encoded(docs)
+        ids, position = _sorted_ids(distinct)
+        return cls.ranked(names.to_pylist(), rows, position[codes], scores, ids)
 
     @classmethod
     def from_dict(cls, rankings: Mapping[Any, Mapping[Any, float]]) -> Run:
@@ -216,7 +214,7 @@ def align(runs: Sequence[Run]) -> list[Run]:
     """Return the runs with the same `topics` and the same `ids`, so that their arrays can be compared."""
     topics = list(dict.fromkeys(topic for run in runs for topic in run.topics))
     if any(run.ids is not runs[0].ids for run in runs):
-        ids, position = _merged([run.ids for run in runs])
+        ids, position = numbered_ids(pa.concat_arrays([run.ids for run in runs]))
         starts = offsets_of(np.array([len(run.ids) for run in runs]))
         runs = [
             replace(run, docs=position[start:][run.docs], ids=ids) for run, start in zip(runs, starts, strict=False)
@@ -224,26 +222,29 @@ def align(runs: Sequence[Run]) -> list[Run]:
     return [run.select(topics) for run in runs]
 
 
-def _merged(parts: Sequence[pa.Array]) -> tuple[pa.LargeStringArray, np.ndarray]:
-    """Return the distinct ids of sorted parts, descending, and each id's position there. Hashing pays only for many."""
-    ids = pa.concat_arrays(parts)
-    if len(parts) > 16:
-        distinct, codes = _encoded(ids)
-        ids, position = _merged([distinct])
-        return ids, position[codes]
-    order = pc.array_sort_indices(ids, order="descending")
-    ids, new = ids.take(order), np.ones(len(ids), bool)
-    new[1:] = to_numpy(pc.not_equal(ids[1:], ids[:-1]))
-    position = np.empty(len(ids), np.int32)
-    position[to_numpy(order)] = np.cumsum(new) - 1
-    return ids.filter(to_arrow(new)), position
+def numbered_ids(ids: pa.Array) -> tuple[pa.LargeStringArray, np.ndarray]:
+    """Return the distinct ids, descending, and the position of each given id among them.
+
+    Where most ids differ, sorting them all is quicker than hashing, and takes half the memory. A sample tells.
+    """
+    scattered = np.arange(min(len(ids), 50_000), dtype=np.int64) * 2_654_435_761 % max(len(ids), 1)  # by a large prime
+    if len(pc.unique(ids.take(to_arrow(scattered)))) >= 0.7 * len(scattered):
+        return _sorted_ids(ids)
+    distinct, codes = _encoded(ids)
+    ids, position = _sorted_ids(distinct)
+    return ids, position[codes]
+
+
+def _sorted_ids(ids: pa.Array) -> tuple[pa.LargeStringArray, np.ndarray]:
+    position = to_numpy(pc.rank(ids, "descending", tiebreaker="dense")).astype(np.int32) - 1
+    examples = np.empty(position.max(initial=-1) + 1, np.int32)
+    examples[position] = np.arange(len(ids), dtype=np.int32)
+    return ids.take(to_arrow(examples)), position
 
 
 def _encoded(column: Any) -> tuple[pa.LargeStringArray, np.ndarray]:
     """Return the distinct values of a text column, and each row's position among them."""
-    column = pc.dictionary_encode(column)
-    if isinstance(column, pa.ChunkedArray):
-        column = column.unify_dictionaries().combine_chunks()
+    column = one_piece(pc.dictionary_encode(column))
     return column.dictionary.cast(pa.large_string()), to_numpy(column.indices)
 
 

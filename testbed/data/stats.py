@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from testbed.data.arrays import frozen
+
 
 class Stats:
     """What a formula sees: read-only float64 arrays that broadcast against each other, and the collection's totals.
@@ -45,8 +47,5 @@ class Stats:
             if name.startswith("_") or name not in self._values:
                 raise AttributeError(f"stats.{name} is not available here", name=name, obj=self)
             value = self._values[name]() if callable(self._values[name]) else self._values[name]
-            if isinstance(value, np.ndarray) and value.flags.writeable:
-                value = value.view()
-                value.flags.writeable = False
-            self._values[name] = value
-            return value
+            self._values[name] = frozen(value) if isinstance(value, np.ndarray) else value
+            return self._values[name]

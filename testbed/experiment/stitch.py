@@ -7,8 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from testbed.core.task import Output
-from testbed.data.arrays import strings, to_arrow, to_numpy
-from testbed.store.tables import whole
+from testbed.data.arrays import one_piece, strings, to_arrow, to_numpy
 
 
 def part_of(output: Output, units: Sequence[str], inside: bool = True) -> Output:
@@ -26,7 +25,7 @@ def joined(parts: Sequence[Output], units: Sequence[str]) -> Output:
     order = strings(units)
 
     def ordered(table: pa.Table) -> pa.Table:
-        table = pa.Table.from_arrays([whole(column) for column in table.columns], table.column_names)
+        table = pa.Table.from_arrays([one_piece(column) for column in table.columns], table.column_names)
         return table.take(to_arrow(np.argsort(_positions(table, order), kind="stable")))
 
     output = Output.joined(parts)
@@ -37,6 +36,6 @@ def _positions(table: pa.Table, units: pa.Array) -> np.ndarray:
     """Return the position of each row's unit among `units`, or their number if it is not there."""
     if not table.num_rows:
         return np.zeros(0, np.int64)
-    coded = pc.dictionary_encode(whole(table["unit"]))
+    coded = pc.dictionary_encode(one_piece(table["unit"]))
     found = pc.index_in(coded.dictionary.cast(pa.large_string()), units)
     return to_numpy(found.fill_null(to_arrow(np.array([len(units)], np.int32))[0]))[to_numpy(coded.indices)]

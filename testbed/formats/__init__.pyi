@@ -14,7 +14,6 @@ from testbed.formats.cells.times import parse_duration as parse_duration
 from testbed.formats.documents import read_documents as read_documents
 from testbed.formats.opening.files import read_text as read_text
 from testbed.formats.opening.files import read_toml as read_toml
-from testbed.formats.opening.files import write_csv as write_csv
 from testbed.formats.post_table import Posts as Posts
 from testbed.formats.post_table import read_posts as read_posts
 from testbed.formats.posts.entities import HASHTAG as HASHTAG
@@ -25,6 +24,7 @@ from testbed.formats.posts.languages import UNDETERMINED as UNDETERMINED
 from testbed.formats.posts.languages import language_code as language_code
 from testbed.formats.prose import read_prose as read_prose
 from testbed.formats.provenance import Provenance as Provenance
+from testbed.formats.tables.csv_writer import write_csv as write_csv
 from testbed.formats.tables.table import Table as Table
 from testbed.formats.tables.table import read_table as read_table
 from testbed.formats.topics import read_topics as read_topics

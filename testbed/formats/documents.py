@@ -140,7 +140,7 @@ def _batches_of_files(paths: list[Path], encoding: str) -> Iterator[DocumentBatc
 
 def _mixed(records: Path, text: Path) -> InputError:
     fix = f"choose one kind with a pattern such as *{records.suffix}"
-    return InputError(f"{records} holds records, but {text} is plain text; {fix}")
+    return InputError(f"this file holds records, but {text} is plain text; {fix}", records)
 
 
 def _holds_records(file: Input) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from testbed.analysis.result import Result
-from testbed.formats.opening.files import write_csv
+from testbed.formats.tables.csv_writer import write_csv
 from testbed.report import overview
 from testbed.report.layout import Layout
 

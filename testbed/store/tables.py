@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from testbed.data.arrays import strings, to_arrow, to_bytes, to_numpy
+from testbed.data.arrays import one_piece, strings, to_arrow, to_bytes, to_numpy
 from testbed.identity.digests import LENGTH
 
 _BLOCK = 1 << 16
@@ -36,7 +36,7 @@ def plain_text(table: pa.Table) -> dict[str, str]:
 
 def restored(table: pa.Table, plain: Mapping[str, str]) -> pa.Table:
     """Return a canonical table as its task made it: with its plain text, and units coded in the order of the rows."""
-    columns = {name: whole(table[name]) for name in table.column_names}
+    columns = {name: one_piece(table[name]) for name in table.column_names}
     for name, column in columns.items():
         if name in plain:
             columns[name] = column.dictionary.cast(plain[name]).take(column.indices)
@@ -52,7 +52,7 @@ def digest(table: pa.Table) -> str:
     """Return the digest of a canonical table. It does not depend on how a library lays the table out in a file."""
     hashed = xxhash.xxh3_128(repr((table.column_names, table.num_rows)).encode())
     for column in table.columns:
-        for part in _content(whole(column)):
+        for part in _content(one_piece(column)):
             hashed.update(f"{part.dtype.str}{len(part)}".encode())
             hashed.update(part.data)
     return hashed.hexdigest()[:LENGTH]
@@ -66,7 +66,7 @@ def fingerprint(table: pa.Table) -> dict[str, Any]:
     """
     keys = xxhash.xxh3_128(repr((table.column_names, table.num_rows)).encode())
     factors, floats = [], []
-    for place, column in enumerate(map(whole, table.columns)):
+    for place, column in enumerate(map(one_piece, table.columns)):
         if pa.types.is_floating(column.type):
             floats.append(_summable(numbers(column)))
             continue
@@ -92,20 +92,13 @@ def fingerprints_agree(old: dict[str, Any], new: dict[str, Any]) -> bool:
 
 def end_of_unit(table: pa.Table, row: int) -> int:
     """Return the first row after `row` that has another unit, or the number of rows."""
-    codes = to_numpy(pc.dictionary_encode(whole(table["unit"].slice(row))).indices)
+    codes = to_numpy(pc.dictionary_encode(one_piece(table["unit"].slice(row))).indices)
     return row + int(np.argmax(np.append(codes != codes[0], True)))
 
 
 def close(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """Say which numbers are equivalent."""
     return np.isclose(new, old, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True)
-
-
-def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """Return a column in one piece, without a copy if it is."""
-    if not isinstance(column, pa.ChunkedArray):
-        return column
-    return column.chunk(0) if column.num_chunks == 1 else column.unify_dictionaries().combine_chunks()
 
 
 def coded_column(column: pa.Array) -> pa.DictionaryArray:
@@ -121,7 +114,7 @@ def codes_of(column: pa.DictionaryArray) -> np.ndarray:
 
 
 def _canonical_column(chunks: pa.ChunkedArray) -> pa.Array:
-    column = whole(chunks)
+    column = one_piece(chunks)
     values = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     if not (pa.types.is_string(values) or pa.types.is_large_string(values)):
         return column.cast(values)

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from testbed.data.arrays import one_piece
 from testbed.data.run import Run, align, entry_keys
 from testbed.store import tables
 
@@ -19,7 +20,7 @@ def equivalent(old: pa.Table, new: pa.Table) -> bool:
         )
     except (pa.ArrowInvalid, pa.ArrowTypeError):
         return False
-    columns = {name: tables.whole(both[name]) for name in both.column_names}
+    columns = {name: one_piece(both[name]) for name in both.column_names}
     floats = {name: tables.numbers(column) for name, column in columns.items() if pa.types.is_floating(column.type)}
     keys = {
         name: tables.codes_of(tables.coded_column(column)) for name, column in columns.items() if name not in floats

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from testbed.data.arrays import offsets_of, strings, to_arrow, to_bytes, to_numpy
+from testbed.data.arrays import offsets_of, one_piece, strings, to_arrow, to_bytes, to_numpy
 
 WHITE_SPACE = r"[\s\pZ\x0b\x1c-\x1f\x85]"  # for RE2, what `str.split` splits at
 _ROUNDED = "is a number that a spreadsheet has rounded; store ids as text"
@@ -61,7 +61,7 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         return pa.nulls(0, column.type)
     if column.type == pa.string():  # whose offsets end at 2 GB
         column = column.cast(pa.large_string())
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return one_piece(column)
 
 
 def lengths(texts: pa.Array | pa.ChunkedArray) -> np.ndarray:

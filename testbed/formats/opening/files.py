@@ -1,18 +1,15 @@
-"""Finding, opening and writing files. This module imports nothing heavy."""
+"""Reading a file as text, or as TOML. This module imports nothing heavy."""
 
 import codecs
-import csv
-import io
 import itertools
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from testbed.core.errors import InputError
-from testbed.core.text import printable
 from testbed.formats.opening import limits
 from testbed.formats.opening.compression import decompressed
 
@@ -141,25 +138,3 @@ def levels_of(value: Any) -> Iterator[list[Any]]:
     while level := [item for item in level if isinstance(item, dict | list)]:
         yield level
         level = [inner for item in level for inner in (item.values() if isinstance(item, dict) else item)]
-
-
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
-_SIGNED_NUMBER = re.compile(r"[+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?%?|[+-]")
-
-
-def write_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]], stream: IO[Any]) -> None:
-    """Write a table to a text or binary stream. None and NaN are blank.
-
-    Text that a spreadsheet would run as a formula gets a leading apostrophe, and terminal controls are spelled out.
-    """
-    text = stream if isinstance(stream, io.TextIOBase) else codecs.getwriter("utf-8")(stream)
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerows([_inert(cell) for cell in row] for row in itertools.chain([columns], rows))
-
-
-def _inert(cell: Any) -> Any:
-    if not isinstance(cell, str):
-        return None if cell != cell else cell
-    if _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell):
-        cell = "'" + cell
-    return cell if cell.isprintable() else printable(cell.replace("\r\n", "\n").replace("\r", "\n"), "\t\n")

@@ -3,8 +3,8 @@
 import functools
 import re
 
-UNDETERMINED = "und"  # the code of a text whose language is not known, or that has none
-"""The code of a language that is not known."""
+UNDETERMINED = "und"
+"""The code of a text whose language is not known, or that has none."""
 # Twitter's old codes, codes for a variety where we use the whole, and the codes for "no language".
 _ALIASES = {"in": "id", "iw": "he", "fil": "tl", "nb": "no", "hbs": "sh"} | dict.fromkeys(
     ("zxx", "qam", "qct", "qht", "qme", "qst"), UNDETERMINED

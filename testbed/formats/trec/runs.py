@@ -1,9 +1,4 @@
-"""TREC runs, read and written.
-
-A run has an entry for each line, held in parallel arrays: the position of its topic, the place of its document among
-the distinct ids sorted descending, and its score. Ranking the ids at once is many times quicker than hashing them, as
-`Run.from_columns` does, where most of them differ.
-"""
+"""TREC runs, read and written."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -14,8 +9,8 @@ import pyarrow.compute as pc
 
 from testbed.core.errors import InputError
 from testbed.data.arrays import strings, to_arrow, to_bytes, to_numpy
-from testbed.data.run import Run
-from testbed.formats.cells.columns import WHITE_SPACE, first_repeat, matches, shown, text_of, whole
+from testbed.data.run import Run, numbered_ids
+from testbed.formats.cells.columns import WHITE_SPACE, first_repeat, matches, shown, text_of
 from testbed.formats.tables.table import Table
 from testbed.formats.trec.triples import Form, Shape, read_triples
 
@@ -53,14 +48,11 @@ def read_run(source: Any, encoding: str = "utf-8") -> Run:
 def _entries(table: Table) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray, pa.Array]:
     """Return what `Run.ranked` takes, having checked that no document stands twice in a ranking."""
     topics, docs = table.data["topic"].combine_chunks(), table.column("doc")
-    rows, codes = to_numpy(topics.indices), _places(docs)
+    rows, (ids, codes) = to_numpy(topics.indices), numbered_ids(docs)
     pa.default_memory_pool().release_unused()
     if repeat := first_repeat(rows * np.int64(len(docs)) + codes):
         doc, topic = shown(docs[repeat[0]].as_py()), shown(topics[repeat[0]].as_py())
         raise table.repeated(*repeat, f"document {doc} of topic {topic}")
-    examples = np.empty(codes.max() + 1, np.int32)
-    examples[codes] = np.arange(len(codes), dtype=np.int32)
-    ids = whole(docs.take(to_arrow(examples)))
     return topics.dictionary.to_pylist(), rows, codes, _scores(table, rows), ids
 
 
@@ -77,16 +69,6 @@ def _scores(table: Table, rows: np.ndarray) -> np.ndarray:
     if ranks.min() > 1 or (len(steps) and (steps < 0).all() and table.paths[0]):
         raise table.error(0, f"ranks start at 0 or 1 and rise, and these do not; {fix}")
     return -ranks
-
-
-def _places(docs: pa.Array) -> np.ndarray:
-    """Return each id's place among the distinct ones, descending."""
-    scattered = np.arange(min(len(docs), 50_000), dtype=np.int64) * 2_654_435_761 % len(docs)  # by a large prime
-    sample = docs.take(to_arrow(scattered))
-    if len(pc.unique(sample)) < 0.7 * len(sample):  # hashing is quick, but with many ids it doubles the memory
-        encoded = pc.dictionary_encode(docs)
-        return _places(encoded.dictionary)[to_numpy(encoded.indices)]
-    return to_numpy(pc.rank(docs, "descending", tiebreaker="dense")).astype(np.int32) - 1
 
 
 def write_run(run: Run, name: str = "testbed") -> Iterator[bytes]:
