@@ -1,5 +1,6 @@
 """Named arrays in a folder, read back memory-mapped."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,6 +8,9 @@ from typing import BinaryIO
 
 import numpy as np
 import numpy.typing as npt
+
+_HEADERS = threading.Lock()
+"""NumPy reads a header with `ast`, which in Python 3.11 may fail when two threads use it at once."""
 
 
 def save(folder: Path, **arrays: np.ndarray) -> None:
@@ -25,4 +29,5 @@ def created(folder: Path, name: str, kind: npt.DTypeLike, *shape: int) -> Iterat
 
 
 def load(folder: Path) -> dict[str, np.ndarray]:
-    return {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.glob("*.npy")}
+    with _HEADERS:
+        return {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.glob("*.npy")}
