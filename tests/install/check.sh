@@ -12,8 +12,8 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 if [ $# = 0 ]; then
     "$0" wheel uv 3.11 read-only
     "$0" git pip 3.11
-    "$0" wheel pip 3.13
-    "$0" git uv 3.13
+    "$0" wheel pip 3.14
+    "$0" git uv 3.14
     exit
 fi
 

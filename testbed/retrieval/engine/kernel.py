@@ -317,9 +317,9 @@ def _merge(scores: np.ndarray, start: int, best: Best, query: int, order: np.nda
             at = u64(old + new - 1)
             docs[at], kept[at] = start + doc + (earlier - start - doc) * moves, score if moves else other
         old, new = old - moves, new - 1 + moves
-    for at in range(new):
-        doc = np.int64(order[at] & u64(0xFFFF))
-        docs[at], kept[at] = start + doc, scores[u64(doc)]
+    for i in range(new):
+        doc = np.int64(order[i] & u64(0xFFFF))
+        docs[i], kept[i] = start + doc, scores[u64(doc)]
 
 
 @compiled
