@@ -16,7 +16,6 @@ For a Galician text the best list may be Spanish. If the letters favour Galician
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -105,10 +104,14 @@ class SecondOpinion:
         return np.column_stack([known, known.max(axis=1) + _UNKNOWN + _PER_STRANGENESS * strangeness])
 
 
-@functools.lru_cache(maxsize=4)
+_made: dict[tuple[type, str, tuple[str, ...]], SecondOpinion] = {}
+
+
 def second_opinion(letters: Identifier, wanted: tuple[str, ...]) -> SecondOpinion:
-    """Return the second opinion of a model of letters. Making it takes as long as labelling 500 short posts."""
-    return SecondOpinion(letters.prepare({}), wanted)
+    """Return the second opinion of a model of letters. It is made once, which takes milliseconds."""
+    if (key := (type(letters), letters.key(), wanted)) not in _made:
+        _made[key] = SecondOpinion(letters.prepare({}), wanted)
+    return _made[key]
 
 
 def tempered(probabilities: np.ndarray) -> np.ndarray:
