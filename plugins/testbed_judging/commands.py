@@ -1,8 +1,12 @@
 """`testbed judge`, `testbed pool` and `testbed agree`."""
 
+import dataclasses
+import functools
 import getpass
+import inspect
 import json
 import logging
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,53 +17,81 @@ from testbed.cli import options
 
 if TYPE_CHECKING:
     from testbed_judging.desk import Desk
+    from testbed_judging.texts import Texts
 
 log = logging.getLogger("testbed")
 _RUN = "Run files, or stored runs by id or as NAME:SYSTEM."
-RunNames = Annotated[list[str], typer.Argument(metavar="RUN...", help=_RUN)]
-Into = Annotated[Path, typer.Option(metavar="FILE", help="The file of judgments, which only grows.")]
 Measure = Annotated[str, typer.Option("-m", "--measure", metavar="NAME", help="The measure that compares the runs.")]
-Strategy = Annotated[str, typer.Option(metavar="METHOD", help="How to choose what to judge.")]
-Given = Annotated[Path | None, typer.Option(metavar="FILE", help="Judgments that exist already.")]
-Labels = Annotated[Path | None, typer.Option(metavar="FILE", help="A model's grades, which never count as judgments.")]
-Depth = Annotated[int | None, typer.Option(metavar="N", help="Pool each run this deep. [default: as the measure]")]
-TopGrade = Annotated[int, typer.Option(metavar="N", min=1, max=9, help="The highest grade; 1 for yes or no.")]
-Check = Annotated[float, typer.Option(metavar="SHARE", min=0, max=1, help="The share of pairs to draw at random.")]
-Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The seed of the sample.")]
-DocFields = Annotated[str | None, typer.Option(metavar="A,B", help="The fields to show. [default: title,text]")]
 
 
+@dataclasses.dataclass(frozen=True)
+class _Shared:
+    """The arguments that `judge` and `pool` have in common."""
+
+    given: Annotated[list[str], typer.Argument(metavar="RUN...", help=_RUN)]
+    into: Annotated[Path, typer.Option(metavar="FILE", help="The file of judgments, which only grows.")]
+    measure: Measure = "nDCG@10"
+    strategy: Annotated[str, typer.Option(metavar="METHOD", help="How to choose what to judge.")] = "compare"
+    qrels: Annotated[Path | None, typer.Option(metavar="FILE", help="Judgments that exist already.")] = None
+    labels: Annotated[Path | None, typer.Option(metavar="FILE", help="A model's grades, which are no judgments.")] = (
+        None
+    )
+    depth: Annotated[int | None, typer.Option(metavar="N", help="Pool each run deeper than the measure looks.")] = None
+    top_grade: Annotated[int, typer.Option(metavar="N", min=1, max=9, help="The highest grade; 1 for yes or no.")] = 3
+    check: Annotated[float, typer.Option(metavar="SHARE", min=0, max=1, help="The share to draw at random.")] = 0.5
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="The seed of the sample.")] = 0
+    doc_fields: Annotated[str | None, typer.Option(metavar="A,B", help="Fields to show. [default: title,text]")] = None
+    runs: options.Runs = Path("runs")
+    encoding: options.Encoding = "utf-8"
+    plugins: options.Plugins = None
+
+    def desk(self) -> "Desk":
+        from testbed_judging.desk import Desk
+        from testbed_judging.pool import Pool
+
+        runs, strategy = _read(self.given, self.runs, self.encoding), options.method(self.strategy)
+        keys = {name: getattr(self, name) for name in ("labels", "depth", "top_grade", "encoding")}
+        return Desk(Pool(runs, self.measure, self.qrels, strategy, self.seed, **keys), self.into, self.check)
+
+    def texts(self, desk: "Desk", docs: str, topics: Path) -> "Texts":
+        from testbed_judging.texts import Texts
+
+        fields = [name.strip() for name in self.doc_fields.split(",")] if self.doc_fields else None
+        return Texts(desk.pool, docs, topics, fields, self.encoding)
+
+
+def _sharing(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of `_Shared` in place of a command's first parameter."""
+    shared, (_, *own) = inspect.signature(_Shared).parameters, inspect.signature(command).parameters.values()
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        command(_Shared(**{name: arguments.pop(name) for name in shared}), **arguments)
+
+    given, into, *others = shared.values()
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (given, into, *own, *others)]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return run
+
+
+@_sharing
 def judge(
-    given: RunNames,
+    shared: _Shared,
     docs: Annotated[str, typer.Option(metavar="FILE", help="The documents: a file, a folder or a quoted glob.")],
     topics: Annotated[Path, typer.Option(metavar="FILE", help="The topics.")],
-    into: Into,
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="The port; 0 for any free one.")] = 0,
-    measure: Measure = "nDCG@10",
-    strategy: Strategy = "compare",
-    qrels: Given = None,
-    labels: Labels = None,
-    depth: Depth = None,
-    top_grade: TopGrade = 3,
-    check: Check = 0.5,
-    seed: Seed = 0,
-    doc_fields: DocFields = None,
-    runs: options.Runs = Path("runs"),
-    encoding: options.Encoding = "utf-8",
-    plugins: options.Plugins = None,
+    stretch: Annotated[int, typer.Option(metavar="N", min=1, help="Stay on a topic for about so many pairs.")] = 6,
 ) -> None:
     """Serve a page on this machine for judging the runs' results, and print its address. Ctrl-C stops it."""
     from testbed_judging.server import serve
-    from testbed_judging.texts import Texts
 
-    keys = {"measure": measure, "qrels": qrels, "labels": labels, "depth": depth, "top_grade": top_grade, "seed": seed}
-    desk = _desk(_read(given, runs, encoding), into, check, strategy, encoding=encoding, **keys)
-    serve(desk, Texts(desk.pool, docs, topics, _names(doc_fields), encoding), port)
+    desk = shared.desk()
+    serve(desk, shared.texts(desk, docs, topics), port, stretch)
 
 
+@_sharing
 def pool(
-    given: RunNames,
-    into: Into,
+    shared: _Shared,
     size: Annotated[int | None, typer.Option(metavar="N", min=1, help="Write a sheet of so many pairs.")] = None,
     output: Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="The sheet to write.")] = None,
     read: Annotated[Path | None, typer.Option(metavar="FILE", help="Take back a sheet, as CSV or a workbook.")] = None,
@@ -67,44 +99,34 @@ def pool(
     export: Annotated[Path | None, typer.Option(metavar="FILE", help="Write all judgments as TREC qrels.")] = None,
     docs: Annotated[str | None, typer.Option(metavar="FILE", help="The documents, for the sheet's texts.")] = None,
     topics: Annotated[Path | None, typer.Option(metavar="FILE", help="The topics, for the sheet's texts.")] = None,
-    measure: Measure = "nDCG@10",
-    strategy: Strategy = "compare",
-    qrels: Given = None,
-    labels: Labels = None,
-    depth: Depth = None,
-    top_grade: TopGrade = 3,
-    check: Check = 0.5,
-    seed: Seed = 0,
-    doc_fields: DocFields = None,
-    runs: options.Runs = Path("runs"),
-    encoding: options.Encoding = "utf-8",
+    baseline: Annotated[str | None, typer.Option(metavar="RUN", help="Test the others against this run.")] = None,
     as_json: options.Json = False,
-    plugins: options.Plugins = None,
 ) -> None:
     """Write a sheet of results to judge, or take one back. With neither, print the runs' estimated scores."""
     from testbed import report
     from testbed_judging import sheet, standings
-    from testbed_judging.texts import Texts
 
+    into, run_files = shared.into, [run for run in shared.given if Path(run).exists()]
     if (size is None) != (output is None) or (docs is None) != (topics is None):
         raise testbed.Error("--size goes with -o, and --docs with --topics")
     if into.resolve() in [path.resolve() for path in (output, export) if path]:
         raise testbed.Error(f"{into} holds the judgments, so it will not be overwritten")
-    options.spare_inputs(export, qrels, labels, docs, topics, read, *(run for run in given if Path(run).exists()))
-    if not (into.exists() or output or read or qrels):
+    options.spare_inputs(export, shared.qrels, shared.labels, docs, topics, read, *run_files)
+    if not (into.exists() or output or read or shared.qrels):
         raise testbed.InputError("there are no judgments yet; start with `judge`, or with --size N -o sheet.csv", into)
-    keys = {"measure": measure, "qrels": qrels, "labels": labels, "depth": depth, "top_grade": top_grade, "seed": seed}
-    desk = _desk(_read(given, runs, encoding), into, check, strategy, encoding=encoding, **keys)
+    desk = shared.desk()
     if read:
-        new, blank = sheet.read_sheet(desk, read, assessor or getpass.getuser(), encoding)
+        new, blank = sheet.read_sheet(desk, read, assessor or getpass.getuser(), shared.encoding)
         log.info("%s: %d new rows are saved in %s, and %d have no grade", read, new, into, blank)
-    texts = Texts(desk.pool, docs, topics, _names(doc_fields), encoding) if docs else None
+    texts = shared.texts(desk, docs, topics) if docs and topics else None
     if size and output:
         log.info("%s has %d pairs to judge", output, sheet.write_sheet(desk, size, output, texts))
     if export:
         standings.write_qrels(export, desk.pool.qrels(), desk.journal.grades())
     if as_json:
-        print(json.dumps(standings.summary(desk.pool), indent=2))
+        print(json.dumps(desk.pool.result(baseline).summary() if baseline else standings.summary(desk.pool), indent=2))
+    elif baseline:
+        report.print_result(desk.pool.result(baseline))
     elif not (read or output or export):
         report.print_listing(standings.listing(desk.pool))
 
@@ -146,14 +168,3 @@ def _read(names: list[str], store: Path, encoding: str) -> "dict[str, testbed.Ru
         return testbed.Run.from_table(table)
 
     return {name: read(name) for name in names}
-
-
-def _desk(runs: "dict[str, testbed.Run]", into: Path, check: float, strategy: str, **keys: Any) -> "Desk":
-    from testbed_judging.desk import Desk
-    from testbed_judging.pool import Pool
-
-    return Desk(Pool(runs, strategy=options.method(strategy), **keys), into, check)
-
-
-def _names(text: str | None) -> list[str] | None:
-    return [name.strip() for name in text.split(",")] if text else None

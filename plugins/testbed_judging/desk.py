@@ -26,16 +26,21 @@ class Desk:
 
     def offer(self, count: int, without: Collection[Pair] = ()) -> list[Pair]:
         """Return pairs to judge: so many sampled ones that they keep their share, and chosen ones for the rest."""
+        sampled = self.draw(count, without)
+        pairs = sampled + self.pool.next(count - len(sampled), without)
+        pairs += [pair for pair in self.pool.waiting() if pair not in without and pair not in pairs]
+        return pairs[:count]
+
+    def draw(self, count: int, without: Collection[Pair] = ()) -> list[Pair]:
+        """Return the sampled pairs that are due among the next `count`."""
         busy = {pair for pair, said in self.journal.standing.items() if said}.union(without)
         due = int(self.check * (count + len(without) + self._since_the_pool_changed(busy)) + 0.5)
         due -= len(busy & self.pool.draws.keys())
         sampled = self.pool.sample(min(max(due, 0), count), without)
-        pairs = sampled + self.pool.next(count - len(sampled), without)
-        pairs += [pair for pair in self.pool.waiting() if pair not in without and pair not in pairs]
         draws = list(self.pool.draws)[self._saved_draws :]
         self._append([{"judging": "draw", "topic": topic, "doc": doc} for topic, doc in draws])
         self._saved_draws += len(draws)
-        return pairs[:count]
+        return sampled
 
     def say(self, assessor: str, verdicts: Sequence[tuple[Pair, int | None, str]]) -> None:
         """Record pairs, each with a note and a grade, or None to skip it."""

@@ -18,7 +18,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from testbed_judging.bounds import possible
-from testbed_judging.completion import Calibration, Completed
+from testbed_judging.completion import Completed, complete
 from testbed_judging.model import GradeModel
 from testbed_judging.topics import PooledTopic
 
@@ -53,36 +53,36 @@ class Estimates:
         self.open, self.draws = sum(int(topic.open.sum()) for topic in topics), len(chances)
         self.checked = self.draws >= LEAST_SAMPLE and self.open > 0
         expected = [model.expected(topic) for topic in topics]
-        grades = np.concatenate([topic.grades for topic in topics])
-        calibration = Calibration.fit(np.concatenate(expected)[~np.isnan(grades)], grades[~np.isnan(grades)])
         position, runs = {place: at for at, place in enumerate(history)}, topics[0].ranks.shape[1]
-        random, surprises = np.random.default_rng(seed), np.zeros((len(history), runs))
+        random, surprises = np.random.default_rng(seed), np.zeros((2, len(history), runs))
         self.by_topic = np.zeros((len(topics), runs))
         self._modelled, self._expected = np.zeros((runs, runs)), np.zeros((runs, runs))
         influences = 0.0
-        for at, (topic, means) in enumerate(zip(topics, expected, strict=True)):
-            completed = Completed(topic, model.metric, calibration.draw(means, topic.grades, random))
+        for at, (topic, guesses) in enumerate(zip(topics, complete(topics, expected, random), strict=True)):
+            completed = Completed(topic, model.metric, guesses)
             self.by_topic[at] = completed.scores
             if self.checked:
                 for row in (row for row in topic.judged if (topic, row) in position):
-                    surprises[position[topic, row]] = completed.surprise(row)
+                    surprises[:, position[topic, row]] = completed.surprise(row)
                 sizes, spreads = influence(topic, model), completed.spreads()
                 influences += sizes.sum()
                 self._expected += spreads.T @ (spreads / np.where(topic.open, sizes, 1)[:, None])
                 self._modelled += np.cov(completed.completions.T)
-        self.modelled = self.by_topic.mean(axis=0)
         if self.checked:
             self._expected *= influences / self.draws
-            self._correct(history, np.array([chances.get(place, np.inf) for place in history]), surprises)
+            self._correct(history, np.array([chances.get(place, np.inf) for place in history]), *surprises)
 
-    def _correct(self, history: Sequence[Place], chances: np.ndarray, surprises: np.ndarray) -> None:
+    def _correct(
+        self, history: Sequence[Place], chances: np.ndarray, surprises: np.ndarray, through_divisor: np.ndarray
+    ) -> None:
         """Later draws weigh more, as they come from fewer documents and so vary less."""
         left = self.open + np.arange(len(history), 0, -1)
         weights = np.isfinite(chances) / (left * (left - 1.0))
         weights /= weights.sum()
         row_of = {topic: row for row, topic in enumerate(self.topics)}
-        parts = surprises * (weights / chances - np.cumsum(weights))[:, None]
-        np.add.at(self.by_topic, [row_of[topic] for topic, _ in history], parts)
+        factors = weights / chances - np.cumsum(weights)
+        self._modelled += np.outer(factors @ through_divisor, factors @ through_divisor)
+        np.add.at(self.by_topic, [row_of[topic] for topic, _ in history], surprises * factors[:, None])
         each = surprises / chances[:, None] - np.cumsum(surprises[::-1], axis=0)[::-1]
         deviations = (each - weights @ each) * weights[:, None]
         self._observed = deviations.T @ deviations / (1 - weights @ weights)
@@ -103,8 +103,9 @@ class Estimates:
         """Return half the width of the 95% interval of a score, or of its difference from another.
 
         A small sample can miss the few documents that matter, so the variance is at least what the model expects of
-        it. What the open documents do together, through the ideal ranking, is beyond a sum of surprises, so the
-        variance among the completions is added.
+        it. What the open documents do together, through the ideal ranking, is beyond a sum of surprises, so two
+        things are added: the variance among the completions, and the square of the correction through the divisor,
+        which is right only to the first order.
         """
         sides = np.zeros(len(self._observed) + 1)
         np.add.at(sides, [run, other], [1, -1])
@@ -114,6 +115,24 @@ class Estimates:
         )
         variance = max(max(observed, expected) + modelled, 0)
         return float(stdtrit(self.draws - 1, 0.975) * np.sqrt(variance)) / len(self.topics)
+
+    def for_tests(self, baseline: int) -> np.ndarray:
+        """Return each topic's scores, for the usual tests of each run against a baseline.
+
+        The sample's noise is part of the variance among topics, but an error that all topics share is not. So the
+        topics are spread further apart wherever their t-interval would be narrower than `margin`.
+        """
+        deviations, topics = self.by_topic - self.by_topic.mean(axis=0), len(self.topics)
+        if not self.checked or topics < 2:
+            return self.scores + deviations
+
+        def widened(column: np.ndarray, margin: float) -> np.ndarray:
+            own = stdtrit(topics - 1, 0.975) * column.std(ddof=1) / np.sqrt(topics)
+            return column * max(margin / own, 1) if own > 1e-12 else column
+
+        base, leads = deviations[:, baseline], deviations - deviations[:, [baseline]]
+        columns = [widened(lead, self.margin(run, baseline)) for run, lead in enumerate(leads.T)]
+        return self.scores + widened(base, self.margin(baseline))[:, None] + np.column_stack(columns)
 
     def interval(self, run: int, other: int = -1) -> tuple[float, float]:
         """Return the 95% interval or, with no check, the range of what is possible."""

@@ -1,13 +1,21 @@
-"""A Gaussian linear model of the grade.
+"""A Gaussian model of the grade (Rasmussen and Williams 2006, sections 2.2 and 2.7).
 
-    grade = x · w + z · v + noise
+    grade = x · w + f + noise
 
-`x` says how each run ranks the document, and what a model labelled it. Its weights `w` are shared by all topics. `z`
-is the first part of `x`, whose weights `v` are the topic's own: its level, and which runs do well on it.
+`x` is the document's *profile*, which says how high each run ranks it, and what a model labelled it. The weights `w`
+are shared by all topics. `f` is the topic's own Gaussian process: its level, which runs do well on it, and that
+documents with like profiles have like grades.
 
-Given `w` the topics are independent, so each is summed up alone in a `_Part`, in which `v` has the mean
-`offset - slopes @ w`. A document then has the mean `z · offset + x̃ · w`, where `x̃ = x - z @ slopes`. A judgment
-renews one part, and one system of equations in `w`.
+Given `w` the topics are independent. With `K` for the covariance of `f`, and `j` for a topic's judged documents,
+
+    solver = K[:, j] @ inverse(K[j, j] + NOISE * I)
+
+carries anything known of those to all its documents. A document's mean is then `offset + rest · w`, where
+`offset = solver @ grades[j]` and `rest = x - solver @ x[j]`. A judgment renews these for one topic, and one system of
+equations in `w`.
+
+The variances are round values within the range that marginal likelihood gives on TREC's Deep Learning and Robust
+runs. Only their ratios matter.
 """
 
 from collections.abc import Iterable
@@ -18,16 +26,49 @@ import numpy as np
 from testbed_judging.metric import Metric
 from testbed_judging.topics import PooledTopic
 
-NOISE = 0.5
-"""The variance of a grade around the model. Only its ratio to the priors' variances matters."""
+NOISE = 0.1
+_LEVEL, _RUNS, _LIKENESS = 0.1, 0.5, 1.0
+_MOST = 400  # of a topic's documents that the process is worked out for, so that a deep pool costs no more for each
+
+
+class _Process:
+    """One topic's `f`, given its judgments."""
+
+    def __init__(self, topic: PooledTopic) -> None:
+        self.profiles = topic.profiles
+        squares = np.einsum("dr,dr->d", self.profiles, self.profiles)
+        self._lengths, self.rows = np.sqrt(squares), _highest(squares * ~topic.open)
+        across = self._prior(self.rows)
+        self.inverse = np.linalg.inv(across[self.rows] + NOISE * np.eye(len(self.rows)))
+        self.solver = across @ self.inverse
+        prior = _LEVEL + _RUNS * squares / self.profiles.shape[1] + _LIKENESS
+        self.variances = prior - np.einsum("dj,dj->d", self.solver, across)
+
+    def covariances(self, rows: np.ndarray) -> np.ndarray:
+        """Return how each document's `f` varies with that of each of `rows`."""
+        prior = self._prior(rows)
+        return prior - self.solver @ prior[self.rows]
+
+    def _prior(self, rows: np.ndarray) -> np.ndarray:
+        """Likeness falls off exponentially with the distance between two profiles, each scaled to a length of 1."""
+        products = self.profiles @ self.profiles[rows].T
+        distances = np.sqrt(np.abs(2 - 2 * products / np.outer(self._lengths, self._lengths[rows])))
+        return _LEVEL + _RUNS / self.profiles.shape[1] * products + _LIKENESS * np.exp(-distances)
+
+
+def _highest(sizes: np.ndarray) -> np.ndarray:
+    return np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST)]
 
 
 @dataclass(frozen=True)
 class _Part:
-    covariance: np.ndarray
+    """What is kept of a topic. `precision` and `evidence` are what it adds to the two sides of the equations in `w`."""
+
+    rows: np.ndarray
+    variances: np.ndarray
     offset: np.ndarray
-    slopes: np.ndarray
-    precision: np.ndarray  # what the topic adds to the equations in w: to the left side, and to the right
+    rest: np.ndarray
+    precision: np.ndarray
     evidence: np.ndarray
 
 
@@ -38,13 +79,12 @@ class GradeModel:
         self.metric, self._changed = metric, set(topics)
         runs = next(iter(self._changed)).ranks.shape[1]
         self._label_scale = max(np.nanmax(np.abs(topic.labels), initial=1) for topic in self._changed)
-        self._own = np.concatenate([[0.3, 1], np.full(runs, 1 / runs)])
-        shared = np.concatenate([[1, 4], np.full(runs, 1 / runs), [4], np.full(runs, 0.5 / runs), [4, 1]])
-        self._precision, self._evidence = np.diag(1 / shared), np.zeros(len(shared))
-        self._evidence[1] = 1 / shared[1]  # before any judgment, what the runs rank high is better
+        priors = np.concatenate([[1, 4], np.full(runs, 2 / runs), [4, 1]])  # in the order of `_features`
+        self._precision, self._evidence = np.diag(1 / priors), np.zeros(len(priors))
+        self._evidence[1] = 1 / priors[1]  # before any judgment, what the runs rank high is better
         self._parts: dict[PooledTopic, _Part] = {}
         self._exposures: dict[PooledTopic, np.ndarray] = {}
-        self._exposure = np.zeros((runs, len(shared)))
+        self._exposure = np.zeros((runs, len(priors)))  # how far each weight moves each run's summed score
 
     def changed(self, topic: PooledTopic) -> None:
         """Note that a topic's grades have changed."""
@@ -52,47 +92,34 @@ class GradeModel:
 
     def expected(self, topic: PooledTopic) -> np.ndarray:
         """Return each document's expected grade. For a judged one, that is as if it alone had not been judged."""
-        self._renew()
-        part, x, done = self._parts[topic], self._features(topic), ~topic.open
-        z = x[:, : len(self._own)]
-        means = x @ self._weights + z @ (part.offset - part.slopes @ self._weights)
-        leverage = self._variances(part, z[done], x[done] - z[done] @ part.slopes) / NOISE
-        means[done] = topic.grades[done] - (topic.grades[done] - means[done]) / (1 - leverage)
+        means, part = self._means(topic), self._parts[topic]
+        rest, grades = part.rest[part.rows], topic.grades[part.rows]
+        leverage = (part.variances[part.rows] + np.einsum("dw,dw->d", rest @ self._covariance, rest)) / NOISE
+        means[part.rows] = grades - (grades - means[part.rows]) / (1 - leverage)
         return means
 
     def stakes(self, topic: PooledTopic) -> np.ndarray:
         """Return about how far one grade more of each open document moves each run's score on the topic."""
-        grades = np.where(topic.open, self.expected(topic).clip(min=0), topic.grades)
+        grades = np.where(topic.open, np.maximum(self._means(topic), 0), topic.grades)
         divisor = max(float(self.metric.divisor(topic.with_beyond(grades))), 1)
         return self.metric.at(topic.ranks) * (topic.open / divisor)[:, None]
 
-    def covariances(self, topic: PooledTopic) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return how the documents' grades vary with the runs' summed scores, and with each other.
-
-        The latter comes as two factors: it is `left @ right.T`, plus `NOISE` on the diagonal.
-        """
+    def doubt(self, topic: PooledTopic) -> "Doubt":
+        """Return what is still unknown of a topic's grades, and how that bears on the runs' summed scores."""
         self._renew()
         for stale in [each for each in self._parts if each not in self._exposures]:
-            self._exposures[stale] = self.stakes(stale).T @ self._split(stale)[1]
+            self._exposures[stale] = self.stakes(stale).T @ self._parts[stale].rest
             self._exposure += self._exposures[stale]
-        (z, rest), stakes = self._split(topic), self.stakes(topic)
-        own, shared = z @ self._parts[topic].covariance, rest @ self._covariance
-        with_scores = own @ (z.T @ stakes) + shared @ self._exposure.T + NOISE * stakes
-        return with_scores, np.hstack([own, shared]), np.hstack([z, rest])
+        return Doubt(_Process(topic), self._parts[topic].rest, self._covariance, self.stakes(topic), self._exposure)
 
-    def _variances(self, part: _Part, z: np.ndarray, rest: np.ndarray) -> np.ndarray:
-        return (z @ part.covariance * z).sum(axis=1) + (rest @ self._covariance * rest).sum(axis=1)
+    def _means(self, topic: PooledTopic) -> np.ndarray:
+        self._renew()
+        return self._parts[topic].offset + self._parts[topic].rest @ self._weights
 
-    def _split(self, topic: PooledTopic) -> tuple[np.ndarray, np.ndarray]:
-        x = self._features(topic)
-        z = x[:, : len(self._own)]
-        return z, x - z @ self._parts[topic].slopes
-
-    def _features(self, topic: PooledTopic) -> np.ndarray:
-        discounts, present = topic.discounts, topic.ranks > 0
-        labels = np.nan_to_num(topic.labels) / self._label_scale, ~np.isnan(topic.labels)
-        columns = np.ones(len(present)), discounts.mean(axis=1), discounts, present.mean(axis=1), present, *labels
-        return np.column_stack(columns)
+    def _features(self, topic: PooledTopic, profiles: np.ndarray) -> np.ndarray:
+        has_label = ~np.isnan(topic.labels)
+        labels = np.where(has_label, topic.labels, 0) / self._label_scale
+        return np.column_stack([np.ones(len(profiles)), profiles.mean(axis=1), profiles, labels, has_label])
 
     def _renew(self) -> None:
         if not self._changed:
@@ -110,9 +137,29 @@ class GradeModel:
         self._weights = self._covariance @ self._evidence
 
     def _part(self, topic: PooledTopic) -> _Part:
-        x, grades = self._features(topic)[~topic.open], topic.grades[~topic.open]
-        z = x[:, : len(self._own)]
-        covariance = np.linalg.inv(np.diag(1 / self._own) + z.T @ z / NOISE)
-        solver = covariance @ z.T / NOISE
-        rest = (x - z @ (slopes := solver @ x)) / NOISE
-        return _Part(covariance, solver @ grades, slopes, rest.T @ x, rest.T @ grades)
+        own = _Process(topic)
+        x, grades = self._features(topic, own.profiles), topic.grades[own.rows]
+        weighted = x[own.rows].T @ own.inverse
+        rest = x - own.solver @ x[own.rows]
+        return _Part(own.rows, own.variances, own.solver @ grades, rest, weighted @ x[own.rows], weighted @ grades)
+
+
+class Doubt:
+    """The `variances` of a topic's open grades, and their covariances `with_scores`: a column for each run."""
+
+    def __init__(
+        self, own: _Process, rest: np.ndarray, of_weights: np.ndarray, stakes: np.ndarray, exposure: np.ndarray
+    ) -> None:
+        self._own, self._rest, self._shared = own, rest, rest @ of_weights
+        self._observed: list[np.ndarray] = []
+        rows = _highest(stakes.sum(axis=1))
+        self.variances = own.variances + np.einsum("dw,dw->d", self._shared, rest) + NOISE
+        self.with_scores = own.covariances(rows) @ stakes[rows] + self._shared @ exposure.T + NOISE * stakes
+
+    def observe(self, row: int) -> None:
+        """Allow for a judgment to come, whose effect on the variances does not depend on its grade."""
+        covariances = self._own.covariances(np.array([row]))[:, 0] + self._shared @ self._rest[row]
+        covariances -= sum(earlier * earlier[row] for earlier in self._observed)
+        self.with_scores -= np.outer(covariances / self.variances[row], self.with_scores[row])
+        self._observed.append(covariances / np.sqrt(self.variances[row]))
+        self.variances -= self._observed[-1] ** 2

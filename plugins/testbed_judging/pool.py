@@ -8,7 +8,7 @@ import itertools
 import json
 import numbers
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -92,20 +92,30 @@ class Pool:
 
         The topics take turns. Pairs stay on offer until they are recorded, unless they are among `without`.
         """
-        random = np.random.default_rng([self.seed, len(self._history)])
-        free = self._free(itertools.chain(without, self.draws, self._skipped))
+        return self.choose(self.turns(count, without), without)
+
+    def turns(self, count: int, without: Collection[Pair] = ()) -> list[str]:
+        """Return the topics of the next choices: first those that have had the fewest."""
+        free = self._free(self.topics, without)
+        lots = np.random.default_rng([self.seed, len(self._history), 2]).random(len(free)).tolist()
         busy = self._turns + Counter(topic for topic, _ in without)
         turns = (
             (busy[topic] + turn, lot, topic)
-            for (topic, rows), lot in zip(free.items(), random.random(len(free)).tolist(), strict=True)
+            for (topic, rows), lot in zip(free.items(), lots, strict=True)
             for turn in range(min(len(rows), count))
         )
-        order, chosen = [topic for _, _, topic in heapq.nsmallest(count, turns)], {}
-        for topic, wanted in Counter(order).items():
+        return [topic for _, _, topic in heapq.nsmallest(count, turns)]
+
+    def choose(self, topics: Sequence[str], without: Collection[Pair] = ()) -> list[Pair]:
+        """Return a pair for each of `topics`, which may repeat, as far as it has any left."""
+        random, wanted, chosen = np.random.default_rng([self.seed, len(self._history)]), Counter(topics), {}
+        for topic, rows in self._free(wanted, without).items():
+            if not (count := min(wanted[topic], len(rows))):
+                continue
+            rows = random.permutation(rows)
             with testbed.blame(self.strategy):
-                rows = random.permutation(free[topic])
-                chosen[topic] = self.strategy.choose(self.topics[topic], self._model, rows, wanted, random)
-        return [(topic, self.topics[topic].docs[chosen[topic].pop(0)]) for topic in order]
+                chosen[topic] = self.strategy.choose(self.topics[topic], self._model, rows, count, random)
+        return [(topic, self.topics[topic].docs[chosen[topic].pop(0)]) for topic in topics if chosen.get(topic)]
 
     def sample(self, count: int = 1, without: Collection[Pair] = ()) -> list[Pair]:
         """Return a random check sample of open pairs, which makes the intervals valid. Judge all of it.
@@ -115,7 +125,7 @@ class Pool:
         waiting = [pair for pair in self.waiting() if pair not in without][: max(count, 0)]
         if len(waiting) >= count:
             return waiting
-        free = self._free(itertools.chain(self.draws, self._skipped))
+        free = self._free(self.topics)
         for topic in free.keys() - self._influences.keys():
             self._influences[topic] = influence(self.topics[topic], self._model)
         sizes = np.concatenate([self._influences[topic][rows] for topic, rows in free.items()])
@@ -217,15 +227,10 @@ class Pool:
     def result(self, baseline: str | None = None) -> analysis.Result:
         """Return the usual comparison with a baseline, by default the first run. It allows for the topics as well.
 
-        Each topic's score is corrected by the sample, so its noise is part of the variance among topics. While pairs
-        are open and nothing checks the model, there are no intervals and no tests.
+        While pairs are open and nothing checks the model, there are no intervals and no tests.
         """
-        estimates, name = self._estimated(), self.metric.name
-        is_tested, baseline = (
-            estimates.checked or not estimates.open,
-            self.names[self._column(baseline or self.names[0])],
-        )
-        columns = estimates.by_topic + estimates.scores - estimates.by_topic.mean(axis=0)
+        estimates, name, baseline = self._estimated(), self.metric.name, baseline or self.names[0]
+        is_tested, columns = estimates.checked or not estimates.open, estimates.for_tests(self._column(baseline))
         rows = {system: {name: column} for system, column in zip(self.names, columns.T, strict=True)}
         units, measure = testbed.Units(list(self.topics)), testbed.Measure(name, bounds=(0, 1))
         result = analysis.compare(units, [measure], rows, baselines=[baseline] * is_tested, seed=self.seed)
@@ -266,11 +271,11 @@ class Pool:
             self._influences.pop(topic, None)
             self._estimates = None
 
-    def _free(self, taken: Any) -> dict[str, np.ndarray]:
-        """Return each topic's open rows, apart from some pairs."""
-        masks = {name: topic.open for name, topic in self.topics.items()}
-        for topic, doc in taken:
-            if self.has(topic, doc):
+    def _free(self, topics: Iterable[str], without: Collection[Pair] = ()) -> dict[str, np.ndarray]:
+        """Return the open rows of some topics that are not drawn, skipped or among `without`."""
+        masks = {topic: self.topics[topic].open for topic in topics}
+        for topic, doc in itertools.chain(without, self.draws, self._skipped):
+            if topic in masks and self.has(topic, doc):
                 masks[topic][self.topics[topic].row_of[doc]] = False
         return {topic: np.flatnonzero(mask) for topic, mask in masks.items()}
 

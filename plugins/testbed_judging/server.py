@@ -12,6 +12,7 @@ import waitress
 import testbed
 from testbed_judging.desk import Desk
 from testbed_judging.pool import Pair
+from testbed_judging.rounds import Rounds
 from testbed_judging.texts import Texts
 
 _HELD_SECONDS = 900
@@ -35,8 +36,9 @@ def marked(text: str, query: str) -> list[tuple[str, bool]]:
 class _Room:
     """The assessors at work. Each holds one pair, which no other gets for a quarter of an hour."""
 
-    def __init__(self, desk: Desk, texts: Texts) -> None:
-        self.desk, self.texts, self.lock = desk, texts, threading.Lock()
+    def __init__(self, desk: Desk, texts: Texts, stretch: int) -> None:
+        self.desk, self.texts, self.lock, self.rounds = desk, texts, threading.Lock(), Rounds(desk, stretch)
+        self.last_topic: dict[str, str] = {}
         self.held: dict[str, tuple[Pair, str, float]] = {}
 
     def show(self) -> str:
@@ -47,11 +49,12 @@ class _Room:
             judged, size = self.desk.pool.progress()
             own = self.desk.said_by(assessor)
             top = self.desk.pool.top_grade
-            page = {"assessor": assessor, "judged": judged, "size": size, "own": own}
+            page = {"assessor": assessor, "judged": judged, "size": size, "own": own, "left": self.rounds.left()}
             if pair:
                 query = self.texts.query(pair[0])
                 page |= {"pair": pair, "note": note, "query": query, "guidance": self.texts.guidance(pair[0])}
                 page |= {"pieces": marked(self.texts.document(pair[1]), query)}
+                page |= {"is_new": pair[0] != self.last_topic.get(assessor)}
             return flask.render_template("judge.html", grades=_NAMES.get(top, [""] * (top + 1)), **page)
 
     def act(self) -> Any:
@@ -64,13 +67,15 @@ class _Room:
             if action in grades:
                 self.desk.say(assessor, [(pair, grades[action], form.get("note", "").strip())])
                 self.held = {name: held for name, held in self.held.items() if held[0] != pair}
+                self.last_topic[assessor] = pair[0]
             elif last := self.desk.undo(assessor):
                 self.held[assessor] = (last.topic, last.doc), last.note, time.monotonic()
         return flask.redirect(flask.url_for("show", assessor=assessor), 303)
 
     def _take(self, assessor: str) -> tuple[Pair | None, str, float]:
         now = time.monotonic()
-        for pair in self.desk.offer(1, {pair for pair, _, since in self.held.values() if now - since < _HELD_SECONDS}):
+        held = {pair for pair, _, since in self.held.values() if now - since < _HELD_SECONDS}
+        if pair := self.rounds.after(self.last_topic.get(assessor), held):
             self.held[assessor] = pair, "", now
         return self.held.get(assessor, (None, "", now))
 
@@ -79,9 +84,9 @@ def _assessor() -> str:
     return " ".join(flask.request.args.get("assessor", "").split())[:80]
 
 
-def application(desk: Desk, texts: Texts, token: str) -> flask.Flask:
+def application(desk: Desk, texts: Texts, token: str, stretch: int) -> flask.Flask:
     """Return the site, all of which lies under `/TOKEN/`."""
-    app, room = flask.Flask(__name__, static_url_path=f"/{token}/static"), _Room(desk, texts)
+    app, room = flask.Flask(__name__, static_url_path=f"/{token}/static"), _Room(desk, texts, stretch)
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=1 << 18)
     app.get(f"/{token}/")(room.show)
     app.post(f"/{token}/")(room.act)
@@ -103,12 +108,12 @@ def application(desk: Desk, texts: Texts, token: str) -> flask.Flask:
     return app
 
 
-def serve(desk: Desk, texts: Texts, port: int) -> None:
+def serve(desk: Desk, texts: Texts, port: int, stretch: int) -> None:
     """Print the address, and serve until interrupted."""
     token = secrets.token_urlsafe(16)
     desk.path.touch()  # so that a place that cannot be written is known at once
     try:
-        server = waitress.create_server(application(desk, texts, token), host="127.0.0.1", port=port)
+        server = waitress.create_server(application(desk, texts, token, stretch), host="127.0.0.1", port=port)
     except OSError as error:
         raise testbed.Error(f"port {port} cannot be used: {error.strerror}. Give another with --port.") from None
     print(f"http://127.0.0.1:{server.effective_port}/{token}/", flush=True)

@@ -1,6 +1,7 @@
 """`pool`, `agree`, and the file of judgments."""
 
 import csv
+import itertools
 import json
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.metrics import cohen_kappa_score
 import testbed
 from testbed import formats
 from testbed_judging.desk import Desk
+from testbed_judging.rounds import Rounds
 
 
 def rows_of(path):
@@ -49,6 +51,7 @@ def test_a_sheet_comes_back_whole(cli, files, planted, tmp_path, name):
         assert {(t, d, g) for t, judged in formats.read_qrels(file).items() for d, g in judged.items()} == wanted
     assert found["judged"] == 79
     assert "95% interval" in cli("pool", *files).out
+    assert cli("pool", *files, "--baseline", "run0", "--json").json["systems"]["run3"]["p"]["nDCG@10"] < 0.05
     assert "Possible" in cli("pool", *files, "--depth", 20).out  # the sample was of another pool
     assert cli("eval", "judged.jsonl", "run0").status == 0
 
@@ -87,6 +90,27 @@ def test_the_file_gives_back_the_same_pool_after_a_crash_and_a_merge(planted, tm
     for assessor, grade in ("a", 3), ("b", 0), ("c", 2), ("b", 1):
         again.say(assessor, [((last.topic, last.doc), grade, "")])
     assert formats.read_qrels(path)[last.topic][last.doc] == 2
+
+
+@pytest.mark.parametrize("check", [0, 0.5, 1])
+def test_a_round_visits_each_topic_once_and_a_restart_loses_no_pair(planted, tmp_path, check):
+    (runs, qrels), seen = planted, []
+
+    def work(count):
+        rounds = Rounds(Desk(testbed.Pool(runs), tmp_path / "judged.jsonl", check), 6)
+        while len(seen) < count and (pair := rounds.after(seen[-1][0] if seen else None, ())):
+            rounds.desk.say("one", [(pair, qrels[pair[0]][pair[1]], "")])
+            seen.append(pair)
+        return rounds
+
+    rounds = work(72)
+    visits = [topic for topic, _ in itertools.groupby(topic for topic, _ in seen)]
+    assert len(visits) == len(set(visits))
+    assert (rounds.left(), len(rounds.desk.pool.draws), rounds.desk.pool.checked) == (0, 72 * check, check > 0)
+    one = rounds.after(None, ())
+    assert rounds.after(None, [one])[0] != one[0]
+    work(100)
+    assert work(1000).desk.pool.progress() == (len(seen), len(set(seen)))
 
 
 def test_an_experiment_with_no_qrels_gives_runs_to_judge(cli, files, write):

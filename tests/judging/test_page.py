@@ -23,7 +23,7 @@ from testbed_judging.texts import Texts
 def test_assessors_get_different_pairs_and_only_with_the_token(planted, files, tmp_path):
     desk = Desk(testbed.Pool(planted[0]), tmp_path / "judged.jsonl")
     texts = Texts(desk.pool, tmp_path / "docs.tsv", tmp_path / "topics.tsv", None, "utf-8")
-    client = application(desk, texts, "token").test_client()
+    client = application(desk, texts, "token", 6).test_client()
 
     def shown(name):
         return dict(re.findall(r'name="(topic|doc)" value="(\d+)"', client.get(f"/token/?assessor={name}").text))

@@ -4,6 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
+from sklearn.preprocessing import normalize
 
 import testbed
 from testbed_judging.model import NOISE
@@ -49,18 +51,37 @@ def test_the_model_is_the_plain_gaussian_process(planted):
     runs, qrels = planted
     pool = testbed.Pool(runs)
     model, topics = pool._model, list(pool.topics.values())
-    prior = np.linalg.inv(model._precision)
-    x = np.vstack([model._features(topic) for topic in topics])
-    means, z = x @ prior @ model._evidence, x[:, : len(model._own)]
+    ranks = np.array([[list(run[t.id]).index(doc) + 1 for run in runs.values()] for t in topics for doc in t.docs])
+    profiles = 1 - np.log(ranks) / np.log(101)
+    x, units = np.column_stack([np.ones(len(ranks)), profiles.mean(axis=1), profiles]), normalize(profiles)
+    own = 0.1 + 0.5 * profiles @ profiles.T / 4 + np.exp(-cdist(units, units))
     owner = np.repeat(range(len(topics)), [len(topic.docs) for topic in topics])
-    kernel = x @ prior @ x.T + (owner[:, None] == owner) * (z * model._own @ z.T) + NOISE * np.eye(len(x))
+    kernel = x * [1, 4, *[0.5] * 4] @ x.T + (owner[:, None] == owner) * own + NOISE * np.eye(len(x))
     for _ in range(3):
         judge(pool, qrels, pool.next(15))
-    grades = np.concatenate([topic.grades for topic in topics])
-    for row in np.flatnonzero(owner == 0):
+    grades, first = np.concatenate([topic.grades for topic in topics]), owner == 0
+    for row in np.flatnonzero(first):
         others = ~np.isnan(grades) & (np.arange(len(x)) != row)
-        shift = kernel[row, others] @ np.linalg.solve(kernel[others][:, others], (grades - means)[others])
-        assert model.expected(topics[0])[row] == pytest.approx(means[row] + shift)
+        shift = kernel[row, others] @ np.linalg.solve(kernel[others][:, others], (grades - x[:, 1])[others])
+        assert model.expected(topics[0])[row] == pytest.approx(x[row, 1] + shift, abs=1e-5)
+    for topic in topics:
+        model.changed(topic)  # the stakes of other topics are renewed only with their grades
+    doubt, known = model.doubt(topics[0]), ~np.isnan(grades)
+    for row in np.flatnonzero(topics[0].open)[:2]:
+        doubt.observe(row)
+        known[row] = True
+    left = kernel - kernel[:, known] @ np.linalg.solve(kernel[known][:, known], kernel[known])
+    with_scores, rows = left @ np.vstack([model.stakes(topic) for topic in topics]), np.flatnonzero(first & ~known)
+    assert doubt.variances[rows] == pytest.approx(left.diagonal()[rows], abs=1e-5)
+    assert doubt.with_scores[rows] == pytest.approx(with_scores[rows], abs=1e-5)
+
+
+def test_a_topic_with_more_judgments_than_the_model_takes(planted, monkeypatch):
+    monkeypatch.setattr("testbed_judging.model._MOST", 3)
+    runs, qrels = planted
+    pool = testbed.Pool(runs)
+    judge(pool, qrels, pool.next(200))
+    assert pool.scores() == pytest.approx(truth(runs, qrels), abs=0.05)
 
 
 @pytest.mark.parametrize("lying", [False, True])
@@ -118,6 +139,8 @@ def test_a_sample_that_is_judged_in_part_by_topic_does_not_count(planted):
     assert (found["run0", "run3"].settled, found["run0", "run3"].needs) == (True, 0)
     assert all(0 < each.needs <= pool.progress()[1] - 120 for each in found.values() if not each.settled)
     assert pool.result().contrast("run3").significant
+    for contrast in pool.result().contrasts:  # allowing for other topics never makes a difference surer
+        assert np.ptp(contrast.interval) >= np.ptp(pool.interval(contrast.system, "run0")) - 1e-9
     assert {name: s.scores["nDCG@10"] for name, s in pool.result().systems.items()} == pytest.approx(pool.scores())
 
 
@@ -131,6 +154,15 @@ def test_adaptive_strategies_stay_with_a_run_that_hit(strategy, second):
     assert pool.next() == [("1", second)]
     pool.record("1", "a1", 0)
     assert pool.next() == [("1", "b1")]
+
+
+def test_the_tests_over_topics_are_no_surer_than_the_sample():
+    """Where the topics are all alike, their variance says nothing of what the model may have got wrong."""
+    runs = {run: {str(t): {f"{run}{rank}": -rank for rank in range(10)} for t in range(30)} for run in "ab"}
+    pool = testbed.Pool(runs, "P@10")
+    for topic, doc in pool.sample(30):
+        pool.record(topic, doc, int(doc[0] == "a"))
+    assert np.ptp(pool.result().contrast("b").interval) == pytest.approx(2 * pool._estimated().margin(1, 0))
 
 
 def test_compare_passes_over_what_the_runs_agree_on():
