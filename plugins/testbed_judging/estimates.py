@@ -28,8 +28,7 @@ Place = tuple[PooledTopic, int]
 
 def influence(topic: PooledTopic, model: GradeModel) -> np.ndarray:
     """Return what each open document's chance of being drawn is proportional to. It is never 0."""
-    stakes = model.stakes(topic)
-    sizes = np.sqrt((stakes**2).mean(axis=1))
+    sizes = model.sizes(topic)
     return (sizes + 0.1 * sizes.sum() / max(topic.open.sum(), 1) + 1e-9) * topic.open
 
 

@@ -83,6 +83,7 @@ class GradeModel:
         self._precision, self._evidence = np.diag(1 / priors), np.zeros(len(priors))
         self._evidence[1] = 1 / priors[1]  # before any judgment, what the runs rank high is better
         self._parts: dict[PooledTopic, _Part] = {}
+        self._reach: dict[PooledTopic, np.ndarray] = {}
         self._exposures: dict[PooledTopic, np.ndarray] = {}
         self._exposure = np.zeros((runs, len(priors)))  # how far each weight moves each run's summed score
 
@@ -100,9 +101,13 @@ class GradeModel:
 
     def stakes(self, topic: PooledTopic) -> np.ndarray:
         """Return about how far one grade more of each open document moves each run's score on the topic."""
-        grades = np.where(topic.open, np.maximum(self._means(topic), 0), topic.grades)
-        divisor = max(float(self.metric.divisor(topic.with_beyond(grades))), 1)
-        return self.metric.at(topic.ranks) * (topic.open / divisor)[:, None]
+        return self.metric.at(topic.ranks) * self._shares(topic)[:, None]
+
+    def sizes(self, topic: PooledTopic) -> np.ndarray:
+        """Return the root mean square of each document's `stakes`."""
+        if topic not in self._reach:
+            self._reach[topic] = np.sqrt((self.metric.at(topic.ranks) ** 2).mean(axis=1))
+        return self._reach[topic] * self._shares(topic)
 
     def doubt(self, topic: PooledTopic) -> "Doubt":
         """Return what is still unknown of a topic's grades, and how that bears on the runs' summed scores."""
@@ -111,6 +116,10 @@ class GradeModel:
             self._exposures[stale] = self.stakes(stale).T @ self._parts[stale].rest
             self._exposure += self._exposures[stale]
         return Doubt(_Process(topic), self._parts[topic].rest, self._covariance, self.stakes(topic), self._exposure)
+
+    def _shares(self, topic: PooledTopic) -> np.ndarray:
+        grades = np.where(topic.open, np.maximum(self._means(topic), 0), topic.grades)
+        return topic.open / max(float(self.metric.divisor(topic.with_beyond(grades))), 1)
 
     def _means(self, topic: PooledTopic) -> np.ndarray:
         self._renew()

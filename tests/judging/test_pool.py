@@ -162,7 +162,7 @@ def test_the_tests_over_topics_are_no_surer_than_the_sample():
     pool = testbed.Pool(runs, "P@10")
     for topic, doc in pool.sample(30):
         pool.record(topic, doc, int(doc[0] == "a"))
-    assert np.ptp(pool.result().contrast("b").interval) == pytest.approx(2 * pool._estimated().margin(1, 0))
+    assert pool.result().contrast("b").interval[1] == pytest.approx(pool.interval("b", "a")[1])
 
 
 def test_compare_passes_over_what_the_runs_agree_on():
