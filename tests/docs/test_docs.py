@@ -106,6 +106,7 @@ def samples(cli, tmp_path, write):
     write("articles.csv", f"id,text,date\na,{texts[0]},2020-06-02\n")
     write("blogs/one.txt", texts[0])
     write("topics.txt", "1\tminers\n")
+    write("judged.jsonl", "")  # as `judge`, which is not run, leaves it
     for name, ranker in ("a.run", "bm25"), ("b.run", "cosine"), ("c.run", "dph"):
         write(name, cli("search", "docs.jsonl", "topics.jsonl", "--ranker", ranker).out)
 
