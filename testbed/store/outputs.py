@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from testbed.core.errors import Error
 from testbed.core.task import Output
+from testbed.core.watch import unobserved
 from testbed.identity.digests import bytes_digest, value_digest
 from testbed.store.records import Saved
 from testbed.store.store import Store
@@ -113,6 +114,7 @@ class Outputs:
             return output
         raise Error(f"the output {saved.output} cannot be read back from {self.store.folder}")
 
+    @unobserved()  # an output counts by its digest, also when a plugin asks for it
     def table(self, digest: str, plain: Mapping[str, str]) -> pa.Table | None:
         """Return one table as its task made it, if it is whole."""
         import pyarrow as pa
@@ -151,6 +153,7 @@ class Outputs:
             stream.write(data)
         return bytes_digest(data)
 
+    @unobserved()
     def value(self, digest: str) -> Any:
         """Return what `save_value` wrote, or None."""
         if not (path := self.path(digest, ".json")).exists():

@@ -84,3 +84,12 @@ def test_comments_and_unused_code_in_the_core_and_a_new_ir_measures(lab, monkeyp
     assert lab.cli("show", "e", "--json").json["libraries"]["ir-measures"] == "99"
     lab.write(file := site / "testbed/retrieval/engine/search.py", f"{file.read_text()}\nEDITED = 1\n")
     assert lab.computed(lab.run_apart()) == ["s"]
+
+
+def test_outputs_that_a_task_read_for_its_page(tmp_path, write):
+    posts = write("posts.csv", "id,text,lang\n1,the cat sat,en\n2,de kat zat,nl\n3,the mat,en\n4,de mat,nl\n")
+    for name in "first", "second":
+        experiment = {"task": "language", "data": {"posts": posts, "train": posts}, "name": name, "seed": len(name)}
+        result = testbed.compare(experiment | {"systems": {"a": {"identifier": "naive-bayes"}}}, runs=tmp_path / "runs")
+    assert result.exhibits
+    assert not [path for path in (tmp_path / "runs").rglob("*.json") if ".parquet" in path.read_text("utf-8")]
