@@ -1,4 +1,4 @@
-"""Time `testbed run` with a prior, with a reranking, and with learned weights for 100 runs.
+"""Time `testbed run` with priors, with a reranking, and with learned weights for 100 runs.
 
 The searches are those of `scale.py`'s short queries on 200,000 passages. The 100 runs are copies of the nine in
 `robust03/`, with noise in their scores. What a system takes is in the store before it is timed.
@@ -36,6 +36,7 @@ def searches(folder: Path, passages: Path) -> None:
     timed(folder, "Indexing, and one search", data, "systems.first = { ranker = 'bm25', depth = 5 }")
     timed(folder, "BM25", data, plain)
     timed(folder, "With the prior `length`", data, "systems.prior = { ranker = 'bm25', priors = ['length'] }")
+    timed(folder, "With `length` and `links`", data, "systems.two = { ranker = 'bm25', priors = ['length', 'links'] }")
     again = "systems.again = { rerank = 'plain', ranker = 'multinomial', rerank_depth = 100 }"
     timed(folder, "Reranking its top 100", data, plain, again)
 

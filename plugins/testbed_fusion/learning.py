@@ -15,14 +15,16 @@ import numpy as np
 import testbed
 from testbed_fusion.pool import Pool
 
-_TOP, _ONE_IN = 50, 16
+_ALL_TOPS, _TOPS = 1000, (10, 50)  # the runs share so many places, and each gets this many at least and at most
+_ONE_IN = 16
 _MOST_RELEVANT = 200  # of a topic, whose precisions are averaged; this bounds the pairs
 _WIDTH = 0.1  # of the smooth step, in units of the softmax's scores
+_FARTHEST = 350  # in those widths; the exponential of twice this is near the largest float
 _PULL, _ITERATIONS = 0.02, 20
 _TOPICS_IN_A_JOB = 8
 _STEPS = (0.5, 0.25)
-TRIALS_FOR_A_RUN = 2 * len(_STEPS)
-"""About how many weights `ascend` tries for each run."""
+TRIALS_FOR_A_RUN = 5 * 2 * len(_STEPS)
+"""About how many weights `ascend` tries for each run. Five folds and a final fit come to five fits on all topics."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,17 @@ class Sample:
         best = np.full(len(grades), np.inf)
         for run, columns in zip(pool.runs.values(), pool.columns, strict=True):
             best[columns] = np.minimum(best[columns], run.ranks)
-        sure = (best <= _TOP) | (grades > 0)
+        sure = (best <= np.clip(_ALL_TOPS // len(pool.runs), *_TOPS)) | (grades > 0)
         kept = sure | (pool.members.ranks % _ONE_IN == 0)
         return cls(kept, pool.members.where(kept), grades[kept], np.where(sure[kept], 1.0, _ONE_IN))
+
+    def table(self, pool: Pool, votes: list[np.ndarray]) -> np.ndarray:
+        """Lay out each run's votes, with 0 for the documents that it lacks. The whole pool's would be far larger."""
+        table, places = np.zeros((len(votes), len(self.grades))), np.cumsum(self.kept) - 1
+        for row, own, columns in zip(table, votes, pool.columns, strict=True):
+            entries = np.flatnonzero(self.kept[columns])
+            row[places[columns[entries]]] = own[entries]
+        return table
 
 
 def linear_weights(sample: Sample, votes: np.ndarray) -> np.ndarray:
@@ -55,11 +65,8 @@ def linear_weights(sample: Sample, votes: np.ndarray) -> np.ndarray:
         return np.ones(len(votes))
     spread = np.sqrt(np.mean([votes[:, span].var(axis=1) for span in spans], axis=0))
     spread[spread == 0] = 1
-    start, standard = (
-        start * spread,
-        [np.ascontiguousarray(votes[:, span] / spread[:, None] / _WIDTH) for span in spans],
-    )
-    topics = [(own, sample.grades[span] > 0, sample.counts[span]) for own, span in zip(standard, spans, strict=True)]
+    start, units = start * spread, spread[:, None] * _WIDTH
+    topics = [(votes[:, span] / units, sample.grades[span] > 0, sample.counts[span]) for span in spans]
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         def of_topics(first: int) -> np.ndarray:
@@ -69,9 +76,8 @@ def linear_weights(sample: Sample, votes: np.ndarray) -> np.ndarray:
                 totals += np.append(precision, np.einsum("re,e->r", own, slopes))
             return totals
 
-        means = np.sum(list(testbed.in_threads(of_topics, range(0, len(topics), _TOPICS_IN_A_JOB))), axis=0) / len(
-            topics
-        )
+        jobs = testbed.in_threads(of_topics, range(0, len(topics), _TOPICS_IN_A_JOB))
+        means = np.sum(list(jobs), axis=0) / len(topics)
         return _PULL / 2 * np.sum((weights - start) ** 2) - means[0], _PULL * (weights - start) - means[1:]
 
     options = {"ftol": 1e-5, "maxiter": _ITERATIONS}
@@ -81,17 +87,19 @@ def linear_weights(sample: Sample, votes: np.ndarray) -> np.ndarray:
 
 def smooth_precision(scores: np.ndarray, relevant: np.ndarray, counts: np.ndarray) -> tuple[float, np.ndarray]:
     """Return one topic's average precision, with a smooth step for "ranks above", and its gradient in the scores."""
-    judged = np.flatnonzero(relevant)
-    judged = judged[:: -(-len(judged) // _MOST_RELEVANT)]
-    steps = scores - scores[judged, None]
-    np.tanh(steps, out=steps)  # in place, here and below: new arrays of this size cost as much as the arithmetic
-    sums = np.array([counts, relevant], np.float64)
-    ranks, hits = (1 + sums.sum(axis=1, keepdims=True) + np.einsum("je,se->sj", steps, sums)) / 2
-    slopes = np.subtract(1, np.square(steps, out=steps), out=steps)
-    effects = np.array([-hits / ranks**2, 1 / ranks]) / (2 * len(judged))
-    gradient = np.sum(np.einsum("sj,je->se", effects, slopes) * sums, axis=0)
-    gradient[judged] -= np.sum(np.einsum("je,se->sj", slopes, sums) * effects, axis=0)
-    return float(np.mean(hits / ranks)), gradient
+    hits = np.flatnonzero(relevant)
+    judged = hits[:: -(-len(hits) // _MOST_RELEVANT)]
+    middle = (scores[judged].max() + scores[judged].min()) / 2
+    odds = np.exp(2 * np.clip(scores - middle, -_FARTHEST, _FARTHEST))
+    steps = odds + odds[judged, None]  # in place from here on: new arrays of this size cost as much as the arithmetic
+    np.divide(odds, steps, out=steps)  # the logistic function of twice each difference, with no exponential for each
+    ranks, found = 0.5 + np.einsum("je,e->j", steps, counts), 0.5 + steps[:, hits].sum(axis=1)
+    halved_slopes = np.subtract(steps, np.square(steps), out=steps)
+    by_rank, by_hit = -2 * found / ranks**2, (2 / ranks)[:, None] * halved_slopes[:, hits]
+    gradient = np.einsum("j,je->e", by_rank, halved_slopes) * counts
+    gradient[hits] += by_hit.sum(axis=0)
+    gradient[judged] -= by_rank * np.einsum("je,e->j", halved_slopes, counts) + by_hit.sum(axis=1)
+    return float(np.mean(found / ranks)), gradient / len(judged)
 
 
 def ascend(weights: np.ndarray, score: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

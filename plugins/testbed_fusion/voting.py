@@ -14,7 +14,7 @@ from testbed_fusion import learning
 from testbed_fusion.per_topic import PerTopic
 from testbed_fusion.pool import Pool
 
-_MOST_SECONDS = 300
+_MOST_SECONDS = 600
 
 
 class Voting(testbed.Fusion):
@@ -66,7 +66,7 @@ class Voting(testbed.Fusion):
         pool = Pool.of(training.given)
         self.check_size(pool)
         votes, sample = self._votes(pool), learning.Sample.of(pool, training.grades(pool.members))
-        parts = (pool.table(votes, 0) * self.multiplier(pool))[:, sample.kept]
+        parts = sample.table(pool, votes) * np.broadcast_to(self.multiplier(pool), len(sample.kept))[sample.kept]
         weights = learning.linear_weights(sample, parts)
         weights = self.refined(weights, lambda tried: training.score(self._ranked(votes, tried[:, None], pool)))
         fitted: dict[str, object] = {"weights": dict(zip(pool.runs, weights.tolist(), strict=True))}

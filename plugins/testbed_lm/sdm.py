@@ -14,6 +14,7 @@ class SDM(testbed.VirtualRanker):
     """Query likelihood of the terms, and of the topic's neighbouring terms as phrases and within a window."""
 
     likelihood: ClassVar[bool] = True
+    uses_positions: ClassVar[bool] = True
 
     smoother: testbed.Smoother = testbed.named("dirichlet", "Estimates the probability of a term, or of a pair.")
     single: float = Field(default=0.85, gt=0, description="The weight of each term on its own.")

@@ -1,5 +1,7 @@
 """The query's words side by side (after Metzler and Croft, SIGIR 2005)."""
 
+from typing import ClassVar
+
 import numpy as np
 
 import testbed
@@ -8,6 +10,8 @@ from testbed_microblog.posts import topics_of
 
 class Phrases(testbed.Prior):
     """The share of the topic's pairs of neighbouring terms that are neighbours in the post too, in that order."""
+
+    uses_positions: ClassVar[bool] = True
 
     def log_values(self, candidates: testbed.Candidates) -> np.ndarray:
         index, request, run = candidates.index, candidates.request, candidates.run

@@ -26,9 +26,6 @@ class Length(PostPrior):
     def of_posts(self, index: testbed.Index, docs: np.ndarray) -> np.ndarray:
         return np.log1p(index.lengths[docs])
 
-    def of_documents(self, request: testbed.Request) -> np.ndarray:
-        return self.of_posts(request.index, np.arange(len(request.index)))
-
 
 class Emoticons(PostPrior):
     """The log of the share of words that are no emoticon or emoji, with one such word added."""

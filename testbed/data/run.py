@@ -141,7 +141,8 @@ class Run(Mapping[str, dict[str, float]]):
 
     def scaled_scores(self) -> np.ndarray:
         """Return the scores, scaled to run from 0 to 1 within each topic. Equal scores throughout scale to 1."""
-        low, high = self.scores[self.offsets[1:][self.rows] - 1], self.scores[self.offsets[self.rows]]
+        sizes = self.sizes[filled := self.sizes > 0]
+        low, high = (np.repeat(self.scores[at[filled]], sizes) for at in (self.offsets[1:] - 1, self.offsets[:-1]))
         return np.divide(self.scores - low, high - low, out=np.ones(len(low)), where=high > low)
 
     def _gather(self, topics: Sequence[str], starts: np.ndarray, sizes: np.ndarray) -> Run:

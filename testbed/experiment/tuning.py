@@ -52,9 +52,9 @@ class Tuner:
         """Return what each fold gave for its own units, and what the final system gave for units in no fold."""
         from testbed.experiment.stitch import joined, part_of
 
-        served = self._served(node)
-        if served.keys() == {self.final(node)}:
-            return self._output(self.final(node), None)
+        final, served = self.final(node), self._served(node)  # the largest fit first, so a refusal comes at once
+        if served.keys() == {final}:
+            return self._output(final, None)
         ids, parts, asked = self.work.units.ids, [], self.work.task.asked(self.work.data)
         others = None if asked is None else tuple(sorted(set(asked).difference(ids)))
         unjudged = bool(others)
@@ -64,7 +64,7 @@ class Tuner:
                 parts.append(part_of(output, wanted))
                 unjudged = unjudged or part_of(output, ids, inside=False).table.num_rows > 0
         if unjudged:
-            parts.append(part_of(self._output(self.final(node), others), ids, inside=False))
+            parts.append(part_of(self._output(final, others), ids, inside=False))
         with naming(node.name):
             return joined(parts, ids)
 

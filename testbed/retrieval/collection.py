@@ -1,5 +1,6 @@
 """The data of a retrieval experiment, each part read when it is first needed."""
 
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from testbed.core.task import Output, Sources
@@ -24,19 +25,28 @@ class Collection:
         self.skip_duplicates = skip_duplicates
         self.sources, self.only_judged, self.shelf = sources, only_judged, shelf or Shelf()
         self.analyzed: dict[Any, Any] = {}
+        self._with_positions: set[Hashable] = set()
         self._kept, self._aligned = Memo(), Memo(size=1)
 
     def corpus(self, fields: tuple[str, ...] | None = None) -> "Corpus":
         return self._kept.get(("corpus", fields), lambda: self._read_corpus(fields))
 
+    def expect(self, system: RetrievalSystem) -> Hashable:
+        """Note what a system will need of its index, which an earlier one may build. Return that index's key."""
+        key = "index", system.tokenizer.key(), system.doc_fields
+        if system.uses_positions:
+            self._with_positions.add(key)
+        return key
+
     def index(self, system: RetrievalSystem) -> "Index":
         def build() -> "Index":
             from testbed.retrieval.index.build import Index, build_index
 
-            docs = self.sources.need("docs")
-            return docs if isinstance(docs, Index) else build_index(self.corpus(system.doc_fields), system.tokenizer)
+            if isinstance(docs := self.sources.need("docs"), Index):
+                return docs
+            return build_index(self.corpus(system.doc_fields), system.tokenizer, positions=key in self._with_positions)
 
-        return self._kept.get(("index", system.tokenizer.key(), system.doc_fields), build)
+        return self._kept.get(key := self.expect(system), build)
 
     def aligned(self, outputs: list[Output]) -> list[Run]:
         """Return outputs as runs with the same topics and ids. The latest are kept, since each fold asks for them."""

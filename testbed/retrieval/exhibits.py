@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from testbed.core.exhibits import Browser, Curves, Exhibit, Listing, Series, Value
 from testbed.core.task import Output, ScoredSystem
-from testbed.data.run import Run, entry_keys
-from testbed.formats import align, strings, to_arrow
+from testbed.data.run import Run
+from testbed.formats import strings, to_arrow
 from testbed.retrieval.collection import Collection
 from testbed.retrieval.corpus import Corpus
 from testbed.retrieval.evaluation import measures
@@ -52,12 +52,15 @@ def _unique_finds(
     names = [name for name in max((system.of for system in systems.values()), key=len) if name in outputs]
     if len(names) < 2:
         return
-    aligned, columns = align([Run.from_table(outputs[name].table) for name in names]), []
-    for depth in (100, None):
-        cut = [run if depth is None else run.cut(depth) for run in aligned]
-        keys = [entry_keys(run)[data.judgments.grades(run) > 0] for run in cut]
-        pairs, counts = np.unique(np.concatenate(keys), return_counts=True)
-        columns += [[len(own) for own in keys], [int(np.isin(own, pairs[counts == 1]).sum()) for own in keys]]
+    judged, tops, wholes, columns = data.judgments.without_zeros, [], [], []
+    for run in (Run.from_table(outputs[name].table) for name in names):
+        entries, judgments = judged.judged(run)
+        relevant = judged.columns[3][judgments] > 0
+        tops.append(judgments[relevant & (run.ranks[entries] <= 100)])
+        wholes.append(judgments[relevant])
+    for found in tops, wholes:
+        finders = np.bincount(np.concatenate(found))
+        columns += [[len(own) for own in found], [int(np.sum(finders[own] == 1)) for own in found]]
     yield Listing(
         title="What each fused system finds",
         note="Relevant documents, summed over the topics. Alone means that no other system in this table has them.",

@@ -13,9 +13,10 @@ from testbed.formats.cells.columns import shown
 from testbed.retrieval.engine import explanation
 from testbed.retrieval.engine.explanation import Evidence, Explanation
 from testbed.retrieval.methods import SumRanker
-from testbed.retrieval.ranking import Ranker, Request
+from testbed.retrieval.ranking import Request
 from testbed.retrieval.stages.combine import Combine
 from testbed.retrieval.stages.pipeline import Pipeline
+from testbed.retrieval.stages.rank import Rescore
 from testbed.retrieval.stages.stage import Results
 from testbed.retrieval.virtual import VirtualRanker
 
@@ -35,7 +36,7 @@ def explain(pipeline: Pipeline, topic: str, doc: str) -> Explanation:
     request = results.request.only([row := results.request.ids.index(topic)])
     if (number := int(request.corpus.find_docs([unicodedata.normalize("NFC", doc)])[0])) < 0:
         raise Error(f"no document has the id {doc!r}")
-    found = _by_terms(request, system.ranker, number)
+    found = _by_terms(*Rescore(system, pipeline.data, pipeline.inputs).posed(request), system.ranker, number)
     found = replace(found, absent=_why_absent(request, found, number))
     if isinstance(last, Combine) and not found.absent:
         return replace(found, evidence=_evidence(last, results, row, number))
@@ -50,14 +51,11 @@ def _spelled(topic: str, ids: list[str]) -> str:
         raise Error(f"no topic has the id {topic!r}. They start with: {', '.join(map(shown, ids[:5]))}.") from None
 
 
-def _by_terms(request: Request, ranker: Ranker, doc: int) -> Explanation:
-    nothing = np.zeros(0, np.int32)
-    queries = request.queries if ranker.uses_terms else Queries.of(request.ids, nothing, nothing)
+def _by_terms(request: Request, queries: Queries, ranker: SumRanker | VirtualRanker, doc: int) -> Explanation:
     if isinstance(ranker, VirtualRanker):
         index, formula = ranker._for_engine(request, queries)
         found = explanation.explain(index, formula, index.queries, doc)
         return found if ranker.uses_terms else replace(found, length=None)
-    assert isinstance(ranker, SumRanker)
     return explanation.explain(request.index, ranker, queries, doc)
 
 

@@ -96,6 +96,9 @@ class Prior(Method):
 
     kind: ClassVar[str] = "prior"
 
+    uses_positions: ClassVar[bool] = False
+    """As for a ranker."""
+
     weight: float | Literal["learn"] = Field(
         default=1.0, description='What its log value is multiplied by; "learn" fits that by cross-validation.'
     )
@@ -106,11 +109,10 @@ class Prior(Method):
 
     @abstractmethod
     def log_values(self, candidates: Candidates) -> np.ndarray:
-        """Return a finite number for each entry of `candidates.run`."""
+        """Return a finite number for each entry of `candidates.run`.
 
-    def of_documents(self, request: Request) -> np.ndarray | None:
-        """If its value depends on the document alone, and is cheap, return that of each. Searching is then faster."""
-        return None
+        A search is far faster if it reads no more than `run.docs`, the index and the corpus.
+        """
 
     def fit(self, training: Training[Request]) -> Self:
         """If it learns more than its weight, return a copy that has what it learned in its fields."""

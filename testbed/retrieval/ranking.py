@@ -88,7 +88,8 @@ class Ranker(Method):
     """Whether it needs `request.candidates`, and cannot search a collection."""
     uses_text: ClassVar[bool] = True
     """If not, topics need have no text. It reads their `fields`."""
-    _by_engine: ClassVar[bool] = False  # its `rank` is the core's, so the answer needs no checks
+    uses_positions: ClassVar[bool] = False
+    """Says that it will ask for windows. An index that is built for it then tokenizes the text once, and not twice."""
 
     def rank(self, request: Request, queries: Queries, depth: int) -> Run:
         """Return the best `depth` documents for each topic, among those that `request.allows`.
@@ -206,19 +207,19 @@ def _from_text(request: Request) -> Queries:
     return request.analyze([topic.text for topic in request.topics])
 
 
-def rank(request: Request, ranker: Ranker | None, queries: Queries, depth: int) -> Run:
-    """Search the collection or, if the request has candidates, score each of them."""
+def rank(request: Request, ranker: Ranker | None, queries: Queries, depth: int, boosts: Boosts = NO_BOOSTS) -> Run:
+    """Search the collection or, if the request has candidates, score each of them. Only the engine takes `boosts`."""
     candidates = request.candidates
     if ranker is None:
         raise Error("the system needs a ranker")
-    if ranker._by_engine:
-        return ranker.rank(request, queries, depth)
+    if by_engine := getattr(ranker, "_by_engine", None):  # a virtual ranker's, which is the core's and needs no checks
+        return by_engine(request, queries, depth, boosts)
     if isinstance(ranker, Summed) and candidates is not None:
         from testbed.retrieval.engine.reference import rescore
 
         return rescore(request.index, ranker, queries, candidates)
     if isinstance(ranker, Summed):
-        return search_sums(request, ranker, queries, depth)
+        return _search_sums(request, ranker, queries, depth, boosts)
     corpus = request.corpus
     try:
         with blame(ranker):
@@ -233,7 +234,7 @@ def rank(request: Request, ranker: Ranker | None, queries: Queries, depth: int) 
     return run
 
 
-def search_sums(request: Request, ranker: Summed, queries: Queries, depth: int, boosts: Boosts = NO_BOOSTS) -> Run:
+def _search_sums(request: Request, ranker: Summed, queries: Queries, depth: int, boosts: Boosts) -> Run:
     """Search here or, under a cluster, in batches of topics. A topic's scores do not depend on its batch."""
     from testbed.retrieval.engine.search import search
 

@@ -52,6 +52,10 @@ class RetrievalSystem(System):
         """Whether it searches the whole collection, and does not start from given results."""
         return self.run is None and self.rerank is None and self.fusion is None
 
+    @property
+    def uses_positions(self) -> bool:
+        return any(getattr(method, "uses_positions", False) for method in self.methods())
+
     @field_validator("ranker", mode="before")
     @classmethod
     def _takes_a_function(cls, given: Any) -> Any:

@@ -43,6 +43,7 @@ class Retrieval(Task[Collection, RetrievalSystem]):
     def check(self, system: RetrievalSystem, data: Collection) -> None:
         if system.ranker is not None or system.priors:
             data.sources.need("docs")
+            data.expect(system)
         if system.ranker is not None:
             data.topics(system.text_fields)
         if "qrels" in data.sources and data.timed:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from testbed.core.errors import PluginError, blame
 from testbed.core.method import Method
 from testbed.data.queries import Queries
 from testbed.data.run import Run, concatenate
-from testbed.retrieval.engine.contract import Sum, Summed
+from testbed.retrieval.engine.contract import Boosts, Sum, Summed
 from testbed.retrieval.ranking import Ranker, Request
 
 if TYPE_CHECKING:
@@ -24,8 +24,6 @@ _POSTINGS_AT_ONCE = 1 << 24
 class VirtualRanker(Ranker):
     """A ranker whose score is a formula, summed over terms that it makes for each query."""
 
-    _by_engine: ClassVar[bool] = True
-
     @abstractmethod
     def terms(self, request: Request, queries: Queries) -> Sequence[VirtualTerms]:
         """Return the terms for some topics. One that no document has is dropped."""
@@ -34,7 +32,7 @@ class VirtualRanker(Ranker):
     def formula(self, request: Request) -> Sum:
         """Return the formula. Its `tf`, `df`, `cf` and `background` are a virtual term's; the rest are the index's."""
 
-    def rank(self, request: Request, queries: Queries, depth: int) -> Run:
+    def _by_engine(self, request: Request, queries: Queries, depth: int, boosts: Boosts) -> Run:
         from testbed.retrieval.engine.reference import rescore
         from testbed.retrieval.engine.search import search
 
@@ -43,7 +41,7 @@ class VirtualRanker(Ranker):
             some = request if len(rows) == len(queries) else request.only(rows)
             index, formula = self._for_engine(some, queries.part(rows.start, rows.stop))
             if some.candidates is None:
-                runs.append(search(index, formula, index.queries, depth, some.limits))
+                runs.append(search(index, formula, index.queries, depth, some.limits, boosts))
             else:
                 runs.append(rescore(index, formula, index.queries, some.candidates))
         return runs[0] if len(runs) == 1 else concatenate(runs)

@@ -255,12 +255,12 @@ class Listed(testbed.Prior):
     """Gets every match."""
 
     def log_values(self, candidates):
+        return np.sin(candidates.run.docs // 3) + 0 * candidates.run.rows
+
+
+class Known(testbed.Prior):
+    def log_values(self, candidates):
         return np.sin(candidates.run.docs // 3)
-
-
-class Known(Listed):
-    def of_documents(self, request):
-        return np.sin(np.arange(len(request.corpus)) // 3)
 
 
 class Against(testbed.QueryModel):

@@ -14,7 +14,8 @@ from scipy import sparse
 
 import testbed
 from testbed.retrieval import virtual
-from testbed.retrieval.index import postings, windows
+from testbed.retrieval.engine import paths
+from testbed.retrieval.index import positions, postings, windows
 
 
 def words(draw, most):
@@ -28,12 +29,19 @@ def planted(seed):
     return docs, topics
 
 
-@pytest.fixture(params=["whole", "in pieces"])
+def in_threes(offsets):
+    return [slice(at, min(at + 3, len(offsets) - 1)) for at in range(0, len(offsets), 3)]
+
+
+@pytest.fixture(params=["whole", "in pieces", "sifted"])
 def pieces(request, monkeypatch, tmp_path):
-    if request.param == "in pieces":
+    if request.param == "sifted":
+        monkeypatch.setattr(paths, "FEWEST_POSTINGS", 0)
+        monkeypatch.setattr(paths, "sifting_pays", lambda *_: True)
+    if request.param != "whole":
         monkeypatch.setenv("TESTBED_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr(postings, "MOST_DOCUMENTS", 16)
-        monkeypatch.setattr(windows, "_POSTINGS_IN_A_JOB", 20)
+        monkeypatch.setattr(windows, "term_ranges", in_threes)
         monkeypatch.setattr(virtual, "_POSTINGS_AT_ONCE", 100)
 
 
@@ -92,17 +100,30 @@ def test_windows_count_pairs_of_occurrences(width, ordered, pieces):
     index = testbed.build_index(planted(0)[0], "whitespace")
     terms, texts = index.terms.to_pylist(), [text.split() for text in index.texts().to_pylist()]
     firsts, seconds = np.divmod(np.arange(len(terms) ** 2), len(terms))
-    (made,) = testbed.windows(index, testbed.Pairs(("1",), 0 * firsts, firsts, seconds), testbed.Window(width, ordered))
+    pairs = testbed.Pairs(tuple(map(str, range(len(firsts)))), np.arange(len(firsts)), firsts, seconds)
+    (made,) = testbed.windows(index, pairs, testbed.Window(width, ordered))
     counts = sparse.csr_array((made.counts, made.docs, made.offsets), (len(firsts), len(texts))).toarray()
     plain = [[in_window(text, *pair, width, ordered) for text in texts] for pair in product(terms, terms)]
-    assert counts.tolist() == plain
+    assert counts[made.queries.terms].tolist() == plain
+
+
+def pairs_of(index, text):
+    return testbed.Pairs.neighbours(("1",), index.encode([text]))
 
 
 def test_positions_follow_the_order_of_words_and_reach_far():
     for text, expected in ("a b", [1]), ("b a", []), ("x " * 70_000 + "a b a b", [2]):
         index = testbed.build_index({"d": text}, "whitespace")
-        pairs = testbed.Pairs.neighbours(("1",), index.encode(["a b"]))
-        assert testbed.windows(index, pairs, testbed.Window())[0].counts.tolist() == expected
+        assert testbed.windows(index, pairs_of(index, "a b"), testbed.Window())[0].counts.tolist() == expected
+
+
+@pytest.mark.parametrize("width", [2, 8, 32, 33, 200])
+def test_a_window_ends_with_its_document(width):
+    docs = {f"{size}{end}": " ".join(["b", *["x"] * (size - 2), end]) for size in (2, 63, 64, 65, 128) for end in "ab"}
+    index = testbed.build_index(docs, "whitespace")
+    (made,) = testbed.windows(index, pairs_of(index, "a b"), testbed.Window(width, ordered=False))
+    plain = {doc: count for doc, text in docs.items() if (count := in_window(text.split(), "a", "b", width, False))}
+    assert dict(zip(index.ids.take(made.docs).to_pylist(), made.counts, strict=True)) == plain
 
 
 def test_positions_are_built_only_when_asked_for(tmp_path, monkeypatch):
@@ -110,6 +131,35 @@ def test_positions_are_built_only_when_asked_for(tmp_path, monkeypatch):
     for ranker, built in ("bm25", 0), ("bm25f", 0), ("sdm", 1):
         testbed.search({"a": "red fox"}, {"1": "red fox"}, ranker)
         assert len(list(tmp_path.rglob("positions.npy"))) == built
+
+
+@pytest.mark.parametrize("tokenizer", ["english", "whitespace", "ngrams"])
+def test_an_experiment_that_needs_positions_tokenizes_once_for_the_same_runs(tokenizer, tmp_path, monkeypatch):
+    (docs, topics), passes, again = planted(6), [], positions._tokenized
+    monkeypatch.setattr(positions, "_tokenized", lambda index: passes.append(1) or again(index))
+    data = {"docs": docs, "topics": {n: own["text"] for n, own in topics.items()}, "qrels": {"1": {"2": 1}}}
+
+    def runs(home, *rankers):
+        monkeypatch.setenv("TESTBED_CACHE", str(tmp_path / home))
+        systems = {ranker: {"ranker": ranker, "tokenizer": tokenizer} for ranker in rankers}
+        found = testbed.compare({"data": data, "systems": systems}, runs=tmp_path / home / "runs").summary()
+        return [found["systems"][ranker]["run"] for ranker in rankers]
+
+    together = runs("together", "bm25", "sdm")
+    assert not passes
+    assert runs("apart", "bm25") + runs("apart", "sdm") == together
+    assert passes == [1]
+
+
+def test_positions_of_a_tokenizer_that_changes_its_mind_are_refused():
+    orders = iter([["a", "b"], ["a", "b"], ["a", "a"]])
+
+    class Fickle(testbed.Tokenizer):
+        def tokenize(self, text):
+            return next(orders)
+
+    with pytest.raises(testbed.PluginError, match="same terms whenever"):
+        testbed.windows(index := testbed.build_index({"d": "x"}, Fickle()), pairs_of(index, "x"), testbed.Window())
 
 
 SMOOTHERS = {

@@ -64,6 +64,7 @@ class Index:
         self._lexicon = Lexicon(arrays["term_hashes"], arrays["term_data"], arrays["term_offsets"])
         self._words = Lexicon(arrays["word_hashes"], arrays["word_data"], arrays["word_offsets"])
         self._remembered, self.terms = Memo(), self._lexicon.strings()
+        self._tokens: Tokens | None = None  # in order of arrival, from when it was built, for its positions
         self._postings = Postings.open(artifact.folder / "postings")
         self.lengths, self.distinct, self.df, self.cf = (arrays[name] for name in ("lengths", "distinct", "df", "cf"))
         self.documents, self.vocabulary, self.tokens = len(self.ids), len(self.terms), int(self.lengths.sum())

@@ -1,26 +1,29 @@
 """Windows: how often two terms stand near each other, as virtual terms.
 
-Pairs are grouped by their more frequent term, whose positions are marked in a bitmap of the whole collection. One read
-of that says whether anything is near an occurrence of the rarer term. Few documents pass, and only those are counted.
+Each occurrence of a term gets a place among the bits of a bitmap of the whole collection (see `positions`). Pairs are
+grouped by their more frequent term, whose places are set. One read then says whether anything is near an occurrence of
+the rarer term. Few pass, and for those the bits of each window are counted, up to the ends of the document.
+
+With the frequent term at the places 65 and 70 and the rare one at 66, the reach -1 to -1 counts one, and -7 to 7 two.
 """
 
 from __future__ import annotations
 
-from itertools import pairwise
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from testbed.core.runtime import compiled, in_threads
-from testbed.data.arrays import offsets_of, ranges, to_arrow
+from testbed.data.arrays import offsets_of, to_arrow
 from testbed.data.queries import Queries
 from testbed.retrieval.index.build import text_index
 from testbed.retrieval.index.index import Index
 from testbed.retrieval.index.positions import Positions, positions_of
+from testbed.retrieval.index.postings import term_ranges
 from testbed.retrieval.index.virtual import Lists, VirtualTerms
 from testbed.retrieval.tokenizer import Tokens
 
-_POSTINGS_IN_A_JOB = 1 << 20
 _FARTHEST_SEEN = 31  # by one read of 64 bits
 u64 = np.uint64
 
@@ -62,133 +65,114 @@ def windows(index: Index, pairs: Pairs, *shapes: Window) -> list[VirtualTerms]:
     if (own := text_index(index)) is not index:
         firsts, seconds = (own.find_terms(index.terms.take(to_arrow(some))) for some in (pairs.firsts, pairs.seconds))
         index, pairs = own, pairs._replace(firsts=firsts, seconds=seconds).where((firsts >= 0) & (seconds >= 0))
-    keys, numbers = np.unique(pairs.firsts.astype(np.int64) << 32 | pairs.seconds, return_inverse=True)
-    firsts, seconds, queries = keys >> 32, keys & 0xFFFFFFFF, Queries.of(pairs.topics, pairs.rows, numbers)
-    rows, docs, counts = _matches(index, firsts, seconds, shapes)
+    swapped = index.df[pairs.firsts] < index.df[pairs.seconds]
+    frequent, rare = np.where(swapped, [pairs.seconds, pairs.firsts], [pairs.firsts, pairs.seconds]).astype(np.int64)
+    _, chosen, numbers = np.unique(frequent << 32 | rare << 1 | swapped, return_index=True, return_inverse=True)
+    reach, queries = _reach(shapes, swapped[chosen], (frequent == rare)[chosen]), Queries.of(*pairs[:2], numbers)
 
-    def of(shape: Window, counts: np.ndarray) -> VirtualTerms:
-        def name(term: int) -> str:
-            words = " ".join(index._name_of(int(some[term])) for some in (firsts, seconds))
-            return (
-                f'"{words}"' if shape == Window() else f"{words} ({'in order, ' * shape.ordered}within {shape.width})"
-            )
+    def name(shape: Window, term: int) -> str:
+        words = " ".join(index._name_of(int(some[chosen[term]])) for some in (pairs.firsts, pairs.seconds))
+        return f'"{words}"' if shape == Window() else f"{words} ({'in order, ' * shape.ordered}within {shape.width})"
 
-        found = np.flatnonzero(counts)
-        return VirtualTerms(np.searchsorted(found, rows), docs[found], counts[found], queries, name)
-
-    return list(map(of, shapes, counts.T))
+    found = zip(shapes, _matches(index, frequent[chosen], rare[chosen], reach), strict=True)
+    return [VirtualTerms(offsets_of(sizes), *rest, queries, partial(name, shape)) for shape, (sizes, *rest) in found]
 
 
-def _matches(
-    index: Index, firsts: np.ndarray, seconds: np.ndarray, shapes: tuple[Window, ...]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the offsets between the pairs, the documents that may match each, and a count there for each window."""
-    swapped, (widths, ordered) = index.df[firsts] < index.df[seconds], np.array(shapes, np.int64).T
-    frequent, rare = np.where(swapped, [seconds, firsts], [firsts, seconds])
-    least = np.where(ordered | (firsts == seconds)[:, None], 1, 1 - widths)  # by which the second follows the first
+def _reach(shapes: tuple[Window, ...], swapped: np.ndarray, same: np.ndarray) -> np.ndarray:
+    """Return, for each pair and window, the least and the most by which the frequent term follows the rare one."""
+    widths, ordered = np.array(shapes, np.int64).T
+    least = np.where(ordered | same[:, None], 1, 1 - widths)  # by which the second follows the first
     reach = np.stack(np.broadcast_arrays(least, widths - 1), axis=2)
-    reach = np.where(swapped[:, None, None], reach, -reach[..., ::-1])
-    terms = np.union1d(firsts, seconds)
-    order, stored, lists = np.argsort(frequent, kind="stable"), positions_of(index), Lists.of(index, terms)
-    stored, places = stored._replace(starts=stored.starts[terms]), np.argsort(order)
-    asked = np.searchsorted(terms, np.column_stack([frequent, rare]))
-    postings = offsets_of(index.df[rare[order]].astype(np.int64))
-    cuts = np.searchsorted(postings, np.arange(_POSTINGS_IN_A_JOB, postings[-1], _POSTINGS_IN_A_JOB)).tolist()
+    return np.where(swapped[:, None, None], reach, -reach[..., ::-1])
 
-    def count(span: tuple[int, int]) -> tuple[np.ndarray, ...]:
-        some, room = order[slice(*span)], postings[span[1]] - postings[span[0]]
-        return _count_windows(lists, stored, asked[some], reach[some], widths.max() - 1, room)
 
-    done = in_threads(count, list(pairwise([0, *cuts, len(order)])))
-    sizes, docs, counts = map(np.concatenate, zip(*done, strict=True))
-    entries = ranges(offsets_of(sizes)[places], sizes[places])
-    return offsets_of(sizes[places]), docs[entries], counts[entries]
+def _matches(index: Index, frequent: np.ndarray, rare: np.ndarray, reach: np.ndarray) -> list[list[np.ndarray]]:
+    """Return for each window the number of documents that match each pair, those documents, and their counts."""
+    terms, pairs = np.unique(np.column_stack([frequent, rare]), return_inverse=True)
+    stored, lists, offsets = positions_of(index), Lists.of(index, terms), offsets_of(index.cf[terms].astype(np.int64))
+    starts, places = stored.starts[terms], np.zeros(offsets[-1], np.uint32 if stored.bases[-1] < 1 << 32 else np.int64)
+
+    def place(some: slice) -> None:
+        _place(lists, stored._replace(starts=starts), some.start, some.stop, offsets, places)
+
+    def count(some: slice) -> list[tuple[np.ndarray, ...]]:
+        asked, room = pairs.reshape(-1, 2)[some], int(index.df[rare[some]].sum())
+        found = zip(*_count_windows(stored, offsets, places, asked, reach[some], room), strict=True)
+        return [(sizes, docs[: sizes.sum()].copy(), counts[: sizes.sum()].copy()) for sizes, docs, counts in found]
+
+    list(in_threads(place, term_ranges(offsets)))
+    jobs = in_threads(count, term_ranges(offsets_of(index.df[rare].astype(np.int64))))
+    return [list(map(np.concatenate, zip(*window, strict=True))) for window in zip(*jobs, strict=True)]
+
+
+@compiled
+def _place(lists: Lists, stored: Positions, start: int, stop: int, offsets: np.ndarray, places: np.ndarray) -> None:
+    """Fill in the places of some terms, which start as zeros. A loop over a posting's few would be mispredicted."""
+    for term in range(start, stop):
+        own, at = places[offsets[term] : offsets[term + 1]], u64(0)
+        for run in range(lists.offsets[term], lists.offsets[term + 1]):
+            bases, values = stored.bases[lists.firsts[run] :], lists.counts[lists.bases[run] :]
+            for p in range(u64(lists.starts[run]), u64(lists.ends[run])):
+                own[at] = bases[lists.docs[p]]
+                at += u64(values[lists.codes[p]])
+        base, positions = 0, stored.positions[stored.starts[term] :]
+        for i in range(len(own)):
+            base = max(base, np.int64(own[i]))
+            own[i] = base + positions[i]
 
 
 @compiled
 def _count_windows(
-    lists: Lists, stored: Positions, pairs: np.ndarray, reach: np.ndarray, farthest: int, room: int
+    stored: Positions, offsets: np.ndarray, places: np.ndarray, pairs: np.ndarray, reach: np.ndarray, room: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`reach` has, for each pair and window, the least and the most by which the frequent term follows the rare one.
-
-    `spans` has where the frequent term's positions in each document start and end. Terms ascend, so those that an
-    earlier term left lie lower.
-    """
-    sizes, docs = np.zeros(len(pairs), np.int64), np.empty(room, np.int32)
-    counts, at, positions, bases = np.empty((room, reach.shape[1]), np.int64), 0, stored.positions, stored.bases
-    spans, shared = np.full((len(bases), 2), -1), np.empty((len(bases), 3), np.int64)
-    bitmap, marked = np.zeros(bases[-1] // 64 + 3, np.uint64), np.empty(0, np.int64)
-    for pair in range(len(pairs)):
-        frequent, rare = pairs[pair, 0], pairs[pair, 1]
+    """Return rows for each window, as `_matches` does. `pairs` are a frequent term and a rare one, in that order."""
+    bitmap, shapes, marked = np.zeros(len(stored.owners) + 1, np.uint64), reach.shape[1], places[:0]
+    sizes, ends = np.zeros((shapes, len(pairs)), np.int64), np.zeros(shapes, np.int64)
+    docs, counts = np.empty((shapes, room + 1), np.int32), np.empty((shapes, room + 1), np.int64)
+    for pair, (frequent, rare) in enumerate(pairs):
         if pair == 0 or frequent != pairs[pair - 1, 0]:
-            for word in marked:
-                bitmap[u64(word)] = 0
-            marked = _mark(lists, stored, frequent, spans, bitmap)
-        for i in range(_shared_documents(lists, rare, stored.starts[rare], spans, stored.starts[frequent], shared)):
-            doc, start, end = u64(shared[i, 0]), u64(shared[i, 1]), u64(shared[i, 2])
-            if farthest > _FARTHEST_SEEN or _is_near(bitmap, bases[doc], positions, start, end, farthest):
-                docs[at] = doc
-                for window in range(reach.shape[1]):
-                    least, most = reach[pair, window, 0], reach[pair, window, 1]
-                    counts[at, window] = _within(positions, start, end, spans[doc, 0], spans[doc, 1], least, most)
-                at, sizes[pair] = at + 1, sizes[pair] + 1
-    return sizes, docs[:at].copy(), counts[:at].copy()
+            for place in marked:
+                bitmap[u64(place) >> u64(6)] = 0
+            marked = places[offsets[frequent] : offsets[frequent + 1]]
+            for place in marked:
+                bitmap[u64(place) >> u64(6)] |= u64(1) << (u64(place) & u64(63))
+        near = _near(bitmap, places[offsets[rare] : offsets[rare + 1]], np.abs(reach[pair]).max())
+        for shape, (least, most) in enumerate(reach[pair]):
+            free = ends[shape]
+            sizes[shape, pair] = _tally(stored, bitmap, near, least, most, docs[shape, free:], counts[shape, free:])
+            ends[shape] += sizes[shape, pair]
+    return sizes, docs, counts
 
 
 @compiled
-def _mark(lists: Lists, stored: Positions, term: int, spans: np.ndarray, bitmap: np.ndarray) -> np.ndarray:
-    """Note a term's spans, and set its positions' bits, counted from the second word. Return the words of those."""
-    start, positions, bases = stored.starts[term], stored.positions, stored.bases
-    for run in range(lists.offsets[term], lists.offsets[term + 1]):
-        first, values = lists.firsts[run], lists.counts[lists.bases[run] :]
-        for p in range(u64(lists.starts[run]), u64(lists.ends[run])):
-            doc, end = u64(first + lists.docs[p]), start + values[lists.codes[p]]
-            spans[doc, 0], spans[doc, 1], start = start, end, end
-    own = positions[stored.starts[term] : start]
-    places, base = np.zeros(len(own), np.int64), 0
-    for run in range(lists.offsets[term], lists.offsets[term + 1]):
-        for p in range(u64(lists.starts[run]), u64(lists.ends[run])):
-            doc = u64(lists.firsts[run] + lists.docs[p])
-            places[u64(spans[doc, 0] - stored.starts[term])] = bases[doc]
-    for i in range(len(own)):  # a loop over each document's few positions would be mispredicted
-        base = max(base, places[i])
-        bit = u64(64 + base + own[i])
-        bitmap[bit >> u64(6)] |= u64(1) << (bit & u64(63))
-        places[i] = bit >> u64(6)
-    return places
+def _near(bitmap: np.ndarray, places: np.ndarray, farthest: int) -> np.ndarray:
+    """Return the places that may have a bit within so many of them."""
+    if farthest > _FARTHEST_SEEN:
+        return places
+    near, count = np.empty_like(places), u64(0)
+    for i in range(len(places)):
+        first = u64(places[i] - farthest)
+        word, shift = first >> u64(6), first & u64(63)
+        seen = bitmap[word] >> shift | bitmap[word + u64(1)] << u64(1) << (u64(63) - shift)
+        near[count] = places[i]
+        count += u64(seen << u64(63 - 2 * farthest) != 0)
+    return near[:count]
 
 
 @compiled
-def _shared_documents(lists: Lists, term: int, start: int, spans: np.ndarray, lowest: int, shared: np.ndarray) -> int:
-    """List a term's documents that have a span from `lowest` on, and where its own positions start and end there."""
-    count = u64(0)
-    for run in range(lists.offsets[term], lists.offsets[term + 1]):
-        first, values = lists.firsts[run], lists.counts[lists.bases[run] :]
-        for p in range(u64(lists.starts[run]), u64(lists.ends[run])):
-            doc, end = first + lists.docs[p], start + values[lists.codes[p]]
-            shared[count, 0], shared[count, 1], shared[count, 2], start = doc, start, end, end
-            count += u64(spans[u64(doc), 0] >= lowest)
-    return int(np.int64(count))
-
-
-@compiled(forceinline=True, _nrt=False)
-def _is_near(bitmap: np.ndarray, base: int, positions: np.ndarray, start: int, end: int, farthest: int) -> bool:
-    seen = u64(0)
-    for i in range(start, end):
-        bit = u64(64 + base + positions[i] - farthest)
-        word, shift = bit >> u64(6), bit & u64(63)
-        seen |= bitmap[word] >> shift | bitmap[word + u64(1)] << u64(1) << (u64(63) - shift)
-    return seen << u64(63 - 2 * farthest) != 0
-
-
-@compiled(forceinline=True, _nrt=False)
-def _within(positions: np.ndarray, start: int, end: int, low: int, last: int, least: int, most: int) -> int:
-    """Count the pairs of a position in `start:end` and one in `low:last` that follows it by `least` to `most`."""
-    found, high = 0, low
-    for i in range(start, end):
-        while low < last and positions[u64(low)] < positions[i] + least:
-            low += 1
-        while high < last and positions[u64(high)] <= positions[i] + most:
-            high += 1
-        found += high - low
-    return found
+def _tally(
+    stored: Positions, bitmap: np.ndarray, near: np.ndarray, least: int, most: int, docs: np.ndarray, counts: np.ndarray
+) -> int:
+    """Add up by document the bits that follow some places by `least` to `most`. Return how many documents have any."""
+    at, last, total = 0, -1, 0
+    for place in near:
+        doc = stored.owners[u64(place) >> u64(6)]
+        low, high = max(place + least, stored.bases[u64(doc)]), min(place + most, stored.bases[u64(doc + 1)] - 1)
+        at, total = at + ((doc != last) & (total > 0)), total * (doc == last)
+        for word in range(low >> 6, (high >> 6) + 1):
+            bits = bitmap[u64(word)] & ~u64(0) >> u64(max(64 * word + 63 - high, 0))
+            bits >>= u64(max(low - 64 * word, 0))
+            while bits:  # which becomes one instruction
+                bits, total = bits & bits - u64(1), total + 1
+        docs[u64(at)], counts[u64(at)], last = doc, total, doc
+    return at + (total > 0)

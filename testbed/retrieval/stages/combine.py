@@ -1,16 +1,14 @@
 """The stage that combines a ranker's scores with the first stage's and with priors, and learns their weights."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from testbed.core.errors import PluginError, blame
 from testbed.data.run import concatenate, entry_keys
-from testbed.retrieval.engine.contract import Boosts
-from testbed.retrieval.methods import Candidates, Prior, SumRanker
-from testbed.retrieval.ranking import Request, search_sums
+from testbed.retrieval.methods import Candidates, Prior
 from testbed.retrieval.shelf import Ragged
 from testbed.retrieval.stages.stage import Lesson, Results, Stage
 
@@ -67,49 +65,13 @@ class Combine(Stage):
             run = results.run.select(request.ids)
             with blame(prior):
                 values = np.array(prior.log_values(Candidates(request, run)), np.float64)
-            _check(prior, values, run.docs, run.ids, lambda at: f"topic {run.topics[run.rows[at]]!r}, ")
+            if values.shape != (due := run.docs.shape):
+                raise PluginError(f"{prior} returned shape {values.shape} where numbers of shape {due} were due")
+            if not np.isfinite(values).all():
+                bad = int(np.argmin(np.isfinite(values)))
+                place = f"topic {run.topics[run.rows[bad]]!r}, document {run.ids[int(run.docs[bad])].as_py()!r}"
+                raise PluginError(f"{prior} gave {place} the value {values[bad]}; it must be finite")
             return run.sizes, values
 
         methods = [prior.model_copy(update={"weight": 1.0}), self.system.query_model, self.system.ranker]
         return self.shelved("prior", methods, results.request, compute, results.run)[1]
-
-
-@dataclass(frozen=True)
-class RetrieveCombined(Stage):
-    """Gives the top of what `Retrieve` and `Combine` give, to the bit, without listing every match."""
-
-    ranker: SumRanker
-    boosts: Boosts
-
-    @classmethod
-    def instead_of(cls, first: Stage, request: Request) -> "RetrieveCombined | None":
-        """Return the stage, if the system searches with a sum and all its priors depend on the document alone."""
-        system, rows = first.system, []
-        if not (system.searches and system.priors and isinstance(system.ranker, SumRanker) and request.topics):
-            return None
-        for prior in system.priors:
-            with blame(prior):
-                if (given := prior.of_documents(request)) is None:
-                    return None
-                values = np.array(given, np.float64)
-            _check(prior, values, np.arange(len(request.corpus)), request.corpus.ids, lambda _: "")
-            rows.append(float(prior.weight) * values)
-        return cls(
-            system, first.data, first.inputs, system.ranker, Boosts(np.array(rows), not system.ranker.likelihood)
-        )
-
-    def depth(self) -> int:
-        return self.system.depth
-
-    def apply(self, results: Results) -> Results:
-        request = results.request
-        return replace(results, run=search_sums(request, self.ranker, request.queries, self.depth(), self.boosts))
-
-
-def _check(prior: Prior, values: np.ndarray, docs: np.ndarray, ids: Any, topic: Callable[[int], str]) -> None:
-    if values.shape != docs.shape:
-        raise PluginError(f"{prior} returned shape {values.shape} where numbers of shape {docs.shape} were due")
-    if not np.isfinite(values).all():
-        bad = int(np.argmin(np.isfinite(values)))
-        place = f"{topic(bad)}document {ids[int(docs[bad])].as_py()!r}"
-        raise PluginError(f"{prior} gave {place} the value {values[bad]}; it must be finite")

@@ -14,7 +14,8 @@ from testbed.data.run import Run
 from testbed.data.topic import Topic
 from testbed.retrieval.collection import Collection
 from testbed.retrieval.ranking import Documents, Request, Training
-from testbed.retrieval.stages.combine import Combine, RetrieveCombined
+from testbed.retrieval.stages.boost import RetrieveBoosted
+from testbed.retrieval.stages.combine import Combine
 from testbed.retrieval.stages.given import Fuse, Given, Load
 from testbed.retrieval.stages.rank import Rescore, Retrieve
 from testbed.retrieval.stages.stage import Lesson, Results, Stage
@@ -97,10 +98,10 @@ class Pipeline:
         whole, first, system = self.request(wanted), self.stages[0], self.system
         step = size = len(whole.topics)
         stages = self.stages[:count]
-        if count > 1 and (both := RetrieveCombined.instead_of(first, whole)):
+        if count > 1 and (both := RetrieveBoosted.instead_of(first, whole)):
             stages = [first := both]
         scorers = [part for method in (system.ranker, *system.priors) if method for part in method.methods()]
-        if isinstance(first, Retrieve | RetrieveCombined) and not any(method.couples_units for method in scorers):
+        if isinstance(first, Retrieve) and not any(method.couples_units for method in scorers):
             step = max(_RESULTS_AT_ONCE // min(first.depth(), len(whole.corpus)), 1)
         for start in range(0, size or 1, step or 1):
             results = Results(

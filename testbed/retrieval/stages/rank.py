@@ -26,7 +26,8 @@ class Rescore(Stage):
         request, system = results.request, self.system
 
         def compute(rows: Sequence[int]) -> Ragged:
-            run = self.ranked(request if len(rows) == len(request.topics) else request.only(rows))
+            asked, queries = self.posed(request if len(rows) == len(request.topics) else request.only(rows))
+            run = rank(asked, system.ranker, queries, self.depth())
             return run.sizes, run.docs, run.scores
 
         sizes, docs, scores = self.shelved(
@@ -34,15 +35,16 @@ class Rescore(Stage):
         )
         return replace(results, run=Run(request.ids, offsets_of(sizes), docs, scores, request.corpus.ids))
 
-    def ranked(self, request: Request) -> Run:
+    def posed(self, request: Request) -> tuple[Request, Queries]:
+        """Return what the ranker gets: the query model's terms or, if it takes none, the texts that the model chose."""
         ranker, nothing = request.ranker, np.zeros(0, np.int32)
         if ranker is None or ranker.uses_terms:
-            return rank(request, ranker, request.queries, self.depth())
+            return request, request.queries
         if not isinstance(ranker, VectorRanker):
             with blame(model := self.system.query_model):
                 chosen = zip(request.topics, model.texts(request), strict=True)
                 request = replace(request, topics=[replace(topic, text=text) for topic, text in chosen])
-        return rank(request, ranker, Queries.of(request.ids, nothing, nothing), self.depth())
+        return request, Queries.of(request.ids, nothing, nothing)
 
     def queries(self, request: Request) -> Queries:
         """Return what the query model makes of a request. Its feedback may come from the ranker."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from testbed.data.arrays import offsets_of
 from testbed.data.run import Run
-from testbed.formats import offsets_of
 
 
 def learn_weights(
@@ -53,7 +53,8 @@ def learn_weights(
         return value, np.einsum("fe,e->f", values, slopes) + ridge * weights
 
     bounds = [(1e-4 if bounded else None, None) for bounded in positive]
-    fit = minimize(loss, positive * 0.5, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-12})
+    options = {"ftol": 1e-12, "maxcor": 30}
+    fit = minimize(loss, positive * 0.5, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     weights = np.where(np.isinf(spread), positive * 1e-4, fit.x / spread)
     return np.array([float(f"{weight:.6g}") for weight in weights])
 
