@@ -15,8 +15,7 @@ import numpy as np
 import testbed
 from testbed_fusion.pool import Pool
 
-_ALL_TOPS, _TOPS = 1000, (10, 50)  # the runs share so many places, and each gets this many at least and at most
-_ONE_IN = 16
+_TOP, _ONE_IN = 50, 16
 _MOST_RELEVANT = 200  # of a topic, whose precisions are averaged; this bounds the pairs
 _WIDTH = 0.1  # of the smooth step, in units of the softmax's scores
 _FARTHEST = 350  # in those widths; the exponential of twice this is near the largest float
@@ -41,7 +40,7 @@ class Sample:
         best = np.full(len(grades), np.inf)
         for run, columns in zip(pool.runs.values(), pool.columns, strict=True):
             best[columns] = np.minimum(best[columns], run.ranks)
-        sure = (best <= np.clip(_ALL_TOPS // len(pool.runs), *_TOPS)) | (grades > 0)
+        sure = (best <= _TOP) | (grades > 0)
         kept = sure | (pool.members.ranks % _ONE_IN == 0)
         return cls(kept, pool.members.where(kept), grades[kept], np.where(sure[kept], 1.0, _ONE_IN))
 

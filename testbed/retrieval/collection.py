@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
+from testbed.core.runtime import in_threads
 from testbed.core.task import Output, Sources
 from testbed.core.watch import Memo
 from testbed.data.run import Run, align
@@ -52,7 +53,7 @@ class Collection:
         """Return outputs as runs with the same topics and ids. The latest are kept, since each fold asks for them."""
 
         def read() -> tuple[list[Output], list[Run]]:  # holding the outputs keeps their identities from being reused
-            return outputs, align([Run.from_table(output.table) for output in outputs])
+            return outputs, align(list(in_threads(Run.from_table, [output.table for output in outputs])))
 
         return self._aligned.get(tuple(map(id, outputs)), read)[1]
 

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from testbed.core.exhibits import Browser, Curves, Exhibit, Listing, Series, Value
+from testbed.core.runtime import in_threads
 from testbed.core.task import Output, ScoredSystem
 from testbed.data.run import Run
 from testbed.formats import strings, to_arrow
@@ -26,7 +27,8 @@ _LONG_QUERY, _BINS = 50, 5
 
 def exhibits(data: Collection, outcomes: Mapping[str, ScoredSystem], measure: str) -> list[Exhibit]:
     systems = {name: cast(RetrievalSystem, outcome.system) for name, outcome in outcomes.items()}
-    outputs = {name: output for name, outcome in outcomes.items() if (output := outcome.output())}
+    loaded = in_threads(lambda outcome: outcome.output(), list(outcomes.values()))
+    outputs = {name: output for name, output in zip(outcomes, loaded, strict=True) if output}
     corpus = next(
         (data.corpus(system.doc_fields) for system in systems.values() if system.ranker or system.priors), None
     )
@@ -53,7 +55,7 @@ def _unique_finds(
     if len(names) < 2:
         return
     judged, tops, wholes, columns = data.judgments.without_zeros, [], [], []
-    for run in (Run.from_table(outputs[name].table) for name in names):
+    for run in in_threads(Run.from_table, (outputs[name].table for name in names)):
         entries, judgments = judged.judged(run)
         relevant = judged.columns[3][judgments] > 0
         tops.append(judgments[relevant & (run.ranks[entries] <= 100)])

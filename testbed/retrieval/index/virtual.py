@@ -111,8 +111,9 @@ class VirtualIndex(Index):
         sizes = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
         self._offsets, self._docs = frozen(offsets_of(sizes)), _joined([part.docs for part in parts], np.int32)
         counts = [part.counts for part in parts]
-        self._counts = _joined(counts, np.int32 if all(map(_are_small_counts, counts)) else np.float64)
-        self.df, self.cf = np.maximum(sizes, 1.0), np.where(sizes > 0, _totals(self._offsets, self._counts), 1)
+        self._counts = _joined(counts, np.uint16 if all(map(_are_small_counts, counts)) else np.float64)
+        totals, self._highest = _totals(self._offsets, self._counts)
+        self.df, self.cf = np.maximum(sizes, 1.0), np.where(sizes > 0, totals, 1)
         starts = index._postings.starts if index else segment_starts(self.documents, 0)
         runs, segments, offsets, docs = map(frozen, _cut(self._offsets, self._docs, int(starts[1])))
         self._runs = runs, offsets
@@ -139,12 +140,15 @@ class VirtualIndex(Index):
         return self._coded(self.classes(by_shape=True).of_docs)
 
     def _coded(self, of_docs: np.ndarray | None) -> Coding:
-        """Small counts are coded as an index codes them. Otherwise each posting is a value of its own."""
+        """A small count less 1 is its own code, or with classes is coded as in an index. Else each posting has one."""
         runs, offsets = self._runs
         classes = self._docs[:0] if of_docs is None else frozen(of_docs.astype(np.int32).take(self._docs))
-        if self._counts.dtype == np.int32:
-            return _coding(runs, offsets, self._counts, classes)
-        return Coding(frozen(_places_in_runs(offsets)), self._offsets, self._counts, classes, offsets, offsets)
+        if self._counts.dtype == np.float64:
+            return Coding(frozen(_places_in_runs(offsets)), self._offsets, self._counts, classes, offsets, offsets)
+        if of_docs is not None:
+            return _coding(runs, offsets, self._counts.astype(np.int32), classes)
+        counts = ranges(np.ones(len(self._highest), np.int64), self._highest).astype(np.uint16)
+        return Coding(*map(frozen, (self._counts - 1, offsets_of(self._highest), counts, classes, runs[:0], runs[:0])))
 
 
 def _are_small_counts(counts: np.ndarray) -> bool:
@@ -152,12 +156,19 @@ def _are_small_counts(counts: np.ndarray) -> bool:
 
 
 def _joined(arrays: Sequence[np.ndarray], kind: type) -> np.ndarray:
-    return frozen(np.ascontiguousarray(arrays[0], kind) if len(arrays) == 1 else np.concatenate(arrays, dtype=kind))
+    joined = arrays[0] if len(arrays) == 1 else np.concatenate(arrays, dtype=kind, casting="unsafe")
+    return frozen(np.ascontiguousarray(joined, kind))
 
 
 @compiled
-def _totals(offsets: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    return np.array([np.float64(counts[offsets[t] : offsets[t + 1]].sum()) for t in range(len(offsets) - 1)])
+def _totals(offsets: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sum of each term's counts, and the highest, as a whole number."""
+    totals, highest = np.zeros(len(offsets) - 1), np.zeros(len(offsets) - 1, np.int64)
+    for term in range(len(totals)):
+        some = counts[offsets[term] : offsets[term + 1]]
+        if len(some):
+            totals[term], highest[term] = some.sum(), some.max()
+    return totals, highest
 
 
 @compiled

@@ -10,9 +10,11 @@ With the frequent term at the places 65 and 70 and the rare one at 66, the reach
 from __future__ import annotations
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
 from testbed.core.runtime import compiled, in_threads
 from testbed.data.arrays import offsets_of, to_arrow
@@ -24,7 +26,6 @@ from testbed.retrieval.index.postings import term_ranges
 from testbed.retrieval.index.virtual import Lists, VirtualTerms
 from testbed.retrieval.tokenizer import Tokens
 
-_FARTHEST_SEEN = 31  # by one read of 64 bits
 u64 = np.uint64
 
 
@@ -136,26 +137,23 @@ def _count_windows(
             marked = places[offsets[frequent] : offsets[frequent + 1]]
             for place in marked:
                 bitmap[u64(place) >> u64(6)] |= u64(1) << (u64(place) & u64(63))
-        near = _near(bitmap, places[offsets[rare] : offsets[rare + 1]], np.abs(reach[pair]).max())
+        near = _near(bitmap, places[offsets[rare] : offsets[rare + 1]], reach[pair].min(), reach[pair].max())
         for shape, (least, most) in enumerate(reach[pair]):
-            free = ends[shape]
-            sizes[shape, pair] = _tally(stored, bitmap, near, least, most, docs[shape, free:], counts[shape, free:])
+            free, some = ends[shape], _near(bitmap, near, least, most)
+            sizes[shape, pair] = _tally(stored, bitmap, some, least, most, docs[shape, free:], counts[shape, free:])
             ends[shape] += sizes[shape, pair]
     return sizes, docs, counts
 
 
 @compiled
-def _near(bitmap: np.ndarray, places: np.ndarray, farthest: int) -> np.ndarray:
-    """Return the places that may have a bit within so many of them."""
-    if farthest > _FARTHEST_SEEN:
+def _near(bitmap: np.ndarray, places: np.ndarray, least: int, most: int) -> np.ndarray:
+    """Return the places that a bit follows by `least` to `most`, in any document; all, if one read cannot tell."""
+    if most - least > 63:
         return places
     near, count = np.empty_like(places), u64(0)
     for i in range(len(places)):
-        first = u64(places[i] - farthest)
-        word, shift = first >> u64(6), first & u64(63)
-        seen = bitmap[word] >> shift | bitmap[word + u64(1)] << u64(1) << (u64(63) - shift)
         near[count] = places[i]
-        count += u64(seen << u64(63 - 2 * farthest) != 0)
+        count += u64(_read(bitmap, places[i] + least, most - least) != 0)
     return near[:count]
 
 
@@ -169,10 +167,19 @@ def _tally(
         doc = stored.owners[u64(place) >> u64(6)]
         low, high = max(place + least, stored.bases[u64(doc)]), min(place + most, stored.bases[u64(doc + 1)] - 1)
         at, total = at + ((doc != last) & (total > 0)), total * (doc == last)
-        for word in range(low >> 6, (high >> 6) + 1):
-            bits = bitmap[u64(word)] & ~u64(0) >> u64(max(64 * word + 63 - high, 0))
-            bits >>= u64(max(low - 64 * word, 0))
-            while bits:  # which becomes one instruction
-                bits, total = bits & bits - u64(1), total + 1
+        while low <= high:
+            low, total = low + 64, total + _ones(_read(bitmap, low, min(high - low, 63)))
         docs[u64(at)], counts[u64(at)], last = doc, total, doc
     return at + (total > 0)
+
+
+@compiled(forceinline=True, _nrt=False)
+def _read(bitmap: np.ndarray, first: int, more: int) -> np.uint64:
+    """Return the bit at a place and up to 63 more, and no others."""
+    word, shift = u64(first) >> u64(6), u64(first) & u64(63)
+    return (bitmap[word] >> shift | bitmap[word + u64(1)] << u64(1) << (u64(63) - shift)) << u64(63 - more)
+
+
+@intrinsic
+def _ones(_context: Any, bits: Any) -> Any:
+    return types.int64(bits), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])

@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from testbed.core.runtime import in_threads
 from testbed.data.arrays import offsets_of
 from testbed.data.run import Run
+
+_VALUES_IN_A_JOB = 1 << 21
 
 
 def learn_weights(
@@ -38,9 +41,11 @@ def learn_weights(
     values, spread = _standardised(features.compress(keep, axis=1), starts, sizes)
     as_rival = np.zeros(values.shape[1]) if counts is None else np.log(counts[keep])
     as_rival[relevant] = -np.inf
+    step = _VALUES_IN_A_JOB // len(values) + 1  # not BLAS, whose last bits vary with its threads
+    parts = [slice(start, start + step) for start in range(0, values.shape[1], step)]
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        scores = np.einsum("f,fe->e", weights, values)  # not BLAS, whose last bits vary with its threads
+        scores = np.concatenate(list(in_threads(lambda some: np.einsum("f,fe->e", weights, values[:, some]), parts)))
         rivals = scores + as_rival
         highest = np.maximum.reduceat(rivals, starts)
         rivals = np.exp(rivals - np.repeat(highest, sizes))
@@ -50,7 +55,8 @@ def learn_weights(
         slopes = rivals * np.repeat(np.bincount(rows, pulls) / sums, sizes)
         slopes[relevant] = -pulls
         value = np.sum(shares * np.logaddexp(0, deficits)) + ridge / 2 * np.sum(weights**2)
-        return value, np.einsum("fe,e->f", values, slopes) + ridge * weights
+        gradients = in_threads(lambda some: np.einsum("fe,e->f", values[:, some], slopes[some]), parts)
+        return value, np.sum(list(gradients), axis=0) + ridge * weights
 
     bounds = [(1e-4 if bounded else None, None) for bounded in positive]
     options = {"ftol": 1e-12, "maxcor": 30}
