@@ -20,7 +20,7 @@ _MOST_RELEVANT = 200  # of a topic, whose precisions are averaged; this bounds t
 _WIDTH = 0.1  # of the smooth step, in units of the softmax's scores
 _FARTHEST = 350  # in those widths; the exponential of twice this is near the largest float
 _PULL, _ITERATIONS = 0.02, 20
-_TOPICS_IN_A_JOB = 8
+_TOPICS_IN_A_JOB = 10
 _STEPS = (0.5, 0.25)
 TRIALS_FOR_A_RUN = 5 * 2 * len(_STEPS)
 """About how many weights `ascend` tries for each run. Five folds and a final fit come to five fits on all topics."""
@@ -56,6 +56,7 @@ class Sample:
 def linear_weights(sample: Sample, votes: np.ndarray) -> np.ndarray:
     """Return the weights, none negative and with a mean of 1, under which the summed votes rank the sample best."""
     from scipy.optimize import minimize
+    from threadpoolctl import threadpool_limits
 
     start = testbed.learn_weights(sample.run, votes, sample.grades, positive=True, ridge=0.01, counts=sample.counts)
     spans = [slice(*span) for span in itertools.pairwise(sample.run.offsets.tolist())]
@@ -80,7 +81,8 @@ def linear_weights(sample: Sample, votes: np.ndarray) -> np.ndarray:
         return _PULL / 2 * np.sum((weights - start) ** 2) - means[0], _PULL * (weights - start) - means[1:]
 
     options = {"ftol": 1e-5, "maxiter": _ITERATIONS}
-    fit = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(start), options=options)
+    with threadpool_limits(1, "blas"):  # whose idle threads would spin on the cores that the loss needs
+        fit = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(start), options=options)
     return _tidy(fit.x / spread) if fit.x.any() else np.ones(len(votes))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -25,14 +26,14 @@ class Pool:
         topics, ids = runs[0].topics, runs[0].ids
         columns, members = [np.empty(len(run.docs), np.intp) for run in runs], [np.zeros(0, np.int32)]
         column_of, offsets = np.empty(len(ids), np.intp), np.zeros(len(topics) + 1, np.int64)
-        for row in range(len(topics)):
-            spans = [slice(run.offsets[row], run.offsets[row + 1]) for run in runs]
+        by_run = (starmap(slice, pairwise(run.offsets.tolist())) for run in runs)
+        for row, spans in enumerate(zip(*by_run, strict=True)):
             docs = np.sort(np.concatenate([run.docs[span] for run, span in zip(runs, spans, strict=True)]))
-            members.append(docs[np.diff(docs, prepend=-1) > 0])
+            members.append(np.append(docs[:1], docs[1:][docs[1:] != docs[:-1]]))
             offsets[row + 1] = offsets[row] + len(members[-1])
             column_of[members[-1]] = np.arange(offsets[row], offsets[row + 1])
             for run, own, span in zip(runs, columns, spans, strict=True):
-                own[span] = column_of.take(run.docs[span])
+                column_of.take(run.docs[span], out=own[span], mode="clip")
         pooled = testbed.Run(topics, offsets, np.concatenate(members), np.zeros(offsets[-1]), ids)
         return cls(dict(lists.runs), pooled, columns)
 

@@ -142,8 +142,10 @@ class Run(Mapping[str, dict[str, float]]):
     def scaled_scores(self) -> np.ndarray:
         """Return the scores, scaled to run from 0 to 1 within each topic. Equal scores throughout scale to 1."""
         sizes = self.sizes[filled := self.sizes > 0]
-        low, high = (np.repeat(self.scores[at[filled]], sizes) for at in (self.offsets[1:] - 1, self.offsets[:-1]))
-        return np.divide(self.scores - low, high - low, out=np.ones(len(low)), where=high > low)
+        low, high = self.scores[self.offsets[1:][filled] - 1], self.scores[self.offsets[:-1][filled]]
+        scaled = (self.scores - np.repeat(low, sizes)) / np.repeat(np.where(high > low, high - low, 1), sizes)
+        scaled[np.repeat(high <= low, sizes)] = 1
+        return scaled
 
     def _gather(self, topics: Sequence[str], starts: np.ndarray, sizes: np.ndarray) -> Run:
         entries = ranges(starts, sizes)

@@ -135,7 +135,7 @@ def _top_documents(
     judgments = data.judgments
     rows = np.argsort(-np.ptp(list(values.values()), axis=0), kind="stable")[:_TOPICS_SHOWN].tolist()
     topics = [judgments.topics[row] for row in rows]
-    tops = {name: _top(output, topics) for name, output in outputs.items()}
+    tops = dict(zip(outputs, in_threads(lambda output: _top(output, topics), list(outputs.values())), strict=True))
     texts = _openings(corpus, sorted({doc for top in tops.values() for ranking in top.values() for doc in ranking}))
     pages = {}
     for row, topic in zip(rows, topics, strict=True):

@@ -6,7 +6,7 @@ from testbed.core.runtime import in_threads
 from testbed.data.arrays import offsets_of
 from testbed.data.run import Run
 
-_VALUES_IN_A_JOB = 1 << 21
+_VALUES_IN_A_JOB = 1 << 23
 
 
 def learn_weights(
@@ -28,6 +28,7 @@ def learn_weights(
     """
     from scipy.optimize import minimize
     from scipy.special import expit
+    from threadpoolctl import threadpool_limits
 
     found = np.bincount(run.rows[grades > 0], minlength=len(run))
     instructive = (found > 0) & (found < run.sizes)
@@ -41,8 +42,8 @@ def learn_weights(
     values, spread = _standardised(features.compress(keep, axis=1), starts, sizes)
     as_rival = np.zeros(values.shape[1]) if counts is None else np.log(counts[keep])
     as_rival[relevant] = -np.inf
-    step = _VALUES_IN_A_JOB // len(values) + 1  # not BLAS, whose last bits vary with its threads
-    parts = [slice(start, start + step) for start in range(0, values.shape[1], step)]
+    step = values.shape[1] // (1 << (values.size // _VALUES_IN_A_JOB).bit_length()) + 1
+    parts = [slice(at, at + step) for at in range(0, values.shape[1], step)]  # BLAS's last bits vary with the machine
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         scores = np.concatenate(list(in_threads(lambda some: np.einsum("f,fe->e", weights, values[:, some]), parts)))
@@ -59,8 +60,9 @@ def learn_weights(
         return value, np.sum(list(gradients), axis=0) + ridge * weights
 
     bounds = [(1e-4 if bounded else None, None) for bounded in positive]
-    options = {"ftol": 1e-12, "maxcor": 30}
-    fit = minimize(loss, positive * 0.5, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    with threadpool_limits(1, "blas"):  # whose idle threads would spin on the cores that the loss needs
+        options = {"ftol": 1e-12, "maxcor": 30}
+        fit = minimize(loss, positive * 0.5, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     weights = np.where(np.isinf(spread), positive * 1e-4, fit.x / spread)
     return np.array([float(f"{weight:.6g}") for weight in weights])
 
