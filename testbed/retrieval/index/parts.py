@@ -50,14 +50,14 @@ def count_part(corpus: Corpus, tokenizer: Tokenizer, home: Path, blocks: range, 
     """Tokenize and count some blocks of a corpus on all cores. A `tape` gets their tokens too."""
     encoder, folder = Encoder(tokenizer), Path(mkdtemp(dir=home, prefix="part"))
 
-    def count(number: int) -> tuple[Tokens, np.ndarray, np.ndarray]:
+    def count(number: int) -> tuple[Tokens, tuple[np.ndarray, np.ndarray]]:
         tokens = encoder.encode(joined(corpus._block(number), corpus.searched))
         offsets = np.asarray(tokens.offsets, np.int64)
-        return tokens, *_count_terms(tokens.codes, frozen(offsets), len(tokens.terms))
+        return tokens, _count_terms(tokens.codes, frozen(offsets), len(tokens.terms))
 
     counted = []
     with (folder / "pairs").open("wb") as spill:
-        for tokens, pairs, sizes in progress(in_threads(count, blocks), "Indexing", len(blocks)):
+        for tokens, (pairs, sizes) in progress(in_threads(count, blocks), "Indexing", len(blocks)):
             spill.write(pairs.data)
             counted.append((sizes, np.diff(tokens.offsets).astype(np.int64)))
             if tape:

@@ -76,7 +76,10 @@ def windows(index: Index, pairs: Pairs, *shapes: Window) -> list[VirtualTerms]:
         return f'"{words}"' if shape == Window() else f"{words} ({'in order, ' * shape.ordered}within {shape.width})"
 
     found = zip(shapes, _matches(index, frequent[chosen], rare[chosen], reach), strict=True)
-    return [VirtualTerms(offsets_of(sizes), *rest, queries, partial(name, shape)) for shape, (sizes, *rest) in found]
+    return [
+        VirtualTerms(offsets_of(sizes), docs, counts, queries, partial(name, shape))
+        for shape, (sizes, docs, counts) in found
+    ]
 
 
 def _reach(shapes: tuple[Window, ...], swapped: np.ndarray, same: np.ndarray) -> np.ndarray:
@@ -116,9 +119,9 @@ def _place(lists: Lists, stored: Positions, start: int, stop: int, offsets: np.n
             for p in range(u64(lists.starts[run]), u64(lists.ends[run])):
                 own[at] = bases[lists.docs[p]]
                 at += u64(values[lists.codes[p]])
-        base, positions = 0, stored.positions[stored.starts[term] :]
+        base, positions = np.int64(0), stored.positions[stored.starts[term] :]
         for i in range(len(own)):
-            base = max(base, np.int64(own[i]))
+            base = np.maximum(base, np.int64(own[i]))
             own[i] = base + positions[i]
 
 
@@ -168,7 +171,7 @@ def _tally(
         low, high = max(place + least, stored.bases[u64(doc)]), min(place + most, stored.bases[u64(doc + 1)] - 1)
         at, total = at + ((doc != last) & (total > 0)), total * (doc == last)
         while low <= high:
-            low, total = low + 64, total + _ones(_read(bitmap, low, min(high - low, 63)))
+            low, total = low + 64, total + _ones(_read(bitmap, low, min(high - low, 63)))  # type: ignore[call-arg]
         docs[u64(at)], counts[u64(at)], last = doc, total, doc
     return at + (total > 0)
 
