@@ -23,7 +23,7 @@ from scipy.sparse import csr_array
 
 from testbed.formats import UNDETERMINED
 from testbed_language import world
-from testbed_language.identifier import Model
+from testbed_language.identifier import Identifier, Model
 from testbed_language.lexicon import LISTED, Evidence
 from testbed_language.words import Words, find, plain_prose
 
@@ -102,6 +102,16 @@ class SecondOpinion:
         known += self.handicaps[:-1]
         strangeness = strangeness * np.minimum(lacking / _FOREIGN, 1)
         return np.column_stack([known, known.max(axis=1) + _UNKNOWN + _PER_STRANGENESS * strangeness])
+
+
+_made: dict[tuple[type, str, tuple[str, ...]], SecondOpinion] = {}
+
+
+def second_opinion(letters: Identifier, wanted: tuple[str, ...]) -> SecondOpinion:
+    """Return the second opinion of a model of letters. It is made once, which takes milliseconds."""
+    if (key := (type(letters), letters.key(), wanted)) not in _made:
+        _made[key] = SecondOpinion(letters.prepare({}), wanted)
+    return _made[key]
 
 
 def tempered(probabilities: np.ndarray) -> np.ndarray:
