@@ -6,9 +6,9 @@ other question: what would hold on a new collection.
 """
 
 import itertools
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,12 +18,12 @@ from testbed.analysis.effects import component_effects
 from testbed.analysis.entries import Entry
 from testbed.analysis.folds import best, others_of, weights_of
 from testbed.analysis.heterogeneity import random_effects
-from testbed.analysis.inference import t_interval, t_test
+from testbed.analysis.inference import t_interval
 from testbed.analysis.permutation import permutation_test
 from testbed.analysis.power import corrected
 from testbed.analysis.result import CellResult, Contrast, RandomEffects, Result, SystemResult, Test
 from testbed.analysis.sample import Sample, score_of, variance
-from testbed.analysis.selection import RESAMPLES, Reselection, inflation, levels
+from testbed.analysis.selection import RESAMPLES, Reselection, fit_factor, inflation, levels
 from testbed.core.task import UNJUDGED, Measure, Rows, Units
 
 Tuned = Literal["within", "others", "train"]
@@ -133,38 +133,21 @@ class _Mean:
         )
 
     def contrast(self, name: str, baseline: str, measure: Measure) -> Contrast:
+        studies, entries = self.studies.values(), (*self._entries(name), *self._entries(baseline))
         gap = _weighted((self.weights[at], self._gap(at, name, baseline, measure)) for at in self.studies)
-        size = max(abs(study.estimates[name, measure.name].value) for study in self.studies.values())
-        tiny, factor = comparison.ROUNDING * size, self._factor([name, baseline], measure)
-        difference = 0.0 if abs(gap.value) <= tiny else gap.value
-        contrast = Contrast(
-            system=name, baseline=baseline, measure=measure.name, difference=comparison.known(difference)
+        plain = sum(self.weights[at] ** 2 * self._plain(at, name, baseline, measure) for at in self.studies)
+        size = max(abs(study.estimates[name, measure.name].value) for study in studies)
+        tuned = any(entry.tuned for entry in entries) and (self.held_out or any(s.fold_count > 1 for s in studies))
+        contrast = comparison.tested(
+            Contrast(system=name, baseline=baseline, measure=measure.name, difference=comparison.known(gap.value)),
+            measure,
+            comparison.Spread(size, plain, gap.freedom, sum(study.sample.count for study in studies)),
+            gap.variance / plain * self._factor([name, baseline], measure) if tuned and plain > 0 else None,
+            partial(self._permuted, name, baseline, measure) if self.test != "t" else None,
         )
         if measure.function is None:
-            each = [(study.entries[name].rows, study.entries[baseline].rows) for study in self.studies.values()]
-            tallies = np.sum([comparison.tally(measure, *pair) for pair in each], axis=0)
-            contrast.wins, contrast.ties, contrast.losses = tallies.tolist()
-        if math.isnan(gap.variance + difference):
-            return contrast
-        spread, contrast.freedom = gap.variance * factor, gap.freedom
-        contrast.standard_error = math.sqrt(spread) if gap.variance > tiny**2 else 0.0
-        if not contrast.standard_error:
-            contrast.interval = (difference, difference)
-            contrast.p_raw = 0.5**gap.freedom if difference else 1.0
-            return contrast
-        reach = measure.bounds[1] - measure.bounds[0]
-        contrast.interval = comparison.within(t_interval(difference, spread, gap.freedom), -reach, reach)
-        plain = sum(self.weights[at] ** 2 * self._plain(at, name, baseline, measure) for at in self.studies)
-
-        def p(assumed: float) -> float:
-            if self.test == "t":
-                return t_test(difference, assumed, gap.freedom)
-            return self._permuted(name, baseline, measure, difference * math.sqrt(plain / assumed))
-
-        contrast.p_raw = p(spread)
-        shared = self.held_out or any(study.fold_count > 1 for study in self.studies.values())
-        if shared and any(entry.cells or entry.learned for entry in (*self._entries(name), *self._entries(baseline))):
-            contrast.tuning_factor, contrast.p_plain = spread / plain, p(plain)
+            each = [comparison.tally(measure, s.entries[name].rows, s.entries[baseline].rows) for s in studies]
+            contrast.wins, contrast.ties, contrast.losses = np.sum(each, axis=0).tolist()
         return contrast
 
     def summary(self, name: str, baseline: str, measure: Measure) -> RandomEffects | None:
@@ -209,10 +192,10 @@ class _Mean:
     def _factor(self, names: Sequence[str], measure: Measure) -> float:
         """Return what choosing on each other's units does to the variance of one system's mean, or of two's gap."""
         entries = [entry for name in names for entry in self._entries(name)]
-        if not self.held_out or not any(entry.cells or entry.learned for entry in entries):
+        if not self.held_out or not any(entry.tuned for entry in entries):
             return 1.0
         if any(entry.learned for entry in entries):  # as for folds, which the collections here are
-            return 1 + len(self.wholes) / max(1, len(self.wholes) - 1)
+            return fit_factor(max(2, len(self.wholes)))
         errors = [self._reselected(name, measure) for name in names]
         return inflation(*(errors[0] - sum(errors[1:])))
 
@@ -236,8 +219,8 @@ class _Mean:
             true = levels(seen, np.hstack([weight * parts[other] for other, weight in others]), deciding)
             choices = best(true + sum(weight * moved[other] for other, weight in others), deciding)
             kept = signs @ resamples[at].residuals(measure, entry.rows)
-            again = np.einsum("rb,rb->r", signs, residuals(at, measure)[choices])
-            errors += self.weights[at] * np.array([kept, again])
+            judged = moved[at] if measure is deciding else signs @ residuals(at, measure).T
+            errors += self.weights[at] * np.array([kept, judged[np.arange(RESAMPLES), choices]])
         return errors
 
     def _resampling(self, measure: Measure) -> dict[str, Reselection]:

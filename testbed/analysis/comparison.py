@@ -9,8 +9,9 @@ of at least 1. Units that only train are dropped first, and what is undefined is
 import itertools
 import math
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ from testbed.analysis.permutation import permutation_test
 from testbed.analysis.power import corrected
 from testbed.analysis.result import CellResult, Contrast, Interval, Result, SystemResult, Test
 from testbed.analysis.sample import Sample, score_of, variance
-from testbed.analysis.selection import Reselection, inflation
+from testbed.analysis.selection import Reselection, fit_factor, inflation
 from testbed.core.errors import Error
 from testbed.core.task import JUDGED_ONLY, UNJUDGED, Measure, Rows, Units
 
@@ -116,7 +117,7 @@ def _check(
         if baseline not in entries:
             raise Error(f"the baseline {baseline!r} is not a system. Choose from: {', '.join(entries)}.")
     for name, entry in entries.items():
-        if not has_folds and (entry.cells or entry.learned):
+        if not has_folds and entry.tuned:
             raise Error(f"the system {name!r} was tuned, so the comparison needs its folds")
         if any(len(column) != len(reported) for column in entry.rows.values()):
             raise Error(f"the system {name!r} does not have one row for each of the {len(reported)} units")
@@ -195,8 +196,7 @@ class Study:
 
     def __post_init__(self) -> None:
         self.fold_count = int(self.folds.max(initial=-1)) + 1
-        # Nadeau and Bengio (2003): training sets overlap, which adds this multiple of a variance to it.
-        self.overlap = self.fold_count / (self.fold_count - 1) if self.fold_count > 1 else 0.0
+        self.overlap = fit_factor(self.fold_count) - 1
         swept = self.fold_count > 1 and any(entry.cells and not entry.learned for entry in self.entries.values())
         self.estimates, nothing = dict[tuple[str, str], _Estimate](), np.empty(0)
         for measure in self.measures:
@@ -232,7 +232,7 @@ class Study:
         spread = variance(estimate.deviations) * inflation(estimate.kept, estimate.again)
         if entry.learned:
             # Only what the fit moves depends on other folds, and that varies less than the gap to any fixed system.
-            fixed = [other for other in baselines if not (self.entries[other].learned or self.entries[other].cells)]
+            fixed = [other for other in baselines if not self.entries[other].tuned]
             gaps = [variance((estimate - self.estimates[other, measure.name]).deviations) for other in fixed]
             spread += self.overlap * min([spread, *gaps])
         return spread
@@ -261,41 +261,60 @@ class Study:
 
     def contrast(self, name: str, baseline: str, measure: Measure) -> Contrast:
         ours, theirs = self.estimates[name, measure.name], self.estimates[baseline, measure.name]
-        gap, tiny = ours - theirs, ROUNDING * max(abs(ours.value), abs(theirs.value))
-        difference = 0.0 if abs(gap.value) <= tiny else gap.value
-        contrast = Contrast(system=name, baseline=baseline, measure=measure.name, difference=known(difference))
-        first, second = self.entries[name], self.entries[baseline]
+        first, second, gap = self.entries[name], self.entries[baseline], ours - theirs
+        plain = variance(gap.deviations)
+        contrast = tested(
+            Contrast(system=name, baseline=baseline, measure=measure.name, difference=known(gap.value)),
+            measure,
+            Spread(max(abs(ours.value), abs(theirs.value)), plain, self.sample.freedom_of(measure), self.sample.count),
+            self.factor(name, baseline, measure) if self.fold_count > 1 and (first.tuned or second.tuned) else None,
+            partial(permutation_test, self.sample, measure, first.rows, second.rows) if self.test != "t" else None,
+        )
+        scatter = math.sqrt(plain * self.sample.count)
         if measure.function is None:
             contrast.wins, contrast.ties, contrast.losses = tally(measure, first.rows, second.rows)
-        plain = variance(gap.deviations)
-        if math.isnan(plain + difference):
-            return contrast
-
-        factor = self.factor(name, baseline, measure)
-        contrast.freedom = freedom = self.sample.freedom_of(measure)
-        contrast.standard_error = math.sqrt(plain * factor) if plain > tiny**2 else 0.0
-        if plain <= tiny**2:  # Every group differs alike, so t is undefined: count the sign patterns instead.
-            contrast.interval = (difference, difference)
-            contrast.p_raw = 0.5 ** (self.sample.count - 1) if difference else 1.0
-            contrast.effect_size = None if difference else 0.0
-            return contrast
-        reach = measure.bounds[1] - measure.bounds[0]
-        contrast.interval = within(t_interval(difference, plain * factor, freedom), -reach, reach)
-        if measure.function is None:
-            scatter = float(np.std(np.asarray(first.rows[measure.name], float) - second.rows[measure.name], ddof=1))
-        else:
-            scatter = math.sqrt(plain * self.sample.count)
-        contrast.effect_size = difference / scatter
-
-        def p(times: float) -> float:
-            if self.test == "t":
-                return t_test(difference, plain * times, freedom)
-            return permutation_test(self.sample, measure, first.rows, second.rows, difference / math.sqrt(times))
-
-        contrast.p_raw = p(factor)
-        if self.fold_count > 1 and any(entry.cells or entry.learned for entry in (first, second)):
-            contrast.tuning_factor, contrast.p_plain = factor, p(1)
+            if contrast.standard_error:
+                scatter = float(np.std(np.asarray(first.rows[measure.name], float) - second.rows[measure.name], ddof=1))
+        if contrast.difference is not None and contrast.standard_error:
+            contrast.effect_size = contrast.difference / scatter
+        elif contrast.interval == (0, 0):
+            contrast.effect_size = 0.0
         return contrast
+
+
+class Spread(NamedTuple):
+    """Of a difference: the size of its scores, its variance without tuning, its degrees of freedom, and its groups."""
+
+    size: float
+    plain: float
+    freedom: float
+    groups: int
+
+
+def tested(
+    contrast: Contrast, measure: Measure, of: Spread, factor: float | None, permuted: Callable[[float], float] | None
+) -> Contrast:
+    """Give a difference its interval and its raw p. `factor` allows for tuning, and `permuted` replaces the t-test."""
+    if (difference := contrast.difference) is None:
+        return contrast
+    contrast.difference = difference = 0.0 if abs(difference) <= ROUNDING * of.size else difference
+    if math.isnan(of.plain):
+        return contrast
+    contrast.freedom = of.freedom
+    if of.plain <= (ROUNDING * of.size) ** 2:  # Every group differs alike, so t is undefined: count the sign patterns.
+        contrast.standard_error, contrast.interval = 0.0, (difference, difference)
+        contrast.p_raw = 0.5 ** (of.groups - 1) if difference else 1.0
+        return contrast
+
+    def p(times: float) -> float:
+        return permuted(difference / math.sqrt(times)) if permuted else t_test(difference, of.plain * times, of.freedom)
+
+    spread, reach = of.plain * (factor or 1), measure.bounds[1] - measure.bounds[0]
+    contrast.standard_error, contrast.p_raw = math.sqrt(spread), p(factor or 1)
+    contrast.interval = within(t_interval(difference, spread, of.freedom), -reach, reach)
+    if factor:
+        contrast.tuning_factor, contrast.p_plain = factor, p(1)
+    return contrast
 
 
 def tally(measure: Measure, first: Rows, second: Rows) -> tuple[int, int, int]:

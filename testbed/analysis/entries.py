@@ -25,3 +25,8 @@ class Entry:
     cached: bool = False
     params: Mapping[str, Any] = field(default_factory=dict)
     """The system's table, or a cell's swept parameters by dotted key, as JSON values."""
+
+    @property
+    def tuned(self) -> bool:
+        """Whether it was swept or fitted."""
+        return bool(self.cells) or self.learned

@@ -56,11 +56,12 @@ def best(scores: np.ndarray, measure: Measure) -> np.ndarray:
 
 
 def choose_cell(cells: Sequence[Rows], measure: Measure, training: np.ndarray | None = None) -> int:
-    """Return the position of the cell that scores best on the training units: a mask, positions, or None for all.
+    """Return the position of the cell that scores best on the training units: a mask, positions, or None for all."""
+    return best_of([measure(rows if training is None else take_rows(rows, training)) for rows in cells], measure)
 
-    Scores are compared to 12 digits, so that the order in which units are added up cannot break a tie.
-    """
-    scores = [measure(rows if training is None else take_rows(rows, training)) for rows in cells]
+
+def best_of(scores: Sequence[float], measure: Measure) -> int:
+    """Return the position of the best score. Only 12 digits count, so that the order of a sum cannot break a tie."""
     return int(best(np.array([float(f"{score:.12g}") for score in scores]), measure))
 
 

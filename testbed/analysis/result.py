@@ -281,9 +281,7 @@ class Result(_Model):
         return pd.DataFrame(self.records())
 
     def __repr__(self) -> str:
-        return pkgutil.resolve_name("testbed.report.terminal:result_text")(
-            self
-        )  # by name, as `report` is a higher layer
+        return pkgutil.resolve_name("testbed.report.terminal:result_text")(self)  # by name: `report` is a higher layer
 
     def _repr_html_(self) -> str:
         return pkgutil.resolve_name("testbed.report.terminal:result_html")(self)

@@ -219,6 +219,10 @@ class Task(Method, Generic[D, S]):
         """Return a copy of a system that learns, fitted to `job.units`, with what it learned in its fields."""
         raise Error(f"the {self} cannot fit a system")
 
+    def fit_pooled(self, parts: Sequence[tuple[S, D, Job]]) -> S | None:
+        """Return the first system as fitted to several collections at once. With None, the best single fit is lent."""
+        return None
+
     def asked(self, data: D) -> Sequence[str] | None:
         """Return every unit that a run covers, with truth or without. A fitted system then runs only on `job.units`."""
         return None

@@ -59,9 +59,7 @@ class Runner:
         self._scores: dict[str, Scores] = {}
         self._writer, self._writing = ThreadPoolExecutor(1), deque[Future[None]]()
         widest = max((len(node.inputs) for node in plan.nodes()), default=0)
-        self.output = functools.lru_cache(maxsize=16 + widest)(
-            self._output
-        )  # each fold of a fusion asks for all its inputs
+        self.output = functools.lru_cache(16 + widest)(self._output)  # each fold of a fusion asks for all its inputs
 
     def __enter__(self) -> "Runner":
         return self
@@ -69,9 +67,9 @@ class Runner:
     def __exit__(self, *_: object) -> None:
         self._writer.shutdown()
 
-    def finish(self) -> None:
-        """See that every run has a record and scores."""
-        nodes = list({node.id: node for node in self.plan.nodes()}.values())
+    def finish(self, but: Node | None = None) -> None:
+        """See that every run has a record and scores, `but` one that no other takes."""
+        nodes = list({node.id: node for node in self.plan.nodes() if node is not but}.values())
         missing = [node for node in nodes if not self._is_served(node)]
         for node in missing:  # errors come before the long work
             if node.system is not None:
@@ -128,7 +126,7 @@ class Runner:
             return False
         if not all(taken.id in self.scored for taken in (*node.inputs.values(), *node.cells)):
             return False
-        record = self._stored(RunRecord, self._key(node), lambda run: not self.outputs.is_cut_short(run.saved))
+        record = self._stored(RunRecord, self.key(node), lambda run: not self.outputs.is_cut_short(run.saved))
         if record is None:
             return False
         renamed = msgspec.structs.replace(record, **self._about(node))
@@ -150,7 +148,7 @@ class Runner:
     def _has_units(self) -> Callable[[str], bool]:
         return functools.cache(lambda id: self.store.get(Shared, id) is not None)
 
-    def _key(self, node: Node) -> str:
+    def key(self, node: Node) -> str:
         """A run that is tuned takes not only an output, but the system behind it; a sweep takes its cells' scores."""
         taken = [(self.record(other), other.tuned) for other in (*node.inputs.values(), *node.cells)]
         results = [[run.saved.output, run.saved.extras, tuned and run.key] for run, tuned in taken]
@@ -214,7 +212,7 @@ class Runner:
                 RunRecord(key=key, trace=self._share(trace), saved=saved, **about, **learned)
             )
 
-        key, about, output = self._key(node), self._about(node), None if saver.parts else Output.joined(saver.rest)
+        key, about, output = self.key(node), self._about(node), None if saver.parts else Output.joined(saver.rest)
         self.computed.add(node.id)
         self._records.pop(node.id, None)
         self._later(write)

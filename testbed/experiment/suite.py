@@ -18,12 +18,13 @@ from testbed.core import watch
 from testbed.core.errors import Error, blame
 from testbed.experiment import transfer
 from testbed.experiment.config.spec import Suite
+from testbed.experiment.edges import edge_notes
 from testbed.experiment.execute import Bench
 from testbed.experiment.plan import Plan
 from testbed.experiment.results import reported, result_of, stored_folds
 from testbed.experiment.version import execute, now, settle_name
 from testbed.identity import cache, code
-from testbed.identity.traces import trace_of
+from testbed.identity.traces import Trace, trace_of
 from testbed.store.records import Json, Member, Version, new_id
 from testbed.store.store import Store
 
@@ -35,10 +36,11 @@ class _Parts:
     own: dict[str, Version] = field(default_factory=dict)
     shown: dict[str, Version] = field(default_factory=dict)
     picks: dict[str, dict[str, transfer.Pick]] = field(default_factory=dict)
-    """Only if the parameters are borrowed, as are the next three."""
+    """Only if the parameters are borrowed, as are the next four."""
     borrowed: list[Borrowed] = field(default_factory=list)
     final: Json = field(default_factory=dict)
     tried: list[str] = field(default_factory=list)
+    trace: Trace = field(default_factory=Trace)
     cached: dict[str, dict[str, bool]] = field(default_factory=dict)
 
 
@@ -88,6 +90,7 @@ def _borrow(lender: transfer.Transfer, parts: _Parts) -> None:
     picks = lender.picks(suite.training(None))
     plans = [Plan(lender.fixed(name, picks)) for name in suite.collections]
     parts.final = {key: _common([plan.systems[key].about["system"] for plan in plans]) for key in picks}
+    parts.trace = lender.trace
     parts.tried = sorted(lender.tried.difference(*(v.runs for v in (*parts.own.values(), *parts.shown.values()))))
 
 
@@ -97,7 +100,7 @@ def _version(suite: Suite, parts: _Parts, store: Store) -> Version:
         name: Member(own.id, shown[name].id if name in shown else "", suite.part_of[name], own.task, own.encoding)
         for name, own in parts.own.items()
     }
-    trace = trace_of(watch.Uses(modules={collections.__name__, transfer.__name__}))
+    trace = parts.trace | trace_of(watch.Uses(modules={collections.__name__, transfer.__name__}))
     files = {file.label: file.digest for label, digest in trace.code.items() if (file := code.find(label, digest))}
     prices = [price.model_dump() for price in parts.borrowed]
     id = new_id([suite.name, [*msgspec.to_builtins(members).items()], prices, parts.final, files])
@@ -162,6 +165,8 @@ def _result(suite: Suite, parts: _Parts, store: Store) -> Result:
             system.cells, system.effects, system.learned = alone.cells, alone.effects, alone.learned
             system.chosen, part.tuned_on = [price.params] if alone.cells else [], list(suite.training(name))
         result.notes += [f"{name}: {note}" for note in part.notes]
+    for key, contender in first.systems.items():
+        result.notes += edge_notes(key, contender, [picks[key].cell for picks in parts.picks.values()])
     if any(collection.units.groups is None and len(collection.units.ids) == 1 for collection in given.values()):
         result.notes.append(f"A collection with one {first.task.unit} leaves the mean with no interval and no test.")
     return result

@@ -15,6 +15,7 @@ from testbed.core.exhibits import Exhibit
 from testbed.core.task import ScoredSystem
 from testbed.experiment import origins, sources
 from testbed.experiment.config.spec import Experiment
+from testbed.experiment.edges import edge_notes
 from testbed.experiment.execute import Bench, Runner
 from testbed.experiment.plan import Node, Plan
 from testbed.experiment.results import result_of, save_exhibits
@@ -187,9 +188,11 @@ def _notes(runner: Runner) -> list[str]:
             about.setdefault(note, []).append(name)
     notes = [note if len(names) == len(systems) else f"{', '.join(names)}: {note}" for note, names in about.items()]
     first: dict[str, str] = {}
-    for name in systems:
-        if (same := first.setdefault(runner.record(runner.plan.systems[name]).saved.output, name)) != name:
+    for name, contender in systems.items():
+        record = runner.record(runner.plan.systems[name])
+        if (same := first.setdefault(record.saved.output, name)) != name:
             notes.append(f"{name}: its output is identical to that of {same}")
+        notes += edge_notes(name, contender, record.chosen)
     return notes if runner.work.units.ids else ["There is no ground truth, so the outputs are stored but not scored."]
 
 

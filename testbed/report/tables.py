@@ -174,17 +174,23 @@ def measure_listing(result: Result, measure: str) -> Listing:
         elif extra:
             row += ["baseline" if name == result.baselines[0] else "", *[""] * (len(extra) - 1)]
         rows.append(row)
-    return Listing(title=measure_title(result, measure), columns=["system", measure, "95% CI", *extra], rows=rows)
+    return _tests(result, measure_title(result, measure), ["system", measure, "95% CI", *extra], rows)
 
 
 def pairs_listing(result: Result, measure: str) -> Listing:
     """Return the tests on one measure that are not against the first baseline."""
     others = [c for c in result.contrasts if c.measure == measure and c.baseline not in result.baselines[:1]]
-    return Listing(
-        title=f"{measure}: {'other ' if result.baselines else ''}pairs",
-        columns=["system", "against", *CONTRAST_COLUMNS],
-        rows=[[c.system, c.baseline, *contrast_cells(result, c)] for c in others],
-    )
+    rows = [[c.system, c.baseline, *contrast_cells(result, c)] for c in others]
+    title = f"{measure}: {'other ' if result.baselines else ''}pairs"
+    return _tests(result, title, ["system", "against", *CONTRAST_COLUMNS], rows)
+
+
+def _tests(result: Result, title: str, columns: list[str], rows: list[list[Value]]) -> Listing:
+    """A mean over collections has no effect size."""
+    if result.collections and columns[-3:] == CONTRAST_COLUMNS[-3:]:
+        for line in (columns, *rows):
+            del line[-3]
+    return Listing(title=title, columns=columns, rows=rows)
 
 
 def chosen_listing(result: Result) -> Listing:
@@ -194,7 +200,13 @@ def chosen_listing(result: Result) -> Listing:
         for name, system in result.systems.items()
         for choice, folds in choices(system)
     ]
-    return Listing(title=f"Chosen by {result.deciding}", columns=["sweep", "cells", "folds", "choice"], rows=rows)
+    columns = ["sweep", "cells", plural(chooser(result)), "choice"]
+    return Listing(title=f"Chosen by {result.deciding}", columns=columns, rows=rows)
+
+
+def chooser(result: Result) -> str:
+    """Return what a sweep makes one choice for."""
+    return "collection" if result.tuned_on else "fold"
 
 
 def source(effect: Effect) -> str:

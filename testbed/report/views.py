@@ -202,7 +202,11 @@ def cells_listing(result: Result, name: str) -> Listing:
         ]
         for cell in system.cells
     ]
-    return Listing(title=name, columns=[*keys, *result.measures, "chosen in folds", "run"], rows=rows)
+    return Listing(
+        title=name,
+        columns=[*keys, *result.measures, f"chosen for {tables.plural(tables.chooser(result))}", "run"],
+        rows=rows,
+    )
 
 
 def score_tables(results: Sequence[Result], order: Sequence[str]) -> list[overview.Table]:

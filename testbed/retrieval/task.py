@@ -65,6 +65,11 @@ class Retrieval(Task[Collection, RetrievalSystem]):
 
         return Pipeline(system, data, job.inputs).fit(job)
 
+    def fit_pooled(self, parts: Sequence[tuple[RetrievalSystem, Collection, Job]]) -> RetrievalSystem | None:
+        from testbed.retrieval.stages.pooled import fit_pooled
+
+        return fit_pooled(parts)
+
     def score(self, output: Output, data: Collection, measures: Sequence[str]) -> Scores:
         from testbed.retrieval.evaluation.scoring import score
 

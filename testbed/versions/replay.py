@@ -166,19 +166,22 @@ class Replay:
         return f"{error} To supply its plugins, run: {' && '.join(commands)}" if commands else str(error)
 
 
-def rerun(found: Found, store: Store, locator: Locator) -> tuple[Version | None, dict[str, str]]:
-    """Run a version on today's code and data. Return the new one, if any, and why each other system was left out."""
-    version, skipped = found.version, dict[str, str]()
+def rerun(
+    found: Found, store: Store, locator: Locator, scratch: Store | None = None
+) -> tuple[Version | None, dict[str, str]]:
+    """Run a version on today's code. Return the new one, if any, and why each other system was left out.
+
+    It takes today's data too, unless it goes into a `scratch` store, to be checked.
+    """
+    version, skipped, exact, into = found.version, dict[str, str](), scratch is not None, scratch or store
     if not version.collections:
-        return Replay(found, store, locator, False, skipped).execute(store), skipped
-    replays = {
-        name: Replay(own, store, locator, False, skipped) for name, own in found.members(store, own=True).items()
-    }
+        return Replay(found, store, locator, exact, skipped).execute(into), skipped
+    replays = {name: Replay(own, store, locator, exact, skipped) for name, own in found.members(store, True).items()}
     part_of = {name: member.part_of for name, member in version.collections.items()}
     while len(left := {name: rest for name, replay in replays.items() if (rest := replay.remaining())}) == len(replays):
         suite = Suite(version.experiment, left, part_of, "by" in version.tuning, version.tuning.get("train", ()))
         with replays[first := next(iter(left))].skipping(left[first]):
-            return execute_suite(suite, store)[0], skipped
+            return execute_suite(suite, into)[0], skipped
     return None, skipped
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,7 +19,7 @@ from testbed.versions.catalogue import Found
 from testbed.versions.changes import version_changes
 from testbed.versions.equivalence import equivalent, rankings_within
 from testbed.versions.locate import Locator
-from testbed.versions.replay import Replay
+from testbed.versions.replay import Replay, rerun
 
 Status = Literal["identical", "equivalent", "unavailable", "changed"]
 Ruling = tuple[Status, str]
@@ -39,23 +40,59 @@ class Verdict:
 
 def verify(found: Found, store: Store, locator: Locator, restore: bool = False) -> list[Verdict]:
     """Return a verdict on each system. With `restore`, identical outputs that the store lacks are put back."""
-    if found.version.collections:
-        members = {m.version.id: m for own in (True, False) for m in found.members(store, own).values()}
-        with cache.distrusted():
-            return [verdict for member in members.values() for verdict in verify(member, store, locator, restore)]
     with tempfile.TemporaryDirectory(prefix="testbed-") as folder, cache.distrusted():
-        replay, scratch, verdicts = Replay(found, store, locator, exact=True), Store(folder), []
-        version = replay.execute(scratch)
-        for old in found.each_system():
-            name = str(old.system)
-            finding: Ruling = "unavailable", replay.skipped.get(name, "")
-            if version is not None and name not in replay.skipped:
-                new = Found(version).of(name)
-                finding = _judge(_Side(old, store), _Side(new, scratch), _tolerance(replay, name))
-                if restore and (saved := new.record(scratch).saved).output == old.record(store).saved.output:
-                    Outputs(store).saving(Outputs(scratch).need(saved).batches()).finish()
-            verdicts.append(Verdict(found.version.experiment, found.version.id, name, old.id, *finding))
+        scratch = Store(folder)
+        members = {m.version.id: m for own in (True, False) for m in found.members(store, own).values()}
+        verdicts = [v for one in members.values() or [found] for v in _verdicts(one, store, scratch, locator, restore)]
+        if members:
+            verdicts += _of_the_mean(found, store, scratch, locator, verdicts)
     return verdicts
+
+
+def _verdicts(found: Found, store: Store, scratch: Store, locator: Locator, restore: bool) -> Iterator[Verdict]:
+    replay = Replay(found, store, locator, exact=True)
+    version = replay.execute(scratch)
+    for old in found.each_system():
+        name = str(old.system)
+        finding: Ruling = "unavailable", replay.skipped.get(name, "")
+        if version is not None and name not in replay.skipped:
+            new = Found(version).of(name)
+            finding = _judge(_Side(old, store), _Side(new, scratch), _tolerance(replay, name))
+            if restore and (saved := new.record(scratch).saved).output == old.record(store).saved.output:
+                Outputs(store).saving(Outputs(scratch).need(saved).batches()).finish()
+        yield Verdict(found.version.experiment, found.version.id, name, old.id, *finding)
+
+
+def _of_the_mean(found: Found, store: Store, scratch: Store, locator: Locator, parts: list[Verdict]) -> list[Verdict]:
+    """Choose and fit across the collections again, and take the mean. `scratch` has their runs by now."""
+    version, skipped = rerun(found, store, locator, scratch)
+
+    def ruling(old: Found, name: str) -> Ruling:
+        if version is None or name in skipped:
+            return "unavailable", skipped.get(name, "")
+        new = Found(version).of(name)
+        if any(part.status == "equivalent" for part in parts) and new.standing.chosen == old.standing.chosen:
+            return max([(part.status, "") for part in parts if part.system == name], key=_severity)  # rounding moves it
+        if not tables.close(*(np.array(list(side.scores.values()), float) for side in (old, new))).all():
+            return "changed", f"the mean differs{_shift(old, new)}"
+        now = new.members(scratch)
+        pairs = ((_Side(was, store), _Side(now[at], scratch)) for at, was in old.members(store).items())
+        return max((_judge(*pair, 0) for pair in pairs), key=_severity)
+
+    return [
+        Verdict(found.version.experiment, found.version.id, str(old.system), "mean", *ruling(old, str(old.system)))
+        for old in found.each_system()
+    ]
+
+
+def _severity(ruling: Ruling) -> int:
+    return SEVERITY.index(ruling[0])
+
+
+def _shift(old: Found, new: Found) -> str:
+    measure = next(iter(old.scores))
+    was, now = old.scores[measure], new.scores.get(measure)
+    return "" if was is None or now is None else f" ({measure} {was:.4f} → {now:.4f})"
 
 
 def _tolerance(replay: Replay, name: str) -> float:
@@ -86,7 +123,7 @@ def _judge(old: _Side, new: _Side, tolerance: float) -> Ruling:
         findings = [_compare(*pair, tolerance) for pair in [(old, new), *zip(old.cells(), new.cells(), strict=True)]]
     except Error as error:
         return "unavailable", str(error)
-    status, reason = max(findings, key=lambda finding: SEVERITY.index(finding[0]))
+    status, reason = max(findings, key=_severity)
     if status == "changed":
         changes = version_changes(old.found.version, new.found.version)
         causes = [str(change) for change in changes if change.kind in ("code", "library", "data")]
@@ -108,11 +145,7 @@ def _compare(old: _Side, new: _Side, tolerance: float) -> Ruling:
         close = equivalent(kept.table, table) or (tolerance > 0 and rankings_within(kept.table, table, tolerance))
     else:
         close = tables.fingerprints_agree(before.fingerprint, fingerprint)
-    if close:
-        return "equivalent", ""
-    measure = next(iter(old.found.scores))
-    was, now = old.found.scores[measure], new.found.scores.get(measure)
-    return "changed", f"{what} differs" + ("" if was is None or now is None else f" ({measure} {was:.4f} → {now:.4f})")
+    return ("equivalent", "") if close else ("changed", f"{what} differs{_shift(old.found, new.found)}")
 
 
 def _same_scores(old: _Side, new: _Side) -> bool:

@@ -1,5 +1,6 @@
 """Experiments on several collections, through the real program."""
 
+import json
 import tomllib
 
 import numpy as np
@@ -110,3 +111,32 @@ def test_mistakes_are_named_before_any_work(toy, rest, keys, message):
     write(toy, {"p": 2, "q": 3}, rest + SYSTEMS, keys)
     assert message in toy.cli("run", "e.toml").err
     assert not toy.calls("load")
+
+
+def test_verify_chooses_across_the_collections_and_takes_the_mean_again(toy, monkeypatch):
+    run(toy, {"p": 2, "q": 3}, ACROSS + SYSTEMS)
+
+    def means():
+        found = json.loads(toy("verify", "--json").out)["runs"]
+        return {verdict["system"]: verdict["status"] for verdict in found if verdict["run"] == "mean"}
+
+    assert means() == {"a": "identical", "s": "identical"}
+    with monkeypatch.context() as patch:
+        patch.setattr("testbed.experiment.transfer.best_of", lambda *_: 0)
+        assert means() == {"a": "identical", "s": "changed"}
+    with monkeypatch.context() as patch:
+        patch.setattr("testbed.analysis.collections.weights_of", lambda names: dict.fromkeys(names, 1.0))
+        assert means() == {"a": "changed", "s": "changed"}
+    (toy.folder / "q.txt").unlink()
+    assert means() == {"a": "unavailable", "s": "unavailable"}
+
+
+@pytest.mark.parametrize("tuning", ["", ACROSS])
+def test_a_choice_at_the_edge_of_its_range_is_noted_unless_nothing_lies_beyond(toy, tuning):
+    def notes(slope, sweep):
+        return " ".join(run(toy, {"p": slope, "q": slope}, f"{tuning}[systems.a]\nguesser.{sweep}\n")["notes"])
+
+    assert "a: its sweep chose the largest guesser.slope, 3," in notes(5, f"slope = {SLOPES}")
+    assert not notes(2, f"slope = {SLOPES}")
+    assert "the smallest guesser.shift, -99," in notes(-200, "shift = [-99, 1, 2]")
+    assert not notes(-200, "shift = [-100, 1, 2]")

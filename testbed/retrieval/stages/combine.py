@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from testbed.core.errors import PluginError, blame
-from testbed.data.run import concatenate, entry_keys
+from testbed.data.run import Run, concatenate, entry_keys
 from testbed.retrieval.engine.contract import Boosts
 from testbed.retrieval.methods import Candidates, Prior, SumRanker
 from testbed.retrieval.ranking import Request, search_sums
 from testbed.retrieval.shelf import Ragged
 from testbed.retrieval.stages.stage import Lesson, Results, Stage
+
+if TYPE_CHECKING:
+    from testbed.retrieval.evaluation.judgments import Judgments
 
 
 class Combine(Stage):
@@ -27,26 +30,34 @@ class Combine(Stage):
 
     def fit(self, lesson: Lesson) -> Iterator[dict[str, Any]]:
         yield {"priors": (priors := tuple(lesson.fitted(prior) for prior in self.system.priors))}
-        if "learn" in (self.system.first_stage_weight, *(prior.weight for prior in priors)):
-            yield replace(self, system=self.system.model_copy(update={"priors": priors}))._weights(lesson)
+        if (stage := replace(self, system=self.system.model_copy(update={"priors": priors}))).learns_weights:
+            yield stage.weights(*stage.sample(lesson.results(), lesson.judgments))
 
-    def _weights(self, lesson: Lesson) -> dict[str, Any]:
-        """Fill in each weight that says `learn`, from the top results of the training topics."""
-        from testbed.retrieval.stages.weights import learn_weights
+    @property
+    def learns_weights(self) -> bool:
+        return "learn" in (self.system.first_stage_weight, *(prior.weight for prior in self.system.priors))
 
-        priors, share, runs, columns = self.system.priors, self.system.first_stage_weight, [], []
-        for results in lesson.results():
-            trains = np.array([topic in lesson.judgments.qrels for topic in results.run])
+    def sample(self, batches: Iterator[Results], judgments: "Judgments") -> tuple[Run, np.ndarray, np.ndarray]:
+        """Return the top results of the judged topics, their evidence, and their grades."""
+        runs, columns = [], []
+        for results in batches:
+            trains = np.array([topic in judgments.qrels for topic in results.run])
             keep = trains[results.run.rows] & (results.run.ranks <= self.system.depth)
             runs.append(results.run.where(keep))
             columns.append([row[keep] for row in self._evidence(results)])
-        run, evidence = concatenate(runs), np.hstack(columns)
+        return (run := concatenate(runs)), np.hstack(columns), judgments.grades(run)
+
+    def weights(self, run: Run, evidence: np.ndarray, grades: np.ndarray) -> dict[str, Any]:
+        """Fill in each weight that says `learn`, from a sample."""
+        from testbed.retrieval.stages.weights import learn_weights
+
+        priors, share = self.system.priors, self.system.first_stage_weight
         (ranked, first_stage), values = evidence[:2], evidence[2:]
         free = np.array([prior.weight == "learn" for prior in priors], bool)
         fixed = np.einsum("p,pe->e", [0.0 if prior.weight == "learn" else prior.weight for prior in priors], values)
         bases = [ranked, first_stage] if share == "learn" else [(1 - share) * ranked + share * first_stage]
         features = np.vstack([np.array(bases) + fixed, values[free]])
-        weights = learn_weights(run, features, lesson.judgments.grades(run), np.arange(len(features)) < len(bases))
+        weights = learn_weights(run, features, grades, np.arange(len(features)) < len(bases))
         weights = weights / weights[: len(bases)].sum()
         learned = iter(weights[len(bases) :].tolist())
         fitted = [p.model_copy(update={"weight": next(learned)}) if p.weight == "learn" else p for p in priors]

@@ -71,16 +71,17 @@ class Fuse(Given):
 
     def run(self, topics: Sequence[str]) -> Run:
         assert self.system.fusion is not None
-        return fuse(self.system.fusion, self._lists(topics)).select(topics)
+        return fuse(self.system.fusion, self.lists(topics)).select(topics)
 
     def fit(self, lesson: Lesson) -> Iterator[dict[str, Any]]:
-        yield {"fusion": lesson.fitted(self.system.fusion, lambda: self._lists(lesson.judgments.topics))}
+        yield {"fusion": lesson.fitted(self.system.fusion, lambda: self.lists(lesson.judgments.topics))}
 
     @cached_property
     def _runs(self) -> list[Run]:
         return self.data.aligned([self.inputs[name] for name in self.system.of])
 
-    def _lists(self, topics: Sequence[str]) -> Lists:
+    def lists(self, topics: Sequence[str]) -> Lists:
+        """Return what the fusion is given for some topics."""
         extras = {name: self.inputs[name].extras for name in self.system.of}
         runs = {name: run.select(topics) for name, run in zip(self.system.of, self._runs, strict=True)}
         return Lists(runs, {name: tables["queries"] for name, tables in extras.items() if "queries" in tables})

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from testbed.retrieval.stages.given import Fuse, Given, Load
 from testbed.retrieval.stages.rank import Rescore, Retrieve
 from testbed.retrieval.stages.stage import Lesson, Results, Stage
 from testbed.retrieval.system import RetrievalSystem
+
+if TYPE_CHECKING:
+    from testbed.retrieval.evaluation.judgments import Judgments
 
 _RESULTS_AT_ONCE = 1 << 22
 
@@ -39,7 +42,7 @@ class Pipeline:
             raise Error(
                 "the system learns from judgments, so run it in an experiment; `export --what model` then saves it"
             )
-        for results in self._through(len(self.stages), topics):
+        for results in self.through(len(self.stages), topics):
             yield replace(results, run=_with_tail(results, self.system.depth).cut(self.system.depth))
 
     def fit(self, job: Job) -> RetrievalSystem:
@@ -49,32 +52,20 @@ class Pipeline:
         topics, qrels, fitted = list(job.units or ()), self.data.judgments.qrels, self
         judgments = Judgments({topic: qrels[topic] for topic in topics}, topics)
 
-        def score(run: Run) -> np.ndarray:
-            from testbed.retrieval.evaluation import scoring
-
-            return scoring.objective(judgments, run.cut(self.system.depth), job.measure)
-
         def request() -> Request:
-            whole = fitted.request(topics) if self.system.searches else next(fitted._through(1, topics)).request
+            whole = fitted.request(topics) if self.system.searches else next(fitted.through(1, topics)).request
             row_of = {topic: row for row, topic in enumerate(whole.ids)}
             return whole.only([row_of[topic] for topic in topics if topic in row_of])
 
         def so_far(count: int) -> Iterator[Results]:
-            return fitted._through(count, topics)
+            return fitted.through(count, topics)
 
-        def training(given: Any) -> Training[Any]:
-            return Training(given, judgments.grades, score, job.seed)
-
+        training = functools.partial(training_on, judgments=judgments, depth=self.system.depth, job=job)
         for at in range(len(self.stages)):
             lesson = Lesson(judgments, request, functools.partial(so_far, at), training)
             for keys in fitted.stages[at].fit(lesson):
                 fitted = Pipeline(fitted.system.model_copy(update=keys), self.data, self.inputs)
-        for method in fitted.system.methods():
-            if method.learns:
-                raise PluginError(
-                    f"{method} still learns after fit(). Its copy must have what it learned in its fields."
-                )
-        return fitted.system
+        return settled(fitted.system)
 
     def request(self, wanted: Sequence[str] | None = None) -> Request:
         """Return the request for some topics; or for all, if one topic's results depend on the others."""
@@ -92,7 +83,7 @@ class Pipeline:
             documents, topics, system.ranker, system.drop_self, None, queries, data.analyzed, system.query_model
         )
 
-    def _through(self, count: int, wanted: Sequence[str] | None) -> Iterator[Results]:
+    def through(self, count: int, wanted: Sequence[str] | None) -> Iterator[Results]:
         """Apply the first `count` stages. A search goes in batches, unless its ranker or a prior couples the topics."""
         whole, first, system = self.request(wanted), self.stages[0], self.system
         step = size = len(whole.topics)
@@ -109,6 +100,25 @@ class Pipeline:
             for stage in stages if size else ():
                 results = stage.apply(results)
             yield results
+
+
+def training_on(given: Any, judgments: "Judgments", depth: int, job: Job) -> Training[Any]:
+    """Return what a method may learn from."""
+
+    def score(run: Run) -> np.ndarray:
+        from testbed.retrieval.evaluation import scoring
+
+        return scoring.objective(judgments, run.cut(depth), job.measure)
+
+    return Training(given, judgments.grades, score, job.seed)
+
+
+def settled(fitted: RetrievalSystem) -> RetrievalSystem:
+    """Return a system that was fitted, if none of its methods has anything left to learn."""
+    for method in fitted.methods():
+        if method.learns:
+            raise PluginError(f"{method} still learns after fit(). Its copy must have what it learned in its fields.")
+    return fitted
 
 
 def _with_tail(results: Results, depth: int) -> Run:
