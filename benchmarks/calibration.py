@@ -6,11 +6,10 @@ python benchmarks/calibration.py [--trials 2000] [--only WORD]
 from __future__ import annotations
 
 import argparse
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -19,6 +18,7 @@ from scipy.special import stdtr
 from testbed import Measure, Rows, Units
 from testbed.analysis import TRAINING, Entry, assign_folds, choose_cell, compare
 from testbed.analysis.collections import Collection, compare_collections
+from testbed.analysis.power import corrected
 
 MEAN = Measure("score")
 RMSE = Measure("RMSE", False, lambda rows: np.sqrt(np.mean(rows["score"] ** 2)))
@@ -160,15 +160,22 @@ def several(random: Generator, each: Callable[..., Trial] = skewed, sizes: Seque
 
 def borrowing(random: Generator, sizes: Sequence[int] = (30, 50, 50, 100, 200), **options: Any) -> Trial:
     """Each collection takes the cell whose mean over the other collections is best."""
-    trials = [sweep(random, size=size, **options) for size in sizes]
+    trials = [sweep(random, size=size, split=True, **options) for size in sizes]  # whose own choice is dropped
     means = np.array([[cell.rows["score"].mean() for cell in trial.systems[1].cells] for trial in trials])
     for trial, choice in zip(trials, np.argmax(means.sum(axis=0) - means, axis=1), strict=True):
         baseline, own = trial.systems
-        trial.systems, trial.options = (
-            [baseline, Entry(own.cells[choice].rows, own.cells, [choice])],
-            {"tuned": "others"},
-        )
-    return replace(trials[0], others=trials[1:])
+        trial.systems = [baseline, Entry(own.cells[choice].rows, own.cells, [choice])]
+    return replace(trials[0], options={"tuned": "others"}, others=trials[1:])
+
+
+def pooled(random: Generator, sizes: Sequence[int] = (30, 50, 50, 100, 200)) -> Trial:
+    """Each collection gets weights that are fitted to useless features on all units of the others."""
+    useless, trials = [noise(random, 5, size) for size in sizes], []
+    for own in useless:
+        weights = sum(other.sum(axis=1) for other in useless if other is not own)
+        learnt = Entry({"score": weights @ own / np.linalg.norm(weights)}, learned=True)
+        trials.append(Trial([fixed(np.zeros(own.shape[1])), learnt], 0.0))
+    return replace(trials[0], options={"tuned": "others"}, others=trials[1:])
 
 
 NO_DIFFERENCE: dict[str, Scenario] = {
@@ -196,13 +203,11 @@ NO_DIFFERENCE: dict[str, Scenario] = {
     "Sweep, permutation test": partial(sweep, baseline="flat", test="permutation"),
     "Sweep, train and test split": partial(sweep, baseline="flat", split=True),
     "Five sweeps": partial(sweep, levels=(0,) * 8, baseline="flat", sweeps=5),
-    "Learned weights": learned,
     "Learned weights, 2 folds": partial(learned, folds=2),
+    "Learned weights, 5 folds": learned,
+    "Learned weights, 10 folds": partial(learned, folds=10),
+    "Learned weights, 25 folds": partial(learned, folds=25, features=1),
     "Sweep that feeds learned weights": partial(learned, cells=24, features=1),
-    "Mean of 4 collections of 15 to 200 units": several,
-    "Mean of 4 collections, a sweep within each": partial(several, each=partial(sweep, baseline="flat")),
-    "Mean of 5 collections, a sweep across them": partial(borrowing, baseline="flat"),
-    "Mean of 2 collections, a sweep across them": partial(borrowing, sizes=(50, 50), baseline="flat"),
 }
 REAL_GAIN: dict[str, Scenario] = {
     "One fixed system": partial(sweep, levels=(0.5,), baseline="flat"),
@@ -216,14 +221,17 @@ ANSWERS: dict[str, Scenario] = {
     "Skewed scores, 15 units": partial(skewed, size=15),
     "Five systems": partial(skewed, systems=5),
     "8 groups of 3 to 60 units": partial(grouped, sizes=UNEQUAL),
-    "Sweep of 24 cells": sweep,
-    "Learned weights": learned,
+    "Sweep, baseline without noise": partial(sweep, baseline="flat"),
+    "Learned weights, 5 folds": learned,
     "Mean of 4 collections of 15 to 200 units": several,
+    "Mean of 4, a sweep within each": partial(several, each=partial(sweep, baseline="flat")),
+    "Mean of 5, a sweep across them": partial(borrowing, baseline="flat"),
+    "Mean of 2, a sweep across them": partial(borrowing, sizes=(50, 50), baseline="flat"),
+    "Mean of 5, weights learned across them": pooled,
 }
 
 
-@dataclass
-class Rates:
+class Rates(NamedTuple):
     """Shares of the trials: with a finding, with one by a plain t-test, and whose intervals held the truth."""
 
     findings: float
@@ -259,26 +267,30 @@ def _judge(trial: Trial, seed: int) -> list[float]:
     return [found, _plain_finding(result), gap_low <= 0 <= gap_high, low <= trial.truth <= high]
 
 
-def answers(scenario: Scenario, trials: int, seed: int = 0) -> tuple[float, float]:
-    """Return how often equivalence is claimed at a true difference of the margin, and `detectable` is found.
+def answers(scenario: Scenario, trials: int, seed: int = 0) -> list[float]:
+    """Return the shares of false findings, of false equivalence at either end of a margin, and of `detectable` found.
 
-    The margin is the mean `detectable` of trials with no difference. It is then planted in others: in all systems but
-    the baseline for the claims, and in one for the findings.
+    A true difference of the margin would only shift each estimate by that much. A wide margin is the worst case, as one
+    of the two tests then always passes. The mean `detectable` is planted in a quarter as many further trials.
     """
-    random = np.random.default_rng(seed)
+    random, wide, rows = np.random.default_rng(seed), 1000.0, []
 
-    def result(gain: float, gaining: int, **options: Any) -> Any:
-        def planted(trial: Trial) -> Trial:
-            systems = [_raised(entry, gain * (0 < at <= gaining)) for at, entry in enumerate(trial.systems)]
-            return replace(
-                trial, systems=systems, options=trial.options | options, others=[*map(planted, trial.others)]
-            )
+    def claimed(contrasts: Sequence[Any], shift: float) -> bool:
+        shifted = [contrast.model_copy(update={"difference": contrast.difference + shift}) for contrast in contrasts]
+        return any(contrast.p_equivalent < 0.05 for contrast in corrected(shifted, wide))
 
-        return _compared(planted(scenario(random)), 0)
+    def planted(trial: Trial) -> Trial:
+        systems = [_raised(entry, size * (at == 1)) for at, entry in enumerate(trial.systems)]
+        return replace(trial, systems=systems, others=[*map(planted, trial.others)])
 
-    size = float(np.mean([result(0, 0).contrast("1").detectable for _ in range(trials // 4)]))
-    claims = [any(c.p_equivalent < 0.05 for c in result(size, 99, margin=size).contrasts) for _ in range(trials)]
-    return float(np.mean(claims)), float(np.mean([result(size, 1).contrast("1").significant for _ in range(trials)]))
+    for number in range(trials):
+        tests = _compared(scenario(random), number).contrasts
+        rows.append(
+            [any(c.significant for c in tests), claimed(tests, -wide), claimed(tests, wide), tests[0].detectable]
+        )
+    *rates, size = np.mean(rows, axis=0)
+    found = [_compared(planted(scenario(random)), number).contrast("1").significant for number in range(trials // 4)]
+    return [*rates, float(np.mean(found))]
 
 
 def _raised(entry: Entry, gain: float) -> Entry:
@@ -289,46 +301,25 @@ def _plain_finding(result: Any) -> float:
     """Return whether a t-test on the units, with no correction of any kind, finds a difference."""
     if "score" not in result.measures:
         return np.nan
-    if (mean := result.contrast("1")).effect_size is None and mean.standard_error:  # over collections
-        return (mean.p_raw if mean.p_plain is None else mean.p_plain) < 0.05
     sizes = np.abs([contrast.effect_size or 0 for contrast in result.contrasts])
     return bool((2 * stdtr(result.units - 1, -sizes * result.units**0.5) < 0.05).any())
-
-
-def timings() -> None:
-    print("\n| Input | Seconds |\n|---|--:|")
-    jobs = {
-        "24 cells, 1,000 units": sweep(np.random.default_rng(0), size=1000),
-        "24 cells, 100,000 units": sweep(np.random.default_rng(0), size=100_000),
-        "Macro-F1, 2 systems, 100,000 units": classes(np.random.default_rng(0), 100_000),
-    }
-    for name, trial in jobs.items():
-        start = time.process_time()
-        _judge(trial, 0)
-        print(f"| {name} | {time.process_time() - start:.3f} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=2000)
-    parser.add_argument("--only", default="", help="run the scenarios whose name holds this")
+    parser.add_argument("--only", default="", help="run the scenarios whose 'TABLE: NAME' holds this")
     arguments = parser.parse_args()
 
-    def table(scenarios: dict[str, Scenario], columns: list[str]) -> None:
-        print(f"| {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) - 1)}")
-        for name in (name for name in scenarios if arguments.only.lower() in name.lower()):
-            rates = list(vars(simulate(scenarios[name], arguments.trials)).values())[: len(columns) - 1]
-            print(f"| {name} | {' | '.join('–' if np.isnan(r) else f'{r:.1%}' for r in rates)} |", flush=True)
+    def table(title: str, columns: list[str], scenarios: dict[str, Scenario], rates: Callable[..., Any]) -> None:
+        print(f"\n| {' | '.join([title, *columns])} |\n|---|{'--:|' * len(columns)}")
+        for name in (name for name in scenarios if arguments.only.lower() in f"{title}: {name}".lower()):
+            shares = rates(scenarios[name], arguments.trials)[: len(columns)]
+            print(f"| {name} | {' | '.join('–' if np.isnan(r) else f'{r:.1%}' for r in shares)} |", flush=True)
 
-    table(NO_DIFFERENCE, ["No true difference", "False findings", "Plain t-test", "Δ covered", "Score covered"])
-    print()
-    table(REAL_GAIN, ["True gain of 0.5 standard deviations, 50 units", "Found"])
-    print("\n| True difference of `detectable` | Claimed equivalent within it | Found |\n|---|--:|--:|")
-    for name in (name for name in ANSWERS if arguments.only.lower() in f"equivalence {name}".lower()):
-        claimed, found = answers(ANSWERS[name], arguments.trials)
-        print(f"| {name} | {claimed:.1%} | {found:.1%} |", flush=True)
-    if not arguments.only:
-        timings()
+    table("No difference", ["False findings", "Plain t-test", "Δ covered", "Score covered"], NO_DIFFERENCE, simulate)
+    table("True gain of 0.5 standard deviations", ["Found"], REAL_GAIN, simulate)
+    table("Answers", ["False findings", "False ≈, worse", "False ≈, better", "`detectable` found"], ANSWERS, answers)
 
 
 if __name__ == "__main__":

@@ -197,7 +197,8 @@ class _Mean:
         if any(entry.learned for entry in entries):  # as for folds, which the collections here are
             return fit_factor(max(2, len(self.wholes)))
         errors = [self._reselected(name, measure) for name in names]
-        return inflation(*(errors[0] - sum(errors[1:])))
+        kept, again = errors[0] - sum(errors[1:])
+        return inflation(kept, again, len(self.wholes))
 
     def _reselected(self, name: str, measure: Measure) -> np.ndarray:
         """Return the mean's error in each resample: with the collections' choices kept, and with them made again."""

@@ -229,7 +229,7 @@ class Study:
     def spread(self, name: str, measure: Measure, baselines: Sequence[str]) -> float:
         """Return the variance of a score, with what tuning adds."""
         entry, estimate = self.entries[name], self.estimates[name, measure.name]
-        spread = variance(estimate.deviations) * inflation(estimate.kept, estimate.again)
+        spread = variance(estimate.deviations) * inflation(estimate.kept, estimate.again, self.fold_count)
         if entry.learned:
             # Only what the fit moves depends on other folds, and that varies less than the gap to any fixed system.
             fixed = [other for other in baselines if not self.entries[other].tuned]
@@ -241,7 +241,7 @@ class Study:
         """Return what tuning multiplies the variance of a difference by."""
         gap = self.estimates[name, measure.name] - self.estimates[baseline, measure.name]
         learned = self.entries[name].learned or self.entries[baseline].learned
-        return 1 + self.overlap if learned else inflation(gap.kept, gap.again)
+        return 1 + self.overlap if learned else inflation(gap.kept, gap.again, self.fold_count)
 
     def _interval(self, name: str, measure: Measure, baselines: Sequence[str]) -> Interval | None:
         entry, estimate = self.entries[name], self.estimates[name, measure.name]

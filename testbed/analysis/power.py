@@ -53,10 +53,15 @@ def _errors_needed(freedom: float, level: float) -> float:
 
 
 def _equivalence(contrast: Contrast, margin: float) -> float | None:
-    """Return the larger p of two one-sided tests (Schuirmann, 1987). With no spread, it is that of the signs."""
+    """Return the larger p of two one-sided tests (Schuirmann, 1987). With no spread, it is that of the signs.
+
+    Tuning skews the error, and its factor holds only for both tails together. One tail may then have all of the 5%, so
+    p is multiplied by the factor too, up to twice.
+    """
     if contrast.difference is None or contrast.standard_error is None or contrast.freedom is None:
         return None
     room = margin - abs(contrast.difference)
     if not contrast.standard_error:
         return 0.5 ** (contrast.freedom + 1) if room > 0 else 1.0
-    return float(stdtr(contrast.freedom, -room / contrast.standard_error))
+    p = float(stdtr(contrast.freedom, -room / contrast.standard_error))
+    return min(1.0, p * min(2.0, contrast.tuning_factor or 1))

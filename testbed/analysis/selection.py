@@ -68,9 +68,15 @@ def levels(scores: np.ndarray, residuals: np.ndarray, deciding: Measure) -> np.n
     return np.sign(gaps) * np.maximum(0, np.abs(gaps) - chance)
 
 
-def inflation(kept: np.ndarray, again: np.ndarray) -> float:
-    """Return the factor by which choosing again multiplies a variance. It is never taken to be under 1."""
-    return max(1.0, float(again @ again) / float(kept @ kept)) if kept @ kept > 0 else 1.0
+def inflation(kept: np.ndarray, again: np.ndarray, choices: int) -> float:
+    """Return the factor by which choosing again multiplies a variance. It is never taken to be under 1.
+
+    With fewer than five choices the error has heavy tails, so the factor must also cover their 97.5th percentile.
+    """
+    if not kept @ kept > 0:
+        return 1.0
+    was, now = np.quantile(np.square([kept, again]), 0.975, axis=1) if choices < 5 else (0, 0)
+    return max(1.0, float(again @ again) / float(kept @ kept), float(now / was) if was else 1.0)
 
 
 def fit_factor(folds: int) -> float:

@@ -164,9 +164,10 @@ def _result(suite: Suite, parts: _Parts, store: Store) -> Result:
             system, alone = part.systems[price.system], own.systems[price.system]
             system.cells, system.effects, system.learned = alone.cells, alone.effects, alone.learned
             system.chosen, part.tuned_on = [price.params] if alone.cells else [], list(suite.training(name))
-        result.notes += [f"{name}: {note}" for note in part.notes]
-    for key, contender in first.systems.items():
-        result.notes += edge_notes(key, contender, [picks[key].cell for picks in parts.picks.values()])
+        for key, pick in parts.picks.get(name, {}).items():
+            part.notes += edge_notes(key, first.systems[key], [pick.cell])
+    for note in dict.fromkeys(note for part in result.collections.values() for note in part.notes):
+        result.notes.append(f"{', '.join(name for name, p in result.collections.items() if note in p.notes)}: {note}")
     if any(collection.units.groups is None and len(collection.units.ids) == 1 for collection in given.values()):
         result.notes.append(f"A collection with one {first.task.unit} leaves the mean with no interval and no test.")
     return result

@@ -74,6 +74,9 @@ def axis(
     most = 5.5 if abs(pixels[1] - pixels[0]) > 120 else 3.9
     ticks = _log_ticks(scale.low, scale.high, most) if log else _round_ticks(scale.low, scale.high, most)
     scale.ticks = dict(labels) if labels else {tick: _label(tick) for tick in ticks}
+    if not (labels or log or any("e" in text for text in scale.ticks.values())):  # 0.38, 0.40, and not 0.4
+        decimals = max((len(text.partition(".")[2]) for text in scale.ticks.values()), default=0)
+        scale.ticks = {tick: f"{tick:z,.{decimals}f}" if tick else "0" for tick in ticks}
     return scale
 
 
@@ -158,9 +161,9 @@ def forest(
             if value is not None:
                 fill = "#fff" if marked and not mark else colour
                 chart.add("circle", tip, cx=x.at(value), cy=y, r=3.8, fill=fill, stroke=colour, stroke_width=1.5)
-    if label:
-        chart.text(chart.width, chart.height + 8, label, "end", most=50, fill=_SOFT)
-        chart.height += 20
+    for line in [label, *["Filled if significant"] * marked] if label else ():
+        chart.text(chart.width, chart.height + 8, line, "end", most=50, fill=_SOFT)
+        chart.height += 17
     return chart
 
 
@@ -171,10 +174,10 @@ def scatter(points: Mapping[str, tuple[float, float | None, float]], x_label: st
     y = axis((point[2] for point in points.values()), pixels=(bottom - 4, 30))
     _frame(chart, x, y, bottom, x_label + " (log scale)", y_label)
     columns = max(1, int(_WIDTH / (28 + _LETTER * max(map(len, points)))))
-    for at, (name, (across, far, up)) in enumerate(points.items()):
+    for colour, (across, far, up) in zip(itertools.cycle(COLOURS), points.values()):
+        chart.add("line", x1=x.at(across), x2=x.at(far or across), y1=y.at(up), y2=y.at(up), stroke=colour)
+    for at, (name, (across, _, up)) in enumerate(points.items()):
         colour, tip = COLOURS[at % len(COLOURS)], f"{name}: {up:.4g} at {across:.3g}"
-        if far:
-            chart.add("line", x1=x.at(across), x2=x.at(far), y1=y.at(up), y2=y.at(up), stroke=colour, stroke_width=2)
         left, top = at % columns * _WIDTH / columns, chart.height + 30 + at // columns * 18
         for cx, cy in (x.at(across), y.at(up)), (left, top):
             chart.add("circle", tip, cx=cx, cy=cy, r=7.5, fill=colour, stroke="#fff")

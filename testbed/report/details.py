@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from testbed.analysis.folds import weights_of
 from testbed.analysis.result import Contrast, Result
 from testbed.analysis.sizes import units_needed
 from testbed.core.exhibits import Listing, Value
@@ -104,16 +107,18 @@ def disagreement_listing(result: Result) -> Listing:
 
 def borrowed_listing(result: Result) -> Listing:
     """Return each collection's score with its own parameters, with the others', and with the defaults."""
-    places = tables.places_of(result, result.deciding)
-    records: list[dict[str, Value]] = [
-        {
-            "system": row.system,
-            "collection": row.collection,
-            **{key: tables.number(getattr(row, key), places) for key in ("own", "others", "defaults")},
-            "the others chose": tables.settings({key.rpartition(".")[2]: v for key, v in row.params.items()}),
-        }
-        for row in sorted(result.borrowed, key=lambda row: list(result.systems).index(row.system))
-    ]
+    places, records = tables.places_of(result, result.deciding), list[dict[str, Value]]()
+    weights = weights_of({name: part.part_of for name, part in result.collections.items()})
+    for name in result.systems:
+        rows = [row for row in result.borrowed if row.system == name]
+        lines = [(row.collection, [row.own, row.others, row.defaults], row.params) for row in rows]
+        if len(rows) > 1:
+            mean = np.dot([weights[row.collection] for row in rows], np.array([line[1] for line in lines], float))
+            lines.append((overview.MEAN, mean.tolist(), {}))
+        for collection, scores, params in lines:
+            texts = zip(("own", "others", "defaults"), (tables.number(score, places) for score in scores), strict=True)
+            chose = tables.settings({key.rpartition(".")[2]: value for key, value in params.items()})
+            records.append({"system": name, "collection": collection, **dict(texts), "the others chose": chose})
     note = "Own parameters are cross-validated on the collection. The others' are the ones reported."
     return _without_empty(f"{result.deciding} with borrowed parameters", records, note)
 
@@ -132,5 +137,6 @@ def systems_listing(result: Result) -> Listing:
         }
         records += [{"system": name} | record] if cost or unjudged else []
     machines = dict.fromkeys(s.cost.machine for s in result.systems.values() if s.cost and s.cost.machine)
-    title = "Cost" if any(system.cost for system in result.systems.values()) else "Unjudged results"
+    known = {"unjudged results": "unjudged in top 10", "cost": "index s"}
+    title = " and ".join(word for word, column in known.items() if any(row[column] for row in records)).capitalize()
     return _without_empty(title, records, f"Timed on {'; '.join(machines)}." if machines else "")

@@ -58,7 +58,7 @@ def _escape(char: str) -> str:
 
 
 def report(results: Sequence[Result], layout: Layout) -> str:
-    """Return the table of scores, and tables of the other pairs, of equivalence, and of corrections for tuning."""
+    """Return the table of scores, then those of other pairs, corrections, equivalence and borrowed parameters."""
     if not re.fullmatch(r"[\w:./+-]*", layout.label, re.ASCII):
         raise Error(f"a label is made of letters, digits and : . / + - _, such as tab:results, not {layout.label!r}")
     writer, versions = _Writer(layout), ", ".join(printable(result.version) for result in results if result.version)
@@ -67,6 +67,7 @@ def report(results: Sequence[Result], layout: Layout) -> str:
         listings = [tables.pairs_listing(result, measure) for measure in result.measures]
         listings = [listing.model_copy(update={"note": f"By the {tables.test_name(result)}."}) for listing in listings]
         listings += [details.corrections_listing(result), *([details.power_listing(result)] if result.margin else [])]
+        listings.append(details.borrowed_listing(result))
         floats += [text for listing in listings for text in writer.listing(listing, label)]
     head = "% Needs \\usepackage{booktabs}. With graphicx, a table that is still too wide shrinks to fit.\n"
     return head + (f"% Version: {versions}\n" if versions else "") + "\n".join(floats)

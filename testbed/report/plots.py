@@ -56,7 +56,7 @@ def _differences(result: Result) -> list[Drawing]:
 def _parameters(result: Result) -> list[Drawing]:
     """Each swept parameter's curve. Several are drawn two abreast, and share a key."""
     found = [(name, *layout) for name in result.systems for layout in views.sweep_curves(result, name)]
-    size = _HALF if len(found) > 2 else replace(charts.FULL, height=130)
+    size = replace(_HALF, height=64 if len(found) > 8 else 100) if len(found) > 2 else replace(charts.FULL, height=130)
     heights = [y for _, curves, _ in found for series in curves.series.values() for y in series.y]
     level, names = views.level(result), list(dict.fromkeys(key for _, curves, _ in found for key in curves.series))
     parts = [charts.titled(Drawing(charts.FULL.whole, 0), curves.y_label) for _, curves, _ in found[:1]]

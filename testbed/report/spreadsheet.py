@@ -1,6 +1,7 @@
 """Results as CSV, at full precision: a row for each system, and a group of columns for each experiment."""
 
 import io
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -38,4 +39,7 @@ def _columns(result: Result, prefix: str) -> Columns:
             columns.setdefault(prefix + key, {})[name] = value
     for name, part in result.collections.items():
         columns |= _columns(part, f"{prefix}{name} ")
+        for row, key in itertools.product(result.borrowed, ("own", "defaults")):
+            if row.collection == name:
+                columns.setdefault(f"{prefix}{name} {result.deciding} {key}", {})[row.system] = getattr(row, key)
     return columns

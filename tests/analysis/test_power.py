@@ -54,6 +54,14 @@ def test_a_tuned_system_has_its_factor_and_the_plain_p():
     assert (contrast.tuning_factor, contrast.p_plain) == pytest.approx((2.25, stats.ttest_rel(new, old).pvalue))
 
 
+def test_a_tuned_system_is_equivalent_only_if_its_whole_interval_is_within_the_margin():
+    units, (old, new) = Units(list(map(str, range(20)))), np.random.default_rng(0).random((2, 20))
+    systems, gaps = {"old": {"AP": old}, "new": Entry({"AP": new}, learned=True)}, new - old
+    reach = abs(gaps.mean()) + stats.t.isf(0.025, 19) * 1.5 * stats.sem(gaps)
+    result = compare(units, [Measure("AP")], systems, baselines="old", folds=assign_folds(units), margin=reach)
+    assert result.contrast("new").p_equivalent == pytest.approx(0.05)
+
+
 def test_a_verdict_that_rests_on_unjudged_results_is_flagged(cli, write):
     def run(name, docs):
         lines = (f"{t} Q0 {doc} {at} {-at} x\n" for t in range(12) for at, doc in enumerate(docs.split(), 1))

@@ -80,6 +80,14 @@ def test_each_format_has_the_tuning_factor_and_the_plain_p(suite, result, tmp_pa
             assert "0.888" in text
 
 
+@pytest.mark.parametrize("suffix", [".html", ".md", ".tex", ".csv"])
+def test_each_format_has_the_price_of_borrowed_parameters(suite, tmp_path, suffix):
+    suite.borrowed[0].own = 0.8765
+    text = written(suite, tmp_path / f"a{suffix}")
+    assert "0.8765" in text
+    assert suffix == ".csv" or f"{(0.8765 + 4 * 0.3) / 5:.4f}" in text
+
+
 def test_collections_are_columns_and_parts_are_averaged(suite):
     suite.collections["cisi"].part_of = suite.collections["cranfield"].part_of = "smart"
     table = overview.table([suite])
