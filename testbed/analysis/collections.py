@@ -116,7 +116,11 @@ class _Mean:
         entries, scores, intervals = self._entries(name), {}, {}
         for measure in self.measures:
             mean = _weighted((self.weights[at], self._score(at, name, measure, baselines)) for at in self.studies)
-            spread = mean.variance * self._factor([name], measure)
+            moved = mean.variance
+            if any(entry.learned for entry in entries):  # as in `Study.spread`, only the part that a fit moves
+                fixed = (other for other in baselines if not any(entry.tuned for entry in self._entries(other)))
+                moved = min([moved, *(self._plain_mean(name, other, measure) for other in fixed)])
+            spread = mean.variance + moved * (self._factor([name], measure) - 1)
             scores[measure.name] = comparison.known(mean.value)
             intervals[measure.name] = comparison.within(t_interval(mean.value, spread, mean.freedom), *measure.bounds)
         cells = self._cells(entries)
@@ -135,7 +139,7 @@ class _Mean:
     def contrast(self, name: str, baseline: str, measure: Measure) -> Contrast:
         studies, entries = self.studies.values(), (*self._entries(name), *self._entries(baseline))
         gap = _weighted((self.weights[at], self._gap(at, name, baseline, measure)) for at in self.studies)
-        plain = sum(self.weights[at] ** 2 * self._plain(at, name, baseline, measure) for at in self.studies)
+        plain = self._plain_mean(name, baseline, measure)
         size = max(abs(study.estimates[name, measure.name].value) for study in studies)
         tuned = any(entry.tuned for entry in entries) and (self.held_out or any(s.fold_count > 1 for s in studies))
         contrast = comparison.tested(
@@ -188,6 +192,9 @@ class _Mean:
     def _plain(self, at: str, name: str, baseline: str, measure: Measure) -> float:
         estimates = self.studies[at].estimates
         return variance((estimates[name, measure.name] - estimates[baseline, measure.name]).deviations)
+
+    def _plain_mean(self, name: str, baseline: str, measure: Measure) -> float:
+        return sum(weight**2 * self._plain(at, name, baseline, measure) for at, weight in self.weights.items())
 
     def _factor(self, names: Sequence[str], measure: Measure) -> float:
         """Return what choosing on each other's units does to the variance of one system's mean, or of two's gap."""
