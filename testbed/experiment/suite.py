@@ -20,6 +20,7 @@ from testbed.experiment import transfer
 from testbed.experiment.config.spec import Suite
 from testbed.experiment.edges import edge_notes
 from testbed.experiment.execute import Bench
+from testbed.experiment.origins import commit_of
 from testbed.experiment.plan import Plan
 from testbed.experiment.results import reported, result_of, stored_folds
 from testbed.experiment.version import execute, now, settle_name
@@ -117,6 +118,7 @@ def _version(suite: Suite, parts: _Parts, store: Store) -> Version:
         id=id,
         experiment=suite.name,
         within="",
+        commit=commit_of(next(iter(suite.collections.values())).home),
         created=result.created,
         tuning=versions[0].tuning | across,
         data={f"{name}.{key}": data for name, own in parts.own.items() for key, data in own.data.items()},

@@ -22,8 +22,9 @@ def log_entries(catalogue: Catalogue, experiment: str | None) -> Json:
 
 
 def log_lines(entries: Json) -> Iterator[str]:
-    """Yield the log as text."""
-    for version in entries["versions"]:
+    """Yield the log as text. The version of one collection is only a line under the mean that has it."""
+    listed = {id for version in entries["versions"] for id in version.get("members", ())}
+    for version in (version for version in entries["versions"] if version["version"] not in listed):
         when = version["created"][:19].replace("T", " ")
         part = "  (partial port)" if version["partial"] else ""
         yield printable(f"{version['version']}  {when} UTC  {version['experiment']}{part}")
@@ -45,15 +46,9 @@ def _entry(version: Version) -> Json:
         name: {key: system[key] for key in ("run", "scores", "cells") if key in system}
         for name, system in version.result["systems"].items()
     }
-    return {
-        "version": version.id,
-        "experiment": version.experiment,
-        "created": version.created,
-        "partial": version.partial,
-        "systems": systems,
-        **(
-            {"collections": {name: m.shown or m.own for name, m in version.collections.items()}}
-            if version.collections
-            else {}
-        ),
+    entry = {"version": version.id, "experiment": version.experiment, "created": version.created}
+    parts = {
+        "collections": {name: member.shown or member.own for name, member in version.collections.items()},
+        "members": sorted({id for member in version.collections.values() for id in (member.own, member.shown) if id}),
     }
+    return {**entry, "partial": version.partial, "systems": systems, **(parts if version.collections else {})}

@@ -20,7 +20,7 @@ from testbed.cli.main import build_app
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need public data, a cluster, a person or a whole experiment's time, so only their arguments are checked.
-HEAVY = re.compile(r"shared/|experiments/|airline/|--scheduler|^testbed judge |\b(vaswani|nfcorpus)\b")
+HEAVY = re.compile(r"shared/|experiments/|airline/|--scheduler|^testbed judge |\b(vaswani|nfcorpus|suite)\b")
 
 
 def blocks(page):

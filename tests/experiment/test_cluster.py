@@ -84,6 +84,13 @@ def test_the_cluster_gives_the_local_result_though_a_worker_dies_and_refuses_oth
 
     check_retrieval_with_a_local_tokenizer(toy, write, address, root)
 
+    toy.put("z.txt", {unit: y + 1 for unit, y in toy.y.items()})
+    tables = "".join(f'[collections.{name}]\nx = "x.txt"\ny = "{name}.txt"\n' for name in "yz")
+    head = 'task = "toy"\nplugins = ["toy_task.py"]\ntuning.by = "collection"\n'
+    write("two.toml", f"{head}{tables}[systems.s]\nguesser.shift = [1, 2, 3]")
+    here, there = (toy.cli("run", "two.toml", "--json", "--force", *more).json for more in ([], ["--scheduler", address]))
+    assert there == here
+
     older = "import testbed.identity.libraries as i; v = i.version; "
     client.run(exec, older + "i.version = lambda name: '0.1' if name == 'numpy' else v(name)", {})
     refused = toy.attempt(SWEEP, "--scheduler", address, "--force")

@@ -77,7 +77,8 @@ def test_the_commands_on_stored_versions(toy, tuning):
     old = run(toy, {"p": 2, "q": 3}, tuning + FED)
     new = run(toy, {"p": 2, "q": 3}, tuning + FED, "--set", "systems.a.guesser.slope=1.5", "--time")
     assert new["systems"]["m"]["cost"]["query_seconds"] > 0
-    assert "collection q" in toy("log", "e").out
+    assert "collection q" in (log := toy("log").out)
+    assert "e/q" not in log
     assert not toy("log", "--json").json["unfinished"]
     assert "q.txt" in toy("show", "e").out
     assert toy("show", "e:s", "--json").json["systems"].keys() == {"a", "s"}
