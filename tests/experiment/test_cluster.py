@@ -88,7 +88,9 @@ def test_the_cluster_gives_the_local_result_though_a_worker_dies_and_refuses_oth
     tables = "".join(f'[collections.{name}]\nx = "x.txt"\ny = "{name}.txt"\n' for name in "yz")
     head = 'task = "toy"\nplugins = ["toy_task.py"]\ntuning.by = "collection"\n'
     write("two.toml", f"{head}{tables}[systems.s]\nguesser.shift = [1, 2, 3]")
-    here, there = (toy.cli("run", "two.toml", "--json", "--force", *more).json for more in ([], ["--scheduler", address]))
+    here, there = (
+        toy.cli("run", "two.toml", "--json", "--force", *more).json for more in ([], ["--scheduler", address])
+    )
     assert there == here
 
     older = "import testbed.identity.libraries as i; v = i.version; "
