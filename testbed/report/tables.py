@@ -188,8 +188,7 @@ def pairs_listing(result: Result, measure: str) -> Listing:
 def _tests(result: Result, title: str, columns: list[str], rows: list[list[Value]]) -> Listing:
     """A mean over collections has no effect size."""
     if result.collections and columns[-3:] == CONTRAST_COLUMNS[-3:]:
-        for line in (columns, *rows):
-            del line[-3]
+        columns, rows = columns[:-3] + columns[-2:], [row[:-3] + row[-2:] for row in rows]
     return Listing(title=title, columns=columns, rows=rows)
 
 
