@@ -32,7 +32,7 @@ def explain(pipeline: Pipeline, topic: str, doc: str) -> Explanation:
         raise Error("the system learns from judgments, so run it in an experiment, and explain the stored run")
     topic = _spelled(topic, pipeline.data.topic_ids or [])
     count = len(pipeline.stages) - 1 if isinstance(last, Combine) or system.searches else 1
-    results = next(some for some in pipeline._through(count, [topic]) if topic in some.request.ids)
+    results = next(some for some in pipeline.through(count, [topic]) if topic in some.request.ids)
     request = results.request.only([row := results.request.ids.index(topic)])
     if (number := int(request.corpus.find_docs([unicodedata.normalize("NFC", doc)])[0])) < 0:
         raise Error(f"no document has the id {doc!r}")
