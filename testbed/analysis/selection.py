@@ -82,7 +82,7 @@ def inflation(kept: np.ndarray, again: np.ndarray, choices: int) -> float:
 def fit_factor(folds: int) -> float:
     """Return what fitting on overlapping folds multiplies a variance by: Nadeau and Bengio's (2003) 1 + K/(K - 1).
 
-    Past their ten folds that is far too little. A fit to noise leans against whatever the held-out fold holds, which
-    can shift t by 0.8 times the root of K. A quarter of K keeps that short of a finding.
+    With many folds that is too little. A fit to noise leans against whatever the held-out fold holds, which can shift
+    t by 0.8 times the root of K. A quarter of K keeps that short of a finding; from eight folds to twelve, 1 + K/6.
     """
-    return folds / 4 if folds > 10 else 1 + folds / (folds - 1) if folds > 1 else 1.0
+    return max(1 + folds / (folds - 1), 1 + folds / 6, folds / 4) if folds > 1 else 1.0

@@ -13,6 +13,9 @@ from testbed.report import overview, tables
 
 def listings(result: Result) -> list[Listing]:
     """Return all the tables of a result."""
+    if not result.units:
+        runs = [[name, system.run or ""] for name, system in result.systems.items()]
+        return [Listing(title="", columns=["system", "run"], rows=runs)]
     makers = (tables.measure_listing, tables.pairs_listing)
     found = [make(result, measure) for measure in result.measures for make in makers]
     found += [tables.chosen_listing(result), tables.effects_listing(result)]

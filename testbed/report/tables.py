@@ -53,6 +53,8 @@ def count(how_many: int, noun: str) -> str:
 
 def size(result: Result) -> str:
     """Return how many units and groups a result has."""
+    if not result.units:
+        return "not scored"
     if result.collections:
         wholes = {part.part_of or name for name, part in result.collections.items()}
         return f"{count(result.units, result.unit)} in {count(len(wholes), 'collection')}"

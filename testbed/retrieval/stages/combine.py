@@ -1,7 +1,7 @@
 """The stage that combines a ranker's scores with the first stage's and with priors, and learns their weights."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
