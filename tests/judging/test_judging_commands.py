@@ -118,6 +118,8 @@ def test_an_experiment_with_no_qrels_gives_runs_to_judge(cli, files, write):
     found = cli("run", "e.toml", "--json").json
     assert (found["units"], set(found["systems"]["a"]["scores"].values())) == (0, {None})
     names = [found["systems"]["a"]["run"], "e:b"]
+    shown = cli("report", "e").out
+    assert names[0] in shown and "95% CI" not in shown
     stored, plain = (
         cli("pool", *runs, *files[4:6], "--size", 5, "-o", f"{runs[1][0]}.csv", "--json").json
         for runs in (names, ["run0", "run3"])

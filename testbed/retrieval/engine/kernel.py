@@ -316,7 +316,7 @@ def _merge(scores: np.ndarray, start: int, best: Best, query: int, order: np.nda
         if old + new <= depth:
             at = u64(old + new - 1)
             docs[at], kept[at] = start + doc + (earlier - start - doc) * moves, score if moves else other
-        old, new = old - moves, new - 1 + moves
+        old, new = old - moves, int(new - 1 + moves)
     for i in range(new):
         doc = np.int64(order[i] & u64(0xFFFF))
         docs[i], kept[i] = start + doc, scores[u64(doc)]
