@@ -25,6 +25,7 @@ from testbed_neural.model import Item, as_input, run_graph, session_of
 
 log = logging.getLogger("testbed")
 _PROBES = ["Fox", " The Quick fox's den,\nat 5 o'clock: é 狐 #Red  ", "A long text goes past any limit. " * 1500]
+_EXPORT_ERROR, _INTEGER_ERROR = 1e-4, 0.3  # on the probes, relative to their length; the second is a cosine of 0.955
 _PROMPT_NAMES = {"query": ("query",), "document": ("document", "passage", "corpus")}
 
 
@@ -102,37 +103,64 @@ class _Graph(torch.nn.Module):
         return self.model(features)["scores" if isinstance(self.model, CrossEncoder) else "sentence_embedding"]
 
 
+class _ByToken(torch.nn.Module):
+    """A linear layer that scales each token by itself. In 8 bits, one large token would otherwise flatten the rest."""
+
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = layer.weight, layer.bias
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        top = tokens.amax(-1, keepdim=True).clamp(min=1)
+        product = torch.nn.functional.linear(tokens / top, self.weight) * top
+        return product if self.bias is None else product + self.bias
+
+
 def _export(model: Any, encodings: list[Any], expected: np.ndarray, precision: str, graph: Path) -> bool:
-    example = torch.tensor([encodings[1].ids]), torch.tensor([encodings[1].type_ids])
+    def error_of(file: Path) -> float:
+        session = session_of(file)
+        found = np.array([run_graph(session, encoding) for encoding in encodings])
+        return float(np.linalg.norm(found - expected) / np.linalg.norm(expected))
+
     with tempfile.TemporaryDirectory(dir=graph.parent) as scratch:
-        plain, axes = Path(scratch, graph.name), {"ids": {1: "tokens"}, "types": {1: "tokens"}}
+        plain, small = Path(scratch, "plain", graph.name), Path(scratch, "small", graph.name)
+        plain.parent.mkdir()
+        small.parent.mkdir()
         try:
-            for part in model.modules():
-                if isinstance(part, transformers.PreTrainedModel):
-                    part.set_attn_implementation("eager")  # the usual one is exported with slow tests for NaN
-            torch.onnx.export(
-                _Graph(model).eval(),
-                example,
-                plain,
-                input_names=list(axes),
-                dynamic_axes=axes,
-                opset_version=17,
-                dynamo=False,
-            )
-            session = session_of(plain)
-            found = np.array([run_graph(session, encoding) for encoding in encodings])
-            if not np.abs(found - expected).max() <= 1e-4 * np.abs(expected).max():
+            _trace(model, encodings[1], precision, plain)
+            if not error_of(plain) <= _EXPORT_ERROR:
                 raise ValueError("its export gives other values")
         except Exception as error:
             cause = str(error).partition("\n")[0]
             log.warning("PyTorch runs the model in 32-bit floats, since ONNX Runtime cannot: %.200s", cause)
             return False
+        chosen = plain
         if precision == "fast":  # 7 bits of each weight, or processors without VNNI would overflow
-            quantization.quantize_dynamic(plain, graph, ["MatMul"], per_channel=True, reduce_range=True)
-        else:
-            for file in list(plain.parent.iterdir()):  # a large model has its weights beside it
-                file.rename(graph.with_name(file.name))
+            large = len(list(plain.parent.iterdir())) > 1
+            quantization.quantize_dynamic(
+                plain, small, ["MatMul"], per_channel=True, reduce_range=True, use_external_data_format=large
+            )
+            if error_of(small) <= _INTEGER_ERROR:
+                chosen = small
+            else:
+                log.warning("the model runs in 32-bit floats, since 8-bit integers change its values too much")
+        for file in list(chosen.parent.iterdir()):  # a large model has its weights beside it
+            file.rename(graph.with_name(file.name))
     return True
+
+
+def _trace(model: Any, example: Any, precision: str, file: Path) -> None:
+    for part in list(model.modules()):
+        if isinstance(part, transformers.PreTrainedModel):
+            part.set_attn_implementation("eager")  # the usual one is exported with slow tests for NaN
+        for name, layer in list(part.named_children()):
+            if precision == "fast" and type(layer) is torch.nn.Linear and layer.in_features > 2 * layer.out_features:
+                setattr(part, name, _ByToken(layer))  # the end of a feed-forward block, where the outliers are
+    axes = {"ids": {1: "tokens"}, "types": {1: "tokens"}}
+    given = torch.tensor([example.ids]), torch.tensor([example.type_ids])
+    torch.onnx.export(
+        _Graph(model).eval(), given, file, input_names=list(axes), dynamic_axes=axes, opset_version=17, dynamo=False
+    )
 
 
 @contextmanager

@@ -48,10 +48,15 @@ class Model:
 
     def compute(self, items: Sequence[Item]) -> list[bytes]:
         tokenizer = _tokenizer(self.prepared.folder, self.settings.limit)
-        encodings = [tokenizer.encode(*as_input(item)) for item in items]
-        if self.settings.exported:
-            run = functools.partial(run_graph, _session(self.prepared.folder))
-            rows = np.array(list(testbed.in_threads(run, encodings)))
+        session = _session(self.prepared.folder) if self.settings.exported else None
+
+        def one(item: Item) -> tuple[np.ndarray | None, bool]:
+            encoding = tokenizer.encode(*as_input(item))
+            return session and run_graph(session, encoding), bool(encoding.overflowing)
+
+        found, cut = zip(*testbed.in_threads(one, items), strict=True)
+        if session:
+            rows = np.array(found)
         else:
             from testbed_neural import library
 
@@ -61,7 +66,6 @@ class Model:
             raise testbed.Error(f"the model gave numbers that are not finite, at the precision {self.precision}")
         if self.settings.cosine:
             rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
-        cut = [bool(encoding.overflowing) for encoding in encodings]
         return [row.tobytes() for row in np.column_stack([rows, cut]).astype(np.float32)]
 
     def passages(self, text: str, beside: str) -> list[str]:
@@ -94,7 +98,8 @@ def run_graph(session: onnxruntime.InferenceSession, encoding: Any) -> np.ndarra
 def session_of(graph: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3  # each thread has a text of its own
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    slower = ["SkipLayerNormFusion"]  # than the two steps that it joins
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], disabled_optimizers=slower)
 
 
 @testbed.artifact
