@@ -32,6 +32,7 @@ from .core.task import Sources as Sources
 from .core.task import System as System
 from .core.task import Task as Task
 from .core.task import Units as Units
+from .core.watch import remark as remark
 from .core.watch import unobserved as unobserved
 from .data.queries import Queries as Queries
 from .data.run import Run as Run

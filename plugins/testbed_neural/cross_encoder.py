@@ -1,6 +1,7 @@
 """Reranking by a model that reads the query and the document together (Nogueira and Cho, 2019)."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -15,7 +16,7 @@ class CrossEncoder(Neural, testbed.TextRanker):
 
     reads_pairs: ClassVar[bool] = True
 
-    model: str = Field(
+    model: str | Path = Field(
         default="cross-encoder/ms-marco-MiniLM-L6-v2", description="A name on the Hugging Face hub, or a folder."
     )
 

@@ -27,7 +27,7 @@ class Dense(Neural, testbed.VectorRanker):
 
     reads_pairs: ClassVar[bool] = False
 
-    model: str = Field(
+    model: str | Path = Field(
         default="sentence-transformers/all-MiniLM-L6-v2", description="A name on the Hugging Face hub, or a folder."
     )
     addresses: bool = Field(default=True, description="Keep links and mentions in the texts.")

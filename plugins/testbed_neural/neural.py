@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import importlib.util
-import logging
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field
@@ -14,7 +14,6 @@ import testbed
 if TYPE_CHECKING:
     from testbed_neural.model import Model
 
-log = logging.getLogger("testbed")
 _LIBRARIES = ("sentence_transformers", "onnx", "onnxruntime")
 
 
@@ -23,7 +22,7 @@ class Neural(testbed.Parameters):
 
     reads_pairs: ClassVar[bool]
 
-    model: str
+    model: str | Path
     precision: Literal["exact", "fast"] = Field(
         default="exact", description="`exact` is 32-bit floats; `fast` is 8-bit integers, or 16-bit floats on a GPU."
     )
@@ -36,8 +35,10 @@ class Neural(testbed.Parameters):
         return (1e-5 if self.precision == "exact" else 0.05) * (20 if self.reads_pairs else 1)
 
     def environment(self) -> Mapping[str, str]:
-        settings = self.load().settings
-        return {f"model {self.model}": f"{settings.digest}, {settings.limit} tokens"}
+        settings, name = self.load().settings, Path(self.model)
+        return {
+            f"model {name.name if name.is_absolute() else self.model}": f"{settings.digest}, {settings.limit} tokens"
+        }
 
     def load(self) -> Model:
         """Return the model, which is fetched and prepared the first time."""
@@ -45,10 +46,10 @@ class Neural(testbed.Parameters):
             raise testbed.Error(f'the {self} needs the extra `neural`: in the checkout, run pip install ".[neural]"')
         from testbed_neural.model import load
 
-        return load(self.model, self.reads_pairs, self.precision)
+        return load(str(self.model), self.reads_pairs, self.precision)
 
 
 def note_cut(cut: int, total: int, things: str, limit: int) -> None:
     if cut:
         hint = "" if things == "queries" else '; long = "best-passage" reads all of a document'
-        log.warning("%s of %s %s were cut to the model's %d tokens%s", f"{cut:,}", f"{total:,}", things, limit, hint)
+        testbed.remark(f"{cut:,} of {total:,} {things} were cut to the model's {limit} tokens{hint}")

@@ -16,6 +16,7 @@ import builtins
 import functools
 import importlib
 import importlib.util
+import logging
 import os
 import sys
 import time
@@ -59,6 +60,7 @@ class Uses:
     variables: dict[str, str | None] = field(default_factory=dict)
     traces: dict[str, Any] = field(default_factory=dict)
     """The traces of artifacts, and of work done elsewhere."""
+    remarks: set[str] = field(default_factory=set)
 
     def update(self, later: "Uses") -> None:
         for name, mine in vars(self).items():
@@ -104,6 +106,12 @@ def reuse(uses: Uses) -> None:
     """Count earlier uses for the current scope too."""
     if (scope := _scope.get()) and scope.uses:
         scope.uses.update(uses)
+
+
+def remark(text: str) -> None:
+    """Warn of something about the run in progress. It is stored with the run, and shown under its scores each time."""
+    logging.getLogger("testbed").warning("%s", text)
+    reuse(Uses(remarks={text}))
 
 
 class Memo:

@@ -89,6 +89,11 @@ class Runner:
         ids = sorted({str(record.trace) for record in (*self._records.values(), *self.scored.values())})
         return functools.reduce(Trace.__or__, filter(None, map(self._traces.get, ids)))
 
+    def remarks(self, node: Node) -> list[str]:
+        """Return what the methods said of a run, or of a sweep's cells."""
+        traces = (self._traces.get(str(self.record(run).trace)) for run in (node, *node.cells))
+        return [text for trace in traces if trace for text in trace.remarks]
+
     @functools.cached_property
     def units_id(self) -> str:
         return save_units(self.store, self.work.units, self.work.task.units_quote_data)

@@ -183,14 +183,17 @@ def _notes(runner: Runner) -> list[str]:
     about: dict[str, list[str]] = {}
     systems = runner.plan.experiment.systems
     for name in systems:
-        for note in dict.fromkeys(runner.scores(runner.plan.systems[name]).notes):
+        node = runner.plan.systems[name]
+        for note in dict.fromkeys([*runner.remarks(node), *runner.scores(node).notes]):
             about.setdefault(note, []).append(name)
     notes = [note if len(names) == len(systems) else f"{', '.join(names)}: {note}" for note, names in about.items()]
+    if not runner.work.units.ids:
+        return [*notes, "There is no ground truth, so the outputs are stored but not scored."]
     first: dict[str, str] = {}
     for name in systems:
         if (same := first.setdefault(runner.record(runner.plan.systems[name]).saved.output, name)) != name:
             notes.append(f"{name}: its output is identical to that of {same}")
-    return notes if runner.work.units.ids else ["There is no ground truth, so the outputs are stored but not scored."]
+    return notes
 
 
 def _exhibits(runner: Runner) -> list[Exhibit]:

@@ -78,7 +78,8 @@ def artifact(build: Callable[Concatenate[Path, P], None]) -> Callable[P, Artifac
             fixed = [repr(value) for value in enclosed(build) if isinstance(value, _IMMUTABLE)]
             key = value_digest([home, identify(build), fixed, _described([arguments, keywords], sources, known)])
             found = _get(key, lambda folder: build(folder, *arguments, **keywords), known, sources)
-        used, caller = watch.Uses(traces={key: found.trace}), sys._getframe(1)
+        watch.reuse(watch.Uses(remarks=set(found.trace.remarks)))  # for this run, and not for all of the plugin's
+        used, caller = watch.Uses(traces={key: msgspec.structs.replace(found.trace, remarks=[])}), sys._getframe(1)
         watch.note(used, caller) if watch.role(caller.f_globals) == "plugin" else watch.reuse(used)
         return found
 

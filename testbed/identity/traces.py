@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -35,11 +35,14 @@ class Trace(msgspec.Struct, omit_defaults=True):
     """What each `KIND NAME` that was looked up meant."""
     unhashable: list[str] = []
     """What cannot be checked later. With any of that, the result is never served."""
+    remarks: list[str] = []
+    """What the methods had to say of the result. They have no bearing on whether the trace holds."""
 
     def __or__(self, later: "Trace") -> "Trace":
-        pairs = zip(msgspec.structs.astuple(self)[:-1], msgspec.structs.astuple(later), strict=False)
-        merged = [dict(sorted((mine | theirs).items())) for mine, theirs in pairs]
-        return Trace(*merged, unhashable=sorted({*self.unhashable, *later.unhashable}))  # type: ignore[misc, arg-type]
+        def merged(mine: Any, theirs: Any) -> Any:
+            return dict(sorted((mine | theirs).items())) if isinstance(mine, dict) else sorted({*mine, *theirs})
+
+        return Trace(*map(merged, msgspec.structs.astuple(self), msgspec.structs.astuple(later)))
 
     def holds(self) -> bool:
         """Say whether the same computation would use the same things now."""
@@ -88,7 +91,7 @@ def trace_of(uses: watch.Uses) -> Trace:
     with watch.unobserved():
         code = code_of(uses)
         (every := code.kept).update(uses)
-        trace = Trace(code.sources, code.libraries, unhashable=sorted(code.unhashable))
+        trace = Trace(code.sources, code.libraries, unhashable=sorted(code.unhashable), remarks=sorted(uses.remarks))
         trace.methods = {" ".join(name): identify(found) for name, found in every.methods.items()}
         trace.variables = {name: _hidden(value) for name, value in every.variables.items()}
         for label, module in code.plugins.items():

@@ -1,7 +1,7 @@
 """What stages have computed, topic by topic, so that folds and cells compute no topic twice for the same input."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,6 +16,8 @@ Ragged = Sequence[np.ndarray]
 class _Drawer:
     uses: watch.Uses = field(default_factory=watch.Uses)
     topics: dict[Hashable, list[np.ndarray]] = field(default_factory=dict)
+    remarks: dict[Hashable, set[str]] = field(default_factory=dict)
+    """By topic, so that a run gets none that is about another's candidates."""
     size: int = 0
 
 
@@ -32,11 +34,12 @@ class Shelf:
         if missing := [row for row, columns in enumerate(found) if columns is None]:
             (sizes, *columns), uses = watch.observed(lambda: compute(missing))
             drawer.uses.update(uses)
+            drawer.remarks |= {marks[row]: uses.remarks for row in missing if uses.remarks}
             bounds = offsets_of(sizes).tolist()
             for row, start, stop in zip(missing, bounds, bounds[1:], strict=False):
                 found[row] = new[marks[row]] = [column[start:stop] for column in columns]
             self._keep(drawer, new, sum(column.nbytes for column in columns) + 400 * len(new))
-        watch.reuse(drawer.uses)
+        watch.reuse(replace(drawer.uses, remarks={text for mark in marks for text in drawer.remarks.get(mark, ())}))
         if len(missing) == len(marks):
             return [sizes, *columns]
         by_column = list(zip(*filter(None, found), strict=True))

@@ -86,7 +86,10 @@ class Replay:
         name = f"data {label}{reference}"
         if not reference.names:
             raise Error(f"data {label}was given in memory")
-        if (source := self.locator.find(reference)) is None:
+        source = self.locator.find(reference)
+        if source is None and not label:  # a parameter's file, such as a model, need not lie with the data
+            source = Locator(self.locator.runs, None).find(reference)
+        if source is None:
             raise Error(f"{name} is missing; --data DIR says where it lies")
         if self.exact and source.digest != reference.digest:
             raise Error(f"{name} has changed: its digest was {reference.digest[:12]} and is {source.digest[:12]}")

@@ -3,6 +3,7 @@
 import collections.abc
 import itertools
 import math
+import os
 import types
 import typing
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -28,10 +29,13 @@ class Choice(NamedTuple):
 
 
 class Grid:
-    """Expands tables by the types of their fields. `find` turns the value of a `Path` field into a path."""
+    """Expands tables by the types of their fields. `find` turns the value of a `Path` field into a path.
 
-    def __init__(self, find: Callable[[Any], Path]) -> None:
-        self.find = find
+    Where a field takes a name or a `Path`, text is a path if it names a folder in one of `homes`.
+    """
+
+    def __init__(self, find: Callable[[Any], Path], homes: Sequence[Path] = ()) -> None:
+        self.find, self.homes = find, homes
 
     def cells(self, cls: type[Parameters], table: Mapping[str, Any], place: tuple[str, ...] = ()) -> list[Choice]:
         """Return every combination of a table's sweeps. The order of its keys does not matter."""
@@ -80,6 +84,9 @@ class Grid:
                     keys = sorted(value, key=str)
                     options = [self._options(value[k], typing.get_args(arm)[1], (*place, str(k))) for k in keys]
                     return _crossed(options, lambda values, keys=keys: dict(zip(keys, values, strict=True)))  # type: ignore[misc]
+        if value and isinstance(value, str) and str in arms and Path in arms:
+            folders = (home.absolute() / os.path.expanduser(value) for home in self.homes)  # noqa: PTH111
+            value = next(filter(os.path.isdir, folders), value)
         return [Choice(self.find(value) if _is_path(value, arms) else value, {})]
 
 

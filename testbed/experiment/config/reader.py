@@ -50,7 +50,7 @@ class Reader:
         self.home = file.parent if file else Path()
         self.folder = data or self.home
         self.files: dict[Path, Source] = {}
-        self.grid = Grid(self._find_file)
+        self.grid = Grid(self._find_file, [self.home, self.folder])
 
     def opening(self) -> tuple[Settings, Task[Any, Any]]:
         """Return the top-level keys and the task. The local plugins are added to the current registry."""
