@@ -75,6 +75,7 @@ class _Scope:
 
 
 _scope: ContextVar[_Scope | None] = ContextVar("scope", default=None)
+keeps_remarks = ContextVar("keeps_remarks", default=False)
 
 
 def observed(function: Callable[[], T], declared: Iterable[str] | None = None) -> tuple[T, Uses]:
@@ -109,8 +110,9 @@ def reuse(uses: Uses) -> None:
 
 
 def remark(text: str) -> None:
-    """Warn of something about the run in progress. It is stored with the run, and shown under its scores each time."""
-    logging.getLogger("testbed").warning("%s", text)
+    """Say something of the run in progress. An experiment stores it, to show under the scores; else it is logged."""
+    if not keeps_remarks.get():
+        logging.getLogger("testbed").warning("%s", text)
     reuse(Uses(remarks={text}))
 
 

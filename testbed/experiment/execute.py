@@ -172,8 +172,12 @@ class Runner:
         return {**node.about, "inputs": inputs, "cells": [self.record(cell).id for cell in node.cells]}
 
     def _traced(self, node: Node | None, function: Callable[[], T]) -> tuple[T, Trace]:
-        with watch.unobserved():
-            return traced(function, self.plan.uses(node), node.sources if node else self.plan.sources)
+        token = watch.keeps_remarks.set(node is not None)
+        try:
+            with watch.unobserved():
+                return traced(function, self.plan.uses(node), node.sources if node else self.plan.sources)
+        finally:
+            watch.keeps_remarks.reset(token)
 
     def _output(self, node: Node) -> Output:
         """Return a run's output as the store gives it, so that it makes no difference when it was computed."""

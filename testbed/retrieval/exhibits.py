@@ -34,7 +34,7 @@ def exhibits(data: Collection, outcomes: Mapping[str, ScoredSystem], measure: st
     fields = next((system.topic_fields for system in systems.values() if system.ranker), ())
     texts = {topic.id: topic.text for topic in data.topics(fields)} if data.topic_ids else {}
     values = {name: np.asarray(outcome.rows[measure]) for name, outcome in outcomes.items()}
-    found: list[Exhibit] = [*_unique_finds(data, systems, outputs), *_features(outcomes)]
+    found: list[Exhibit] = [*_unique_finds(data, systems, outputs), *_features(outcomes, measure)]
     if all(len(column) == len(data.judgments.topics) for column in values.values()):
         if indexed and texts:
             found += _by_length_ratio(data, texts, indexed, values, measure)
@@ -66,7 +66,7 @@ def _unique_finds(
     )
 
 
-def _features(outcomes: Mapping[str, ScoredSystem]) -> Iterator[Listing]:
+def _features(outcomes: Mapping[str, ScoredSystem], measure: str) -> Iterator[Listing]:
     """List the field `adds` of each fitted fusion that has it."""
     for name, outcome in outcomes.items():
         if hasattr(getattr(outcome.system, "fusion", None), "adds") and (
@@ -75,7 +75,7 @@ def _features(outcomes: Mapping[str, ScoredSystem]) -> Iterator[Listing]:
             yield Listing(
                 title=f"What each feature adds to {name}",
                 note="What the final model loses on its own training topics when that system finds nothing.",
-                columns=["System", "Loss in the deciding measure"],
+                columns=["System", f"Loss in {measure}"],
                 rows=[[system, adds[system]] for system in sorted(adds, key=adds.get, reverse=True)],
             )
 

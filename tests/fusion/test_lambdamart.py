@@ -27,6 +27,15 @@ def test_it_learns_what_no_sum_can_and_the_report_says_from_what(experiment, tmp
     assert min(adds["a"], adds["b"]) > 0.2 > 0.02 > abs(adds["noise"])
 
 
+def test_it_is_the_learned_sum_where_trees_would_only_fit_noise(experiment, tmp_path):
+    scores = np.random.default_rng(0).random((3, 40, 40))[:2].sum(0) + np.random.default_rng(1).normal(0, 0.4, (40, 40))
+    experiment["data"]["qrels"] = {str(t): {f"d{row.argmax()}": 1} for t, row in enumerate(scores)}
+    experiment["systems"]["bold"] = {"fusion": {"name": "lambdamart", "cautious": False}, "of": ["noise", "a", "b"]}
+    result = testbed.compare(experiment, runs=tmp_path / "runs")
+    assert result.systems["trees"].scores == result.systems["sum"].scores != result.systems["bold"].scores
+    assert any(note.startswith("trees: where its trees did not help") for note in result.notes)
+
+
 def test_a_topics_own_grades_do_not_move_its_ranking(experiment, tmp_path, cli):
     rankings = []
     for grades in experiment["data"]["qrels"]["7"], {"d0": 3, "d1": -1}:
