@@ -20,10 +20,11 @@ MODEL, QUERIES, DEPTH = "sentence-transformers/all-MiniLM-L6-v2", 10, 100
 Ranking = Callable[[list[str], list[str]], Any]
 
 
-def seconds(function: Callable[..., Any], *arguments: Any) -> float:
-    start = time.perf_counter()
+def seconds(function: Callable[..., Any], *arguments: Any) -> tuple[float, float]:
+    """Return the time by the clock, and the processor's."""
+    wall, processor = time.perf_counter(), time.process_time()
     function(*arguments)
-    return time.perf_counter() - start
+    return time.perf_counter() - wall, time.process_time() - processor
 
 
 def numbered(texts: list[str]) -> dict[str, str]:
@@ -65,7 +66,7 @@ def encoding(data: Path, count: int) -> None:
     first = None
     for name, rank, encode in contenders():
         rank(["to warm up", "and once more"], ["warm"])
-        rates = np.array([len(docs) / seconds(rank, docs, queries) for docs, queries in samples])
+        rates = np.array([len(docs) / seconds(rank, docs, queries)[0] for docs, queries in samples])
         vectors = encode([text for docs, _ in samples for text in docs[:20]])
         base, due = first = first or (rates, vectors)
         cells = " | ".join(f"{rate:.1f} | {ratio:.2f}" for rate, ratio in zip(rates, rates / base, strict=True))
@@ -86,8 +87,10 @@ def searching(count: int) -> None:
         "ours": partial(nearest, queries, vectors, np.arange(count + 1), limits, 1000),
         "faiss": partial(faiss.knn, queries, vectors, 1000, faiss.METRIC_INNER_PRODUCT),
     }
-    best = (f"{name} {min(seconds(search) for _ in range(3)):.2f} s" for name, search in searches.items())
-    print(f"\nThe top 1,000 of {count:,} vectors for 200 queries, at the best of three: {', '.join(best)}")
+    print(f"The top 1,000 of {count:,} vectors for 200 queries, at the best of three:")
+    for name, search in searches.items():
+        wall, processor = np.min([seconds(search) for _ in range(3)], axis=0)
+        print(f"{name}: {wall:.2f} s, and {processor:.2f} s of processor time", flush=True)
 
 
 if __name__ == "__main__":

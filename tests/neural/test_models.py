@@ -54,9 +54,11 @@ def encoded(monkeypatch):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_dense_agrees_with_the_library(name):
+def test_dense_agrees_with_the_library(name, caplog):
     assert scores(model=name) == expected(folder_of(name), MODELS[name])
     assert model.load(name, False, "exact").settings.exported
+    assert scores(model=name, precision="fast") == pytest.approx(scores(model=name), abs=0.05)
+    assert "32-bit" not in caplog.text
 
 
 def test_the_limit_is_the_models_and_a_cut_is_noted(caplog):
@@ -90,11 +92,32 @@ def test_the_library_runs_a_model_that_cannot_be_exported(tmp_path, monkeypatch,
     assert "PyTorch runs the model" in caplog.text
 
 
+def test_a_model_that_8_bits_would_change_too_much_keeps_32(tmp_path, monkeypatch, caplog):
+    folder = shutil.copytree(folder_of(MINILM), tmp_path / "frail")
+    (folder / "mark.txt").write_text("a frail model")
+    monkeypatch.setattr(library, "_INTEGER_ERROR", 0.001)
+    assert scores(model=str(folder), precision="fast") == expected(folder)
+    assert "8-bit integers change its values too much" in caplog.text
+
+
+def test_a_folder_is_found_from_the_experiment_and_a_stored_run_says_what_was_cut(cli, write, tmp_path):
+    shutil.copytree(folder_of(MINILM), tmp_path / "study/mine")
+    write("study/docs.tsv", "".join(f"{doc}\t{text}\n" for doc, text in DOCS.items()))
+    write("study/topics.tsv", f"1\t{QUERY}\n")
+    head = 'data = { docs = "docs.tsv", topics = "topics.tsv" }\n'
+    file = write("study/e.toml", head + 'systems.own.ranker = { name = "dense", model = "mine" }')
+    cli("run", file)
+    again = cli("run", file, "--set", 'name="other"', "--json").json
+    assert again["systems"]["own"]["cached"]
+    assert again["notes"][0].startswith("1 of 3 documents were cut to the model's 256 tokens")
+    assert not any(str(tmp_path).encode() in record.read_bytes() for record in tmp_path.glob("runs/**/*.json"))
+
+
 @pytest.mark.parametrize("precision", ["exact", "fast"])
 def test_a_vector_is_the_same_in_any_batch(precision):
     loaded, items = model.load(MINILM, False, precision), [("document", "", text) for text in DOCS.values()]
     assert loaded.compute(items[:1])[0] == loaded.compute(items[::-1])[2]
-    assert scores(precision=precision) == pytest.approx(scores(), abs=0.05)
+    assert (scores(precision=precision) == scores()) == (precision == "exact")
 
 
 def test_nothing_is_encoded_twice(encoded):
@@ -146,6 +169,7 @@ def test_the_cross_encoder_gives_the_librarys_logits(encoded):
     assert [found[doc] for doc in DOCS] == pytest.approx(logits, abs=1e-4)
     encoded.clear()
     assert (scores(name="cross-encoder", keys=keys), encoded) == (found, [])
+    assert found != scores(name="cross-encoder", keys=keys, precision="fast") == pytest.approx(found, abs=1)
     docs = DOCS | {"long": "rain " * 600 + DOCS["a"]}
     cut, whole = (scores(docs, "cross-encoder", keys, long=long)["long"] for long in ("cut", "best-passage"))
     assert whole > cut + 1
