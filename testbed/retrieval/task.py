@@ -43,6 +43,7 @@ class Retrieval(Task[Collection, RetrievalSystem]):
     def check(self, system: RetrievalSystem, data: Collection) -> None:
         if system.ranker is not None or system.priors:
             data.sources.need("docs")
+            data.expect(system)
         if system.ranker is not None:
             data.topics(system.text_fields)
         if "qrels" in data.sources and data.timed:
@@ -64,6 +65,11 @@ class Retrieval(Task[Collection, RetrievalSystem]):
         from testbed.retrieval.stages.pipeline import Pipeline
 
         return Pipeline(system, data, job.inputs).fit(job)
+
+    def fit_pooled(self, parts: Sequence[tuple[RetrievalSystem, Collection, Job]]) -> RetrievalSystem | None:
+        from testbed.retrieval.stages.pooled import fit_pooled
+
+        return fit_pooled(parts)
 
     def score(self, output: Output, data: Collection, measures: Sequence[str]) -> Scores:
         from testbed.retrieval.evaluation.scoring import score
