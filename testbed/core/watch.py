@@ -16,6 +16,7 @@ import builtins
 import functools
 import importlib
 import importlib.util
+import logging
 import os
 import sys
 import time
@@ -59,6 +60,7 @@ class Uses:
     variables: dict[str, str | None] = field(default_factory=dict)
     traces: dict[str, Any] = field(default_factory=dict)
     """The traces of artifacts, and of work done elsewhere."""
+    remarks: set[str] = field(default_factory=set)
 
     def update(self, later: "Uses") -> None:
         for name, mine in vars(self).items():
@@ -73,6 +75,7 @@ class _Scope:
 
 
 _scope: ContextVar[_Scope | None] = ContextVar("scope", default=None)
+keeps_remarks = ContextVar("keeps_remarks", default=False)
 
 
 def observed(function: Callable[[], T], declared: Iterable[str] | None = None) -> tuple[T, Uses]:
@@ -104,6 +107,13 @@ def reuse(uses: Uses) -> None:
     """Count earlier uses for the current scope too."""
     if (scope := _scope.get()) and scope.uses:
         scope.uses.update(uses)
+
+
+def remark(text: str) -> None:
+    """Say something of the run in progress. An experiment stores it, to show under the scores; else it is logged."""
+    if not keeps_remarks.get():
+        logging.getLogger("testbed").warning("%s", text)
+    reuse(Uses(remarks={text}))
 
 
 class Memo:

@@ -87,6 +87,11 @@ class Runner:
         ids = sorted({str(record.trace) for record in (*self._records.values(), *self.scored.values())})
         return functools.reduce(Trace.__or__, filter(None, map(self._traces.get, ids)))
 
+    def remarks(self, node: Node) -> list[str]:
+        """Return what the methods said of a run, or of a sweep's cells."""
+        traces = (self._traces.get(str(self.record(run).trace)) for run in (node, *node.cells))
+        return [text for trace in traces if trace for text in trace.remarks]
+
     @functools.cached_property
     def units_id(self) -> str:
         return save_units(self.store, self.work.units, self.work.task.units_quote_data)
@@ -165,8 +170,12 @@ class Runner:
         return {**node.about, "inputs": inputs, "cells": [self.record(cell).id for cell in node.cells]}
 
     def _traced(self, node: Node | None, function: Callable[[], T]) -> tuple[T, Trace]:
-        with watch.unobserved():
-            return traced(function, self.plan.uses(node), node.sources if node else self.plan.sources)
+        token = watch.keeps_remarks.set(node is not None)
+        try:
+            with watch.unobserved():
+                return traced(function, self.plan.uses(node), node.sources if node else self.plan.sources)
+        finally:
+            watch.keeps_remarks.reset(token)
 
     def _output(self, node: Node) -> Output:
         """Return a run's output as the store gives it, so that it makes no difference when it was computed."""
