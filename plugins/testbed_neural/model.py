@@ -125,13 +125,13 @@ def _folder_of(files: dict[str, Path]) -> Path:
 
 
 @functools.cache
+@testbed.unobserved()  # it lists the folders of sys.path, and no vector depends on those
 def _device() -> str:
     if importlib.metadata.version("torch").endswith("+cpu"):  # which spares the seconds that importing it takes
         return "cpu"
-    with testbed.unobserved():
-        import torch
+    import torch
 
-        return "cuda" if torch.cuda.is_available() else "cpu"
+    return "cuda" if torch.cuda.is_available() else "cpu"
 
 
 @functools.lru_cache(2)

@@ -44,10 +44,8 @@ class Neural(testbed.Parameters):
         """Return the model, which is fetched and prepared the first time."""
         if not all(map(importlib.util.find_spec, _LIBRARIES)):
             raise testbed.Error(f'the {self} needs the extra `neural`: in the checkout, run pip install ".[neural]"')
-        from testbed_neural.model import _device, load
+        from testbed_neural.model import load
 
-        with testbed.unobserved():  # it lists the folders of sys.path, once, and no vector depends on those
-            _device()
         return load(str(self.model), self.reads_pairs, self.precision)
 
 
