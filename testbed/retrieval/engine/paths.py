@@ -93,13 +93,12 @@ def _looseness(lists: sieve.Lists, blend: Blend) -> float:
 
 
 def sift(lists: sieve.Lists, limits: Limits, blend: Blend, best: Best) -> None:
-    """Fill `best` through the sieve."""
-
-    def job(span: tuple[int, int]) -> None:
-        sieve.rank_queries(lists, limits, blend, best, *span)
-        kernel.order_queries(best, *span)
-
-    list(in_threads(job, _spans(len(best.counts), _JOBS_FOR_A_THREAD * thread_count())))
+    """Fill `best` through the sieve. Queries with the same frequent terms go in turn, while those are in the cache."""
+    slots, firsts = np.append(lists.slots, [0, 0]), lists.offsets[:-1]
+    order = np.lexsort([slots[firsts + 1], slots[firsts]])
+    spans = _spans(len(order), _JOBS_FOR_A_THREAD * thread_count())
+    list(in_threads(lambda span: sieve.rank_queries(lists, limits, blend, best, order[slice(*span)]), spans))
+    list(in_threads(lambda span: kernel.order_queries(best, *span), spans))
 
 
 def scan(sums: Sequence[Tables], job: Callable[[Segment, list[kernel.Work], int, np.ndarray], None]) -> None:

@@ -5,7 +5,8 @@ each segment these bytes are added into one row, which stays in the cache. Only 
 the threshold are then scored, in float64 and in the kernel's order of terms.
 
 The threshold is a guess from the documents so far. If fewer than `depth` reach it in the end, the query is done again
-with no guessing. It is one file because numba's cache of a function does not notice edits in other files.
+with no guessing. Frequent terms that add little beside the threshold are left out of the row, and count at their
+highest byte. It is one file because numba's cache of a function does not notice edits in other files.
 """
 
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ from testbed.retrieval.engine.contract import Best, Blend, Limits
 
 MOST_TERMS, MOST_DEPTH, WINDOW = 200, 1 << 16, 32
 """A query's terms share a byte, `kernel.order_queries` sorts so many, and so many postings are compared at once."""
+_MOST_SLACK, _SURVIVOR_COST = 0.4, 100  # a share of the cut, and postings
 u64 = np.uint64  # an unsigned index needs no check for wrapping around
 _intrinsic: Any = intrinsic  # whose stubs count the typing context as an argument
 _inner = compiled(_nrt=False, error_model="numpy")  # counting references to the arrays would cost more than the work
@@ -53,9 +55,10 @@ class Lists(NamedTuple):
 
 
 class _Room(NamedTuple):
-    """A query's gains as bytes, a segment's sums of those, its survivors, and the documents kept, ascending."""
+    """A query's gains as bytes, each entry's highest, a segment's sums, its survivors, and the documents kept."""
 
     gains: np.ndarray
+    tops: np.ndarray
     row: np.ndarray
     found: np.ndarray
     places: np.ndarray
@@ -65,18 +68,19 @@ class _Room(NamedTuple):
 
 
 @compiled
-def rank_queries(lists: Lists, limits: Limits, blend: Blend, best: Best, first: int, last: int) -> None:
+def rank_queries(lists: Lists, limits: Limits, blend: Blend, best: Best, queries: np.ndarray) -> None:
     """Fill `best` for some queries, but in the order of the documents."""
     size, depth, values = lists.segments[1], best.docs.shape[1], 0
-    for query in range(first, last):
+    for query in queries:
         slots = lists.slots[lists.offsets[query] : lists.offsets[query + 1]]
         values = max(values, sum([lists.gain_offsets[slot + 1] - lists.gain_offsets[slot] for slot in slots]))
     gains, row, kept = np.empty(values, np.uint8), np.zeros(size + 128, np.uint8), size + 4 * depth + 1
     row = row[-np.int64(row.ctypes.data) % 64 :][: -(-size // 64) * 64]  # whole lines of the cache
     found, places = np.empty(size + 64, np.int32), np.empty(size, np.int64)
-    room = _Room(gains, row, found, places, np.empty(kept), np.empty(kept, np.int32), np.empty(kept))
-    for query in range(first, last):
-        _round_up(lists, query, gains)
+    tops = np.empty(MOST_TERMS, np.int64)
+    room = _Room(gains, tops, row, found, places, np.empty(kept), np.empty(kept, np.int32), np.empty(kept))
+    for query in queries:
+        _round_up(lists, query, gains, tops)
         count = _rank(lists, limits, blend, query, depth, room, limits.clock[query] < 0)
         if count < 0:
             count = _rank(lists, limits, blend, query, depth, room, np.bool_(False))
@@ -88,18 +92,20 @@ def rank_queries(lists: Lists, limits: Limits, blend: Blend, best: Best, first: 
 @_inner
 def _rank(lists: Lists, limits: Limits, blend: Blend, query: int, depth: int, room: _Room, guess: np.bool_) -> int:
     """Keep a query's best documents in `room`. Return their number, or -1 if the threshold was guessed too high."""
-    threshold, count, due = -np.inf, int(np.int64(0)), 0
+    threshold, count, due, leeway = -np.inf, int(np.int64(0)), 0, _MOST_SLACK / 2
     for segment in range(len(lists.segments) - 1):
         share = lists.segments[segment + 1] / lists.segments[-1] if guess else 1.0
         rank = min(depth, int(depth * share + 4 * np.sqrt(depth * share * (1 - share))) + 4)
-        _scatter(lists, query, segment, room)
+        cut = _cut(lists, blend, query, threshold)
+        slack, spared = _scatter(lists, query, segment, room, int(leeway * cut))
         if threshold == -np.inf:  # score the likeliest documents, only to have a threshold
             found = _likeliest(room.row, rank, room.found)
-            trial = _score(lists, limits, blend, query, segment, room, found, threshold, count)
+            trial = _score(lists, limits, blend, query, segment, room, found, slack, threshold, count)
             threshold = _kth_highest(room.scores, trial, rank, room.sums) if trial >= rank else threshold
-            count = _keep(room, count, threshold, depth)
-        found = _above(room.row, _cut(lists, blend, query, threshold), room.found, len(room.row))
-        count = _score(lists, limits, blend, query, segment, room, found, threshold, count)
+            count, cut = _keep(room, count, threshold, depth), _cut(lists, blend, query, threshold)
+        found = _above(room.row, cut - slack, room.found, len(room.row))
+        count = _score(lists, limits, blend, query, segment, room, found, slack, threshold, count)
+        leeway = 0.7 * leeway if found * _SURVIVOR_COST > spared > 0 else min(1.05 * leeway, _MOST_SLACK)
         for doc in range(len(room.row)):
             room.row[doc] = 0
         if count >= rank and (segment >= due or count > 2 * rank):
@@ -111,7 +117,7 @@ def _rank(lists: Lists, limits: Limits, blend: Blend, query: int, depth: int, ro
 
 
 @_inner
-def _round_up(lists: Lists, query: int, rounded: np.ndarray) -> None:
+def _round_up(lists: Lists, query: int, rounded: np.ndarray, tops: np.ndarray) -> None:
     """Write the gains of each of the query's entries in turn, in steps. A match is at least 1."""
     at = 0
     for entry in range(lists.offsets[query], lists.offsets[query + 1]):
@@ -120,7 +126,10 @@ def _round_up(lists: Lists, query: int, rounded: np.ndarray) -> None:
         for i in range(len(gains)):
             gain = factor * gains[i]
             target[i] = np.int32((gain if gain > 0 else 0.0) * per_step) + 1
-        at += len(gains)
+        top = np.uint8(0)
+        for i in range(len(gains)):
+            top = max(top, target[i])
+        tops[entry - lists.offsets[query]], at = top, at + len(gains)
 
 
 @_inner
@@ -151,14 +160,22 @@ def _blended(blend: Blend, query: int, score: float, doc: int) -> float:
 
 
 @_inner
-def _scatter(lists: Lists, query: int, segment: int, room: _Room) -> None:
-    """Add up the bytes of a query's postings in a segment, and ask for the first of those in the next."""
-    at, row = 0, room.row
+def _scatter(lists: Lists, query: int, segment: int, room: _Room, most_slack: int) -> tuple[int, int]:
+    """Add up the bytes of a query's postings in a segment, and ask for the first of those in the next.
+
+    Entries are left out while their highest bytes add up to `most_slack`. Return that sum, and the postings spared.
+    """
+    at, row, slack, spared = 0, room.row, 0, 0
     for entry in range(lists.offsets[query], lists.offsets[query + 1]):
         slot = lists.slots[entry]
         start, end = lists.starts[slot, segment], lists.starts[slot, segment + 1]
         gains = room.gains[at + lists.bases[slot, segment] - lists.gain_offsets[slot] :]
         at += lists.gain_offsets[slot + 1] - lists.gain_offsets[slot]
+        top = room.tops[entry - lists.offsets[query]]
+        if slack + top <= most_slack:
+            slack += top
+            spared += end - start
+            continue
         for p in range(start, end - 3, 4):
             docs, codes = _four(lists.docs, p), _four(lists.codes, p)
             for shift in range(0, 64, 16):
@@ -168,6 +185,7 @@ def _scatter(lists: Lists, query: int, segment: int, room: _Room) -> None:
         for ahead in range(end, end + min(end - start, 128) + 32, 32):
             _prefetch(lists.docs, ahead)
             _prefetch(lists.codes, ahead)
+    return slack, spared
 
 
 @_inner
@@ -208,6 +226,7 @@ def _score(
     segment: int,
     room: _Room,
     found: int,
+    slack: int,
     threshold: float,
     count: int,
 ) -> int:
@@ -215,7 +234,7 @@ def _score(
     start, clock, left = lists.segments[segment], limits.clock[query], 0
     for i in range(found):
         doc = start + room.found[i]
-        bound = _bound(lists, query, room.row[u64(room.found[i])], _unmatched(lists, query, doc))
+        bound = _bound(lists, query, np.int32(room.row[u64(room.found[i])]) + slack, _unmatched(lists, query, doc))
         visible = (doc != limits.skip[query]) & (clock < 0 or limits.ticks[clock, doc] <= limits.latest[query])
         room.found[u64(left)], room.sums[i] = room.found[i], 0.0
         left += visible & (_blended(blend, query, bound, doc) >= threshold)
