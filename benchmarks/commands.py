@@ -83,7 +83,7 @@ def commands() -> Iterator[Job]:
         command("report", lambda i: ["timed", "--runs", i.store, "-o", i.folder / "report.html"]),
         command(
             "report, a figure",
-            lambda i: ["timed", "--runs", i.store, "--figure", "differences", "-o", i.folder / "f.pdf"],
+            lambda i: ["timed", "--runs", i.store, "--figure", "scores", "-o", i.folder / "f.pdf"],
         ),
         command("pool", lambda i: [*i.runs, "--into", i.folder / "judged.jsonl", "--qrels", i.run_qrels]),
         command("agree", lambda i: [i.run_qrels, i.other_qrels, *i.runs]),
@@ -149,10 +149,11 @@ def entry_points() -> Iterator[Job]:
 
 def experiment(given: Inputs, task: str, system: dict[str, Any]) -> Call:
     """Run one system of a task, with its reading, scoring and storing."""
+    reads = system.get("predictor") == "tf-idf"
     settings: dict[str, Callable[[], dict[str, Any]]] = {
         "language": lambda: {"data": {"posts": str(given.posts), "train": str(given.train)}},
         "hashtags": lambda: {"data": {"posts": str(given.posts)}},
-        "ratings": lambda: {"data": {"items": str(given.items)}},
+        "ratings": lambda: {"data": {"items": str(given.items)} | ({"posts": str(given.comments)} if reads else {})},
         "intensity": lambda: {"truths": ["wave"], "repeats": 1, "simulation": {"events": given.count(500, 100)}},
         "top-m": lambda: {"users": given.count(20_000), "m": 10, "batch": given.count(200, 40), "repeats": 1},
     }

@@ -1,5 +1,7 @@
 """BM25F (Robertson, Zaragoza and Taylor, CIKM 2004; Zaragoza and others, TREC 2004)."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Annotated
 

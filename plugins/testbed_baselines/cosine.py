@@ -1,5 +1,7 @@
 """The vector space model (Salton and Buckley, 1988)."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Self
 

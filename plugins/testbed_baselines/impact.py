@@ -1,5 +1,7 @@
 """Learned sparse retrieval, from the weights that a model has written."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,5 +1,7 @@
 """Find the posts that discuss each article, with no judgments."""
 
+from __future__ import annotations
+
 import itertools
 import logging
 from collections.abc import Iterator, Mapping, Sequence

@@ -5,6 +5,8 @@ language at large, so it means the same for five posts as for a million on one s
 list, the posts have to stand in.
 """
 
+from __future__ import annotations
+
 import itertools
 import re
 from collections.abc import Sequence

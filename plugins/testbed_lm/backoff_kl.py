@@ -4,6 +4,8 @@
 terms that they share.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
@@ -29,7 +31,7 @@ class _Texts(NamedTuple):
     unseen: np.ndarray
     """The probability of an unseen term, unless the other text makes it smaller."""
 
-    def take(self, positions: np.ndarray) -> "_Texts":
+    def take(self, positions: np.ndarray) -> _Texts:
         return _Texts(*(values[positions] for values in self))
 
 

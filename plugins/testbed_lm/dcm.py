@@ -3,6 +3,8 @@
 The form is ours.
 """
 
+from __future__ import annotations
+
 from typing import ClassVar, Self
 
 import numpy as np

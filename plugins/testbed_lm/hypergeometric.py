@@ -1,5 +1,7 @@
 """The central hypergeometric log-odds model of Tsagkias, de Rijke and Weerkamp (SIGIR 2011). The form is ours."""
 
+from __future__ import annotations
+
 import math
 from typing import ClassVar, Self
 

@@ -10,6 +10,10 @@ class KLWords(testbed.Tokenizer):
 
     base: testbed.Tokenizer = testbed.named("simple", "The tokenizer that finds the words.")
 
+    @property
+    def by_word(self) -> bool:  # type: ignore[override]
+        return self.base.by_word
+
     def tokenize(self, text: str) -> list[str]:
         parts = (part for word in self.base.tokenize(text) for part in word.split("'"))
         return [part for part in parts if len(part) > 1 and part not in _STOP_WORDS]

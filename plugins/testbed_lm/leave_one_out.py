@@ -1,5 +1,7 @@
 """Dirichlet smoothing with an estimated prior (Zhai and Lafferty, SIGIR 2002)."""
 
+from __future__ import annotations
+
 import numpy as np
 
 import testbed

@@ -1,5 +1,7 @@
 """Query likelihood (Ponte and Croft, SIGIR 1998; Zhai and Lafferty, SIGIR 2001)."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import ClassVar, Self
 

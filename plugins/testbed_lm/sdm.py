@@ -1,5 +1,7 @@
 """The sequential dependence model (Metzler and Croft, SIGIR 2005)."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import ClassVar
 

@@ -3,6 +3,8 @@
 The weights are ours.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np

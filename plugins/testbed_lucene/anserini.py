@@ -1,5 +1,7 @@
 """Read an index that Anserini or Pyserini built with document vectors."""
 
+from __future__ import annotations
+
 import json
 import logging
 from collections.abc import Iterator, Mapping

@@ -1,5 +1,7 @@
 """A Lucene index with the same terms and document numbers as one of ours, so that Lucene takes any system's queries."""
 
+from __future__ import annotations
+
 import itertools
 import re
 from collections.abc import Iterator

@@ -1,5 +1,7 @@
 """Lucene's search and Anserini's feedback, for weighted queries that keep to a request's limits."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,5 +1,7 @@
 """How many people a post reached (Massoudi, Tsagkias, de Rijke and Weerkamp, ECIR 2011)."""
 
+from __future__ import annotations
+
 import logging
 from typing import ClassVar
 

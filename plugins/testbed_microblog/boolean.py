@@ -1,5 +1,7 @@
 """Boolean search, newest first: the baseline of Massoudi, Tsagkias, de Rijke and Weerkamp (ECIR 2011)."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Literal, Self
 

@@ -1,5 +1,7 @@
 """How much of the query a post has (ours)."""
 
+from __future__ import annotations
+
 import re
 from typing import Literal
 

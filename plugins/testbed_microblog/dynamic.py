@@ -3,6 +3,8 @@
 Taking the top posts without their near copies, where the paper takes every post with a query term, is ours.
 """
 
+from __future__ import annotations
+
 import numpy as np
 from pydantic import Field
 

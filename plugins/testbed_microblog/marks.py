@@ -1,5 +1,7 @@
 """What kind of post it is. `Links` is from Massoudi, Tsagkias, de Rijke and Weerkamp (ECIR 2011); the rest are ours."""
 
+from __future__ import annotations
+
 import numpy as np
 
 import testbed

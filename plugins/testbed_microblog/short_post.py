@@ -1,5 +1,7 @@
 """A language model for short posts (Massoudi, Tsagkias, de Rijke and Weerkamp, ECIR 2011)."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import ClassVar, Self
 

@@ -3,6 +3,8 @@
 The smoothing, `English` and `RareWords` are ours.
 """
 
+from __future__ import annotations
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

@@ -1,5 +1,7 @@
 """Relevance models (Lavrenko and Croft, SIGIR 2001), mixed with the query (Abdul-Jaleel and others, TREC 2004)."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Iterator
 

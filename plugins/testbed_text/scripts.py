@@ -1,5 +1,6 @@
 """Words in any script. Where a script does not show where words end, character n-grams stand in for them."""
 
+import functools
 from collections.abc import Callable
 
 import regex
@@ -12,7 +13,7 @@ _UNSPACED_LETTER = r"[\p{Line_Break=Complex_Context}&&[\p{L}\p{M}]]"  # Thai, La
 _LETTER = rf"[[\p{{L}}\p{{N}}]--{_SYLLABLE}--{_UNSPACED_LETTER}]"
 _WORD = rf"{_LETTER}[{_LETTER}[\p{{M}}--{_UNSPACED_LETTER}]]*"
 _RUN = regex.compile(rf"({_WORD}(?:'{_WORD})*)|({_SYLLABLE}+)|({_UNSPACED_LETTER}+)", regex.VERSION1)
-_HAN = regex.compile(r"\p{Han}")
+_is_han = functools.cache(regex.compile(r"\p{Han}").match)
 
 
 def terms(text: str, keep: str, cut: Callable[[str], list[str]] | None) -> list[str]:
@@ -30,7 +31,7 @@ def _of_syllables(run: str) -> list[str]:
     """Return the pairs, and each Han character, since one alone is often a word."""
     grams = []
     for at, character in enumerate(run):
-        if len(run) == 1 or _HAN.match(character):
+        if len(run) == 1 or _is_han(character):
             grams.append(character)
         if at + 1 < len(run):
             grams.append(run[at : at + 2])

@@ -1,12 +1,13 @@
 """Topics: TREC's dialects, any table, and mappings."""
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from testbed.core.errors import InputError
 from testbed.data.topic import Topic
@@ -72,7 +73,8 @@ def with_text(topics: Sequence[Topic], fields: Sequence[str] | None, source: Any
             cause = f"no topic has the field {name!r}; the fields are {listed(present.values())}"
             raise InputError(cause, path_of(source))
         chosen.append(present[keys[0]])
-    return [replace(topic, text=_joined([topic.fields.get(name) for name in chosen])) for topic in topics]
+    texts = ("\n".join(filter(None, map(_joined, map(topic.fields.get, chosen)))) for topic in topics)
+    return [Topic(t.id, text, t.fields, t.time, t.last_id) for t, text in zip(topics, texts, strict=True)]
 
 
 def _is_simple(topics: Mapping[Any, Any]) -> bool:
@@ -96,6 +98,11 @@ def _parsers_of_topics(file: Input, names: Names) -> Iterator[Parser]:
         from testbed.formats.records.json_records import object_parsers, values_in
 
         values = values_in(file.text(), file.path)
+        first = list(itertools.islice(values, 1))
+        if kind == "jsonl" and not any(_is_mapping(value) for value, _ in first):
+            yield from table_parsers(file, names)
+            return
+        values = itertools.chain(first, values)
         yield from object_parsers(((own, line) for value, line in values for own in _json_topics(value)), file.path)
     else:
         yield from table_parsers(file, names)
@@ -103,21 +110,30 @@ def _parsers_of_topics(file: Input, names: Names) -> Iterator[Parser]:
 
 def _json_topics(value: Any) -> Iterable[Any]:
     """Return the topics of a JSON value: itself, unless it maps ids to topics."""
-    is_mapping = isinstance(value, dict) and _TOPICS.known.isdisjoint(map(key_of, value))
-    return records_of(value.items()) if is_mapping else [value]
+    return records_of(value.items()) if _is_mapping(value) else [value]
+
+
+def _is_mapping(value: Any) -> bool:
+    return isinstance(value, dict) and _TOPICS.known.isdisjoint(map(key_of, value))
 
 
 def _topics_of(table: Table) -> list[Topic]:
     ids = table.keys("id", spaces=False).to_pylist()
     times = table.times("time") if "time" in table else np.full(len(table), np.nan)
     last_ids = filled(table.column("querytweettime")).to_pylist() if "querytweettime" in table else [None] * len(ids)
-    topics = []
-    for row, (record, time, last) in enumerate(zip(table.data.to_pylist(), times.tolist(), last_ids, strict=True)):
+    topics, names = [], [name for name in table.data.column_names if name != "id"]
+    columns = [_values(table.data[name]) for name in names]
+    for row, (time, last, *values) in enumerate(zip(times.tolist(), last_ids, *columns, strict=True)):
         if last is not None and not (re.fullmatch(r"[0-9]{1,19}", last) and int(last) < 2**63):
             raise table.error(row, f"querytweettime must be the id of a post, not {shown(last)}")
-        fields = {name: _composed(value) for name, value in record.items() if value is not None and name != "id"}
+        fields = {name: value for name, value in zip(names, values, strict=True) if value is not None}
         topics.append(Topic(ids[row], "", fields, None if time != time else time, None if last is None else int(last)))
     return topics
+
+
+def _values(column: pa.ChunkedArray) -> list[Any]:
+    values = column.to_pylist()
+    return values if pa.types.is_primitive(column.type) else list(map(_composed, values))
 
 
 def _composed(value: Any) -> Any:
