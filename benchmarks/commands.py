@@ -83,7 +83,7 @@ def commands() -> Iterator[Job]:
         command("report", lambda i: ["timed", "--runs", i.store, "-o", i.folder / "report.html"]),
         command(
             "report, a figure",
-            lambda i: ["timed", "--runs", i.store, "--figure", "scores", "-o", i.folder / "f.pdf"],
+            lambda i: ["timed", "--runs", i.store, "--figure", "parameters", "-o", i.folder / "f.pdf"],
         ),
         command("pool", lambda i: [*i.runs, "--into", i.folder / "judged.jsonl", "--qrels", i.run_qrels]),
         command("agree", lambda i: [i.run_qrels, i.other_qrels, *i.runs]),
