@@ -21,7 +21,7 @@ from testbed.experiment.execute import Bench, Runner
 from testbed.experiment.plan import Plan
 from testbed.experiment.results import with_files
 from testbed.experiment.work import Failed, naming
-from testbed.identity.artifacts import artifact
+from testbed.identity.artifacts import Described, artifact
 from testbed.identity.traces import Trace
 from testbed.store.records import Json
 from testbed.store.store import Store
@@ -119,17 +119,6 @@ class Transfer:
     def _pooled(self, name: str, picks: Picks, training: Training) -> Json | None:
         """Return the keys that one fit on all the collections sets. It is no run, so it is kept in the cache."""
         runners: list[Runner] = []
-
-        @artifact
-        def pooled_fit(folder: Path, *identity: Any) -> None:
-            parts = []
-            for runner, node in zip(runners, nodes, strict=True):
-                work, inputs = runner.work, {key: runner.output(taken) for key, taken in node.inputs.items()}
-                parts.append((node.system, work.data, Job(work.units.ids, work.seed, work.measures[0].name, inputs)))
-            with naming(name):
-                fitted = runners[0].work.task.fit_pooled(parts)
-                (folder / "fit.json").write_text(json.dumps(fitted and runners[0].plan.describe(fitted)))
-
         with contextlib.ExitStack() as stack:
             for at in sorted(training):
                 with on_collection(at):
@@ -141,7 +130,8 @@ class Transfer:
                 self.tried.update(runner.record(node).id for node in plan.nodes() if node.name != name)
             nodes = [runner.plan.systems[name] for runner in runners]
             keys = [runner.key(node) for runner, node in zip(runners, nodes, strict=True)]
-            built = pooled_fit(keys, self.first.task, nodes[0].system, [list(node.sources) for node in nodes])
+            about = [keys, self.first.task, nodes[0].system, [list(node.sources) for node in nodes]]
+            built = _pooled_fit(Described((name, runners), about))
         self.trace |= built.trace
         fitted = json.loads((built.folder / "fit.json").read_text())
         return fitted and _learned(fitted, runners[0].plan, name)
@@ -182,6 +172,18 @@ class Transfer:
             raise Failed(name, f"its fit is not in {self.store.folder}. Run the experiment with --force.")
         score = score_of(plan.experiment.measures[0], runner.scores(node).rows)
         return _Outcome(score, _learned(model["system"], plan, name))
+
+
+@artifact
+def _pooled_fit(folder: Path, given: Described) -> None:
+    (name, runners), parts = given.value, []
+    for runner in runners:
+        work, node = runner.work, runner.plan.systems[name]
+        inputs = {key: runner.output(taken) for key, taken in node.inputs.items()}
+        parts.append((node.system, work.data, Job(work.units.ids, work.seed, work.measures[0].name, inputs)))
+    with naming(name):
+        fitted = runners[0].work.task.fit_pooled(parts)
+        (folder / "fit.json").write_text(json.dumps(fitted and runners[0].plan.describe(fitted)))
 
 
 def _learned(fitted: Json, plan: Plan, name: str) -> Json:

@@ -18,6 +18,7 @@ import sys
 import time
 import weakref
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, Concatenate, ParamSpec
@@ -61,6 +62,14 @@ class Artifact:
 
     def __getstate__(self) -> dict[str, Any]:
         return {"folder": self.folder, "digest": self.digest, "trace": self.trace}  # the sender keeps the lease
+
+
+@dataclass(frozen=True)
+class Described:
+    """An argument of an artifact that counts by a description, which must cover all that is read from `value`."""
+
+    value: Any
+    description: Any
 
 
 def artifact(build: Callable[Concatenate[Path, P], object]) -> Callable[P, Artifact]:
@@ -122,6 +131,8 @@ def _described(value: Any, sources: list[Source], known: watch.Uses) -> Any:
         return [stored.digest, getattr(value, "searched", None)]
     if isinstance(value, Path | Source):
         return added(value).digest
+    if isinstance(value, Described):
+        return _described(value.description, sources, known)
     if isinstance(value, Parameters):
         known.update(classes_of(value))
         return identity_of(value, added)
