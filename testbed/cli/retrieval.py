@@ -177,7 +177,8 @@ def explain(
     keys = _saved_system(system, rerank) | _keys(ranker, tokenizer, query_model, doc_fields)
     given = {"topics": topics, "topic_fields": _names(topic_fields), "rerank": rerank}
     keys |= {key: value for key, value in given.items() if value is not None}
-    if not runs.is_dir() or Path(docs).exists() or set(docs.partition(":")[0]) & set("./*?["):
+    name, colon, _ = docs.partition(":")  # a slash before a colon names a collection, as in suite/cisi:bm25
+    if not runs.is_dir() or Path(docs).exists() or set(name) & set(".*?[" if colon else "./*?["):
         found = testbed.explain(docs, query, doc, encoding=encoding, skip_duplicates=skip_duplicates, **keys)
     else:
         from testbed.versions.catalogue import Catalogue

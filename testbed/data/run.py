@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from testbed.core.errors import InputError
-from testbed.data.arrays import frozen, offsets_of, one_piece, ranges, strings, to_arrow, to_numpy
+from testbed.data.arrays import frozen, offsets_of, one_piece, positions, ranges, strings, to_arrow, to_numpy
 from testbed.data.topic import match_topics
 
 if TYPE_CHECKING:
@@ -119,6 +119,18 @@ class Run(Mapping[str, dict[str, float]]):
     def rescored(self, scores: np.ndarray) -> Run:
         """Return the same entries, ordered by a new score for each. `scores` follows the present order."""
         return Run.ranked(self.topics, self.rows, self.docs, scores, self.ids)
+
+    def entries_in(self, other: Run) -> np.ndarray:
+        """Return where each entry stands in another run, so that `other.scores[...]` follows this run's order.
+
+        `other` has the same `topics` and `ids`, and each of these entries, as when `Request.search` scores candidates.
+        """
+        if other.topics != self.topics or not (other.ids is self.ids or other.ids.equals(self.ids)):
+            raise ValueError("the two runs have different topics or ids; formats.align gives them the same")
+        found = positions(to_arrow(entry_keys(self)), to_arrow(entry_keys(other)))
+        if lacking := int((found < 0).sum()):
+            raise ValueError(f"the other run lacks {lacking:,} of this one's {len(found):,} entries")
+        return found
 
     def where(self, keep: np.ndarray) -> Run:
         """Return the entries for which `keep` is true."""

@@ -85,14 +85,16 @@ def evaluate(
 ) -> dict[str, Any]:
     """Return each measure over all judged topics or, `per_topic`, a mapping of topic to value for each.
 
-    A measure is a name, or an object of ir-measures.
+    A measure is a name, an instance of `RankingMeasure`, or an object of ir-measures.
     """
+    from testbed.retrieval.evaluation.contract import RankingMeasure
     from testbed.retrieval.evaluation.judgments import Judgments
     from testbed.retrieval.evaluation.measures import measure
     from testbed.retrieval.evaluation.scoring import score
 
-    given = list(measures) if isinstance(measures, Iterable) and not isinstance(measures, str) else [measures]
-    asked = {str(name): measure(name) for name in given}
+    single = isinstance(measures, str | RankingMeasure)
+    given = list(measures) if isinstance(measures, Iterable) and not single else [measures]
+    asked = {measure(each).name if isinstance(each, RankingMeasure) else str(each): measure(each) for each in given}
     judgments = Judgments(read_qrels(qrels, encoding=encoding))
     scores = score(judgments, [read_run(run, encoding=encoding)], given)
     for note in scores.notes:

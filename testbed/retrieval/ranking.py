@@ -196,13 +196,16 @@ class Request:
             return f"gave topic {topic!r} a weight that is not finite"
         return None
 
-    def search(self, queries: Queries, depth: int, ranker: Ranker | None = None) -> Run:
-        """Rank with the system's ranker, or another. When reranking, that scores the candidates, and cuts nothing."""
+    def search(self, queries: Queries, depth: int, ranker: Any = None) -> Run:
+        """Rank with the system's ranker, or another, given as an instance, a name or a table.
+
+        When reranking, that scores the candidates, and cuts nothing. They come in a new order: see `Run.entries_in`.
+        """
         if fault := self.fault_in(queries):
             raise ValueError(f"whoever calls request.search() {fault}")
         if depth < 1:
             raise ValueError("request.search() takes a depth of 1 or more")
-        return rank(self, ranker or self.ranker, queries, depth)
+        return rank(self, self.ranker if ranker is None else Ranker.of(ranker), queries, depth)
 
     def feedback(self, queries: Queries, depth: int) -> Run:
         """Return the top documents to learn terms from: those of the system that is reranked, or else of a search."""

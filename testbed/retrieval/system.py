@@ -81,6 +81,9 @@ class RetrievalSystem(System):
             "its ranker only reranks: name the system whose results it scores under rerank": (
                 self.ranker is not None and self.ranker.reranks_only and self.searches
             ),
+            "its query_model would change nothing: give it a ranker to score the new query with": (
+                self.rerank is not None and not (self.ranker or self.priors) and self.query_model.name != "text"
+            ),
             "rerank_depth needs results to rerank": self.rerank_depth is not None and self.searches,
             "first_stage_weight needs rerank and a ranker": (
                 self.first_stage_weight != 0 and (self.rerank is None or self.ranker is None)

@@ -33,11 +33,13 @@ class Named:
 
 
 def parse(given: Any) -> Named:
-    """Return the measure that a name, in any letter case, or an object of ir-measures stands for."""
+    """Return the measure that a name, in any letter case, an instance or an object of ir-measures stands for."""
+    if isinstance(given, RankingMeasure):
+        return _of_instance(given)
     if isinstance(given, ir_measures.Measure):
         return _of_object(given)
     if not isinstance(given, str):
-        raise Error(f"a measure is a name or an object of ir-measures, not {given!r:.80}")
+        raise Error(f"a measure is a name, a RankingMeasure or an object of ir-measures, not {given!r:.80}")
     typed = _MORE_OF_TREC_EVAL.get(given.strip(), given.strip())
     offered = {name.lower(): name for name in registry.current().offers("measure")}
     known = {name.lower(): measure for name, measure in ir_measures.measures.registry.items()}
@@ -76,7 +78,10 @@ def measure(given: Any) -> Measure:
 def name_of(given: Any) -> str:
     """Return a name for a measure, which holds for as long as the current registry does."""
     named, plugins = parse(given), registry.current()
-    if not isinstance(named.formula, RankingMeasure):
+    if isinstance(given, RankingMeasure):
+        if (name := type(given).__name__) not in plugins.offers("measure"):
+            plugins.add(_Given({name: type(given)}), f"the measure {name}")
+    elif not isinstance(named.formula, RankingMeasure):
         if not (offers := plugins.offers("measure").get(named.name)):
             plugins.add(_Given({named.name: named.formula}), f"the measure {named.name}")
         elif type(offers[0].load()) is not type(named.formula):
@@ -123,6 +128,16 @@ def _offered(name: str, params: dict[str, Any], at: Any) -> Named:
     changed = {key: getattr(formula, key) for key in params if getattr(formula, key) != found.model_fields[key].default}
     as_typed = {key: params[key] for key, value in changed.items() if isinstance(value, Mapping)}
     return Named(_spelled(name, changed | as_typed, found.at), formula, hook)
+
+
+def _of_instance(given: RankingMeasure) -> Named:
+    """An instance is named by its class, and by the parameters that differ from their defaults."""
+    kind = type(given)
+    for name, offers in registry.current().offers("measure").items():
+        if name.lower() == kind.__name__.lower() and offers[0].load() is not kind:
+            raise Error(f"two measures are called {name}; give yours another name")
+    changed = {key: value for key, value in given if value != kind.model_fields[key].default}
+    return Named(_spelled(kind.__name__, changed, kind.at), given)
 
 
 def _of_object(given: Any) -> Named:

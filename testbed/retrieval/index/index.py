@@ -135,18 +135,19 @@ class Index:
         return Vectors(offsets_of(sizes), stored.terms[entries], stored.counts[entries].astype(np.int32))
 
     def counts(self, docs: np.ndarray, terms: np.ndarray) -> np.ndarray:
-        """Return how often each of `terms`, which are distinct and ascending, occurs: a row for each document.
+        """Return how often each of `terms` occurs: a row for each document, and a column for each term.
 
-        `terms` may also have a row for each document, in any order: `counts(docs, terms[:, None])` looks up pairs.
+        `terms` may also have a row for each document: `counts(docs, terms[:, None])` looks up pairs.
         """
         if terms.ndim == 2 or len(terms) <= MOST_TERMS_LOOKED_UP:
             each_term, each_doc = np.broadcast_arrays(terms, docs[:, None])
             return self._postings.counts(each_term.ravel(), each_doc.ravel()).reshape(each_doc.shape)
+        terms, columns = np.unique(terms, return_inverse=True)
         vectors, counts = self.vectors(docs), np.zeros((len(docs), len(terms)))
         wanted = np.flatnonzero(np.isin(vectors.terms, terms, kind="table"))
         rows = np.searchsorted(vectors.offsets, wanted, "right") - 1
         counts[rows, np.searchsorted(terms, vectors.terms[wanted])] = vectors.counts[wanted]
-        return counts
+        return counts[:, columns]
 
     def per_document(self, function: Callable[[Stats], np.ndarray], reduce: np.ufunc = np.add) -> np.ndarray:
         """Reduce a formula over each document's own terms, as for a norm. An empty document gets 0."""

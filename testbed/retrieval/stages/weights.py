@@ -31,6 +31,8 @@ def learn_weights(
     from scipy.special import expit
     from threadpoolctl import threadpool_limits
 
+    if features.shape[1:] != run.docs.shape:
+        raise ValueError(f"features needs a column for each of {len(run.docs)} entries, not the shape {features.shape}")
     found = np.bincount(run.rows[grades > 0], minlength=len(run))
     instructive = (found > 0) & (found < run.sizes)
     keep, sizes, found = instructive[run.rows], run.sizes[instructive], found[instructive]
