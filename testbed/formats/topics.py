@@ -1,6 +1,5 @@
 """Topics: TREC's dialects, any table, and mappings."""
 
-import itertools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -94,18 +93,19 @@ def _parsers_of_topics(file: Input, names: Names) -> Iterator[Parser]:
         from testbed.formats.smart import topic_parsers as query_parsers
 
         yield from query_parsers(file)
-    elif kind in ("json", "jsonl"):
+    elif kind == "json" or (kind == "jsonl" and _starts_with_a_mapping(file)):
         from testbed.formats.records.json_records import object_parsers, values_in
 
         values = values_in(file.text(), file.path)
-        first = list(itertools.islice(values, 1))
-        if kind == "jsonl" and not any(_is_mapping(value) for value, _ in first):
-            yield from table_parsers(file, names)
-            return
-        values = itertools.chain(first, values)
         yield from object_parsers(((own, line) for value, line in values for own in _json_topics(value)), file.path)
     else:
         yield from table_parsers(file, names)
+
+
+def _starts_with_a_mapping(file: Input) -> bool:
+    """Say whether the first key of JSON Lines may be a topic's id."""
+    key = re.search(rb'"(.*?)"', file.head)
+    return not key or _is_mapping({key[1].decode(errors="replace"): None})
 
 
 def _json_topics(value: Any) -> Iterable[Any]:

@@ -98,7 +98,7 @@ def evaluate(
     judgments = Judgments(read_qrels(qrels, encoding=encoding))
     scores = score(judgments, [read_run(run, encoding=encoding)], given)
     for note in scores.notes:
-        log.info("%s", note)
+        log.warning("%s", note)
     if per_topic:
         return {
             name: dict(zip(judgments.topics, scores.rows[m.name].tolist(), strict=True)) for name, m in asked.items()

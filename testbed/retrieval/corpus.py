@@ -33,6 +33,13 @@ TERMS = "terms"
 """The field in which an imported document has its terms, a line each."""
 
 
+def checked(docs: np.ndarray) -> np.ndarray:
+    """Return the numbers of some documents, or raise where NumPy would take the -1 of `find_docs` for the last."""
+    if np.min(docs, initial=0) < 0:
+        raise IndexError("a document's number is negative, as find_docs gives for an unknown id")
+    return docs
+
+
 class Corpus:
     """The documents' ids and fields. `docs` is an array of documents' numbers, and `len` gives how many there are.
 
@@ -70,7 +77,7 @@ class Corpus:
         if name not in self.fields:
             raise Error(f"no document has the field {name!r}. They have: {', '.join(self.fields)}.")
         column = self._columns.get(name, lambda: Field(self.artifact.folder, self._blocks, name))
-        return column.take(self._origins if docs is None else self._origins[docs])
+        return column.take(self._origins if docs is None else self._origins[checked(docs)])
 
     def texts(self, docs: np.ndarray | None = None) -> pa.Array:
         """Return the text of these documents, or of all: their `searched` fields, a line each."""

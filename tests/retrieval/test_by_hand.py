@@ -73,3 +73,23 @@ def test_a_system_of_one_collection_is_explained(cli, write):
     write("suite.toml", f'[collections.one]\n{data}[collections.two]\n{data}[systems.bm25]\nranker = "bm25"\n')
     cli("run", "suite.toml")
     assert "a scores" in str(cli("explain", "suite/one:bm25", "1", "a"))
+
+
+def test_an_unknown_document_is_not_the_last():
+    index = testbed.build_index({"a": "red fox", "b": "grey wolf"})
+    docs = index.find_docs(["a", "nobody"])
+    for read in index.texts, index.vectors, lambda docs: index.counts(docs, np.arange(2)):
+        with pytest.raises(IndexError, match="unknown id"):
+            read(docs)
+
+
+@pytest.mark.parametrize(("slope", "warns"), [(0.5, True), (0, True), (-0.5, False)])
+def test_scores_that_oppose_the_ranks_get_a_warning(write, caplog, slope, warns):
+    testbed.formats.read_run(write("a.run", "".join(f"1 Q0 d{n} {n} {n * slope} a\n" for n in range(1, 13))))
+    assert ("distances" in caplog.text) == warns
+
+
+def test_a_frames_index_is_no_column_of_topics(write):
+    with pytest.raises(testbed.InputError, match="counts the rows"):
+        testbed.formats.read_qrels(write("qrels", "".join(f"{n}\t{n // 4 + 1}\td{n}\t1\n" for n in range(12))))
+    assert len(testbed.formats.read_qrels(write("sound", "".join(f"{n} 0 d{n} 1\n" for n in range(12))))) == 12

@@ -44,6 +44,8 @@ def read_qrels(source: Any, encoding: str = "utf-8") -> Qrels:
     subtopics = table.text("subtopic") if "subtopic" in table.columns else None
     if subtopics is None or len(subtopics.unique()) == 1:
         return Qrels(_grouped(table, topics, docs, grades))
+    if len(topics) >= 10 and all(topic == str(row) for row, topic in enumerate(topics)):
+        raise table.error(0, "the first column counts the rows, as a frame's index does; save the file without it")
     by_topic: dict[str, dict[str, dict[str, int]]] = {}
     groups = list(zip(topics, subtopics.to_pylist(), strict=True))
     for (topic, subtopic), judged in _grouped(table, groups, docs, grades).items():

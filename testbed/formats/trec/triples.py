@@ -5,6 +5,7 @@ Arrow array of fields and gaps in turn, so field `k` of a line whose first field
 """
 
 import itertools
+import logging
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -36,6 +37,7 @@ _LINE = re.compile(rb"(?m)^[ \t]*+([^#\s].{0,1000})")
 _TELLING_LINES = 100
 # A long line of a run has a rank and a score in their places, and no such pair further on, unless an id has a space.
 _HAS_RANK, _HAS_LATER_RANK = r"^\s*(?:\S+\s+){3}-?[\d.]+\s", r"^\s*(?:\S+\s+){4,}\d+\s+[+-]?\.?\d[\d.,eE+-]*\s+\S"
+_RESULT = re.compile(r"\s*(\S+)\s+\S+\s+\S+\s+(\d{1,9})\s+(-?\d+\.?\d*(?:[eE][+-]?\d+)?)\s")
 _SWAPPED = r"\s*(?:\S+\s+){3}-?\d*\.\d\S*\s+\d+\s"
 
 
@@ -162,10 +164,20 @@ def _shape_of(file: Input, form: Form) -> tuple[bytes, Shape]:
             raise InputError(
                 "the ranks have a decimal point and the scores have none; the rank must come first", file.path
             )
+        if form.value == "score" and _scores_oppose_ranks(rows):
+            cause = "the scores do not fall as the ranks rise, and the scores alone give the order"
+            logging.getLogger("testbed").warning("%s: %s. If they are distances, negate them.", file.path, cause)
         for shape in form.shapes:
             if len(rows[0].split()) == shape.width and all(re.match(shape.pattern, row) for row in rows):
                 return separator, shape
     return b" ", form.shapes[-1]
+
+
+def _scores_oppose_ranks(rows: list[str]) -> bool:
+    """Say whether, in these lines of a run, no later rank of a topic has a lower score."""
+    lines = [(found[1], int(found[2]), float(found[3])) for row in rows if (found := _RESULT.match(row))]
+    steps = [(b[1] - a[1]) * (b[2] - a[2]) for a, b in itertools.pairwise(lines) if a[0] == b[0] and a[1] != b[1]]
+    return len(steps) >= 9 and min(steps) >= 0
 
 
 def _spaced(data: bytes, separator: bytes) -> bytes:

@@ -16,7 +16,7 @@ from testbed.data.arrays import frozen, offsets_of, ranges, strings, to_arrow
 from testbed.data.queries import Queries
 from testbed.data.stats import Stats
 from testbed.identity.artifacts import Artifact
-from testbed.retrieval.corpus import Corpus
+from testbed.retrieval.corpus import Corpus, checked
 from testbed.retrieval.index import encoding
 from testbed.retrieval.index.postings import Coding, Postings
 from testbed.retrieval.index.strings import Lexicon
@@ -130,7 +130,7 @@ class Index:
 
     def vectors(self, docs: np.ndarray) -> Vectors:
         """Return the terms and counts of these documents, which may repeat. The first call builds a table of all."""
-        stored, sizes = self._by_document(), self.distinct[docs].astype(np.int64)
+        stored, sizes = self._by_document(), self.distinct[checked(docs)].astype(np.int64)
         entries = ranges(stored.offsets[:-1][docs], sizes)
         return Vectors(offsets_of(sizes), stored.terms[entries], stored.counts[entries].astype(np.int32))
 
@@ -140,7 +140,7 @@ class Index:
         `terms` may also have a row for each document: `counts(docs, terms[:, None])` looks up pairs.
         """
         if terms.ndim == 2 or len(terms) <= MOST_TERMS_LOOKED_UP:
-            each_term, each_doc = np.broadcast_arrays(terms, docs[:, None])
+            each_term, each_doc = np.broadcast_arrays(terms, checked(docs)[:, None])
             return self._postings.counts(each_term.ravel(), each_doc.ravel()).reshape(each_doc.shape)
         terms, columns = np.unique(terms, return_inverse=True)
         vectors, counts = self.vectors(docs), np.zeros((len(docs), len(terms)))
