@@ -19,8 +19,17 @@ _BARS = replace(charts.FULL, height=130)
 
 
 def finding(result: Result) -> str:
-    """Return a sentence on the best system by the first measure, which claims no more than its test shows."""
+    """Return what the first measure says of the best system and of any that lose. It claims no more than the tests."""
     measure = result.measures[0]
+    tests = (result.contrast(name, measure) for name in result.systems)
+    lost = [test for test in tests if test and test.significant and not result.improves(test)]
+    if not lost:
+        return _on_the_best(result, measure)
+    who = f"{lost[0].system} is" if len(lost) == 1 else f"{len(lost)} systems are"
+    return f"{_on_the_best(result, measure)} {who} significantly worse than {lost[0].baseline}."
+
+
+def _on_the_best(result: Result, measure: str) -> str:
     leaders, places = overview.leaders(result, measure), tables.places_of(result, measure)
     if not leaders or len(result.systems) < 2:
         return ""

@@ -158,7 +158,8 @@ def test_demo(cli, tmp_path):
     assert findings["backoff-kl"]["p"] < 0.001
     assert findings["backoff-kl"]["difference"] < 0
     assert max(map(abs, findings["hypergeometric"]["interval"])) < 0.01
-    assert "Top documents" in (tmp_path / "testbed-demo.html").read_text("utf-8")
+    assert "Top documents" in (page := (tmp_path / "testbed-demo.html").read_text("utf-8"))
+    assert "backoff-kl is significantly worse than multinomial" in page
 
 
 def test_topics_need_no_title_when_other_fields_are_chosen(tmp_path):
