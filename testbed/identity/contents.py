@@ -9,7 +9,7 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -81,9 +81,12 @@ def _opened(file: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _connected(file: Path | str) -> sqlite3.Connection:
-    database = sqlite3.connect(file, timeout=60)
-    database.executescript("PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS kept (key BLOB PRIMARY KEY, value)")
-    database.execute("BEGIN")
+    with ExitStack() as on_failure:
+        database = on_failure.enter_context(closing(sqlite3.connect(file, timeout=60)))
+        database.execute("PRAGMA synchronous = OFF")
+        database.execute("CREATE TABLE IF NOT EXISTS kept (key BLOB PRIMARY KEY, value)")
+        database.execute("BEGIN")
+        on_failure.pop_all()
     return database
 
 
